@@ -1,0 +1,111 @@
+package group
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"idrelay/chain"
+)
+
+// A Setting names one number in the group's policy.
+type Setting struct {
+	name, subject string
+}
+
+// The group-wide settings.
+var (
+	// MaxHops is how many relays an event or a stream may cross.
+	MaxHops = Setting{name: "max-hops"}
+	// CheckpointFrames is how many frames of a live session one checkpoint seals.
+	CheckpointFrames = Setting{name: "checkpoint-frames"}
+	// CheckpointInterval is how long a frame may stay unsealed, in ms.
+	CheckpointInterval = Setting{name: "checkpoint-interval"}
+	// MinVersion is the lowest protocol version that may write. Only the founder sets it.
+	MinVersion = Setting{name: "min-version"}
+)
+
+const channelKeep = "channel-keep"
+
+// ChannelKeep is how long a live channel's history is kept, in ms. It is 0
+// for a durable channel.
+func ChannelKeep(channel string) Setting { return Setting{name: channelKeep, subject: channel} }
+
+func (k Setting) String() string { return k.name }
+
+var ranges = map[string]struct{ initial, least, most uint64 }{
+	MaxHops.name:            {4, 1, 16},
+	CheckpointFrames.name:   {256, 1, 65536},
+	CheckpointInterval.name: {2000, 10, 3_600_000},
+	MinVersion.name:         {1, 1, math.MaxUint16},
+	channelKeep:             {0, 0, 100 * 365 * 86_400_000},
+}
+
+// allows is true of any value of a setting that a later version may define.
+func (k Setting) allows(value uint64) bool {
+	r, known := ranges[k.name]
+	return !known || value >= r.least && value <= r.most
+}
+
+func (k Setting) check(value uint64) error {
+	if k.allows(value) {
+		return nil
+	}
+	r, unit := ranges[k.name], ""
+	if k == CheckpointInterval || k.name == channelKeep {
+		unit = " ms"
+	}
+	return fmt.Errorf("%s must be from %d to %d%s", k, r.least, r.most, unit)
+}
+
+func (s *setting) key() Setting { return Setting{name: s.Name, subject: string(s.Subject)} }
+
+// Value returns a setting's value: among those not replaced, the one with the
+// greatest event ID.
+func (s *State) Value(key Setting) uint64 {
+	if values := s.settings[key]; len(values) > 0 {
+		return values[len(values)-1].body.(*setting).Value
+	}
+	return ranges[key.name].initial
+}
+
+// Channels returns the channels that have been given a mode, in order.
+func (s *State) Channels() (names []string) {
+	for key := range s.settings {
+		if key.name == channelKeep {
+			names = append(names, key.subject)
+		}
+	}
+	slices.SortFunc(names, strings.Compare)
+	return names
+}
+
+func (s *State) resolveSettings() {
+	replaced := map[chain.ID]bool{}
+	var pending []*setting
+	for act, b := range ofKind[*setting](s) {
+		if s.counted[act.ref.ID] {
+			pending = append(pending, b)
+		}
+	}
+	// Replacement passes through values that no longer count, or voiding one
+	// would bring back a value that its successor had already superseded.
+	for ; len(pending) > 0; pending = pending[1:] {
+		for _, ref := range pending[0].Replaces {
+			act := s.acts[ref.ID]
+			if act == nil || replaced[ref.ID] {
+				continue
+			}
+			if old, ok := act.body.(*setting); ok && old.key() == pending[0].key() {
+				replaced[ref.ID] = true
+				pending = append(pending, old)
+			}
+		}
+	}
+	for act, b := range ofKind[*setting](s) {
+		if s.counted[act.ref.ID] && !replaced[act.ref.ID] {
+			s.settings[b.key()] = append(s.settings[b.key()], act)
+		}
+	}
+}
