@@ -1,0 +1,206 @@
+package eventstore
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+	"github.com/shirou/gopsutil/v4/disk"
+)
+
+// Badger writes through memory maps, where a full disk kills the process, so
+// writes stop early. Between the two levels only membership can change, which
+// lets an admin remove whoever filled the disk.
+const (
+	reserveForActs = 40 << 20
+	reserveFloor   = 24 << 20
+	reserveToOpen  = 10 << 20
+)
+
+// A database is Badger, made safe against a full disk, a failed sync and use
+// after closing.
+type database struct {
+	dir       string
+	freeSpace func() (uint64, error)
+	failure   atomic.Pointer[error]
+	// commit is a field so that tests can make a sync fail.
+	commit func(*badger.Txn) error
+
+	mu     sync.RWMutex
+	badger *badger.DB // nil once closed
+}
+
+// A change sets a key, or deletes it if the value is nil.
+type change struct {
+	key, value []byte
+}
+
+func openDatabase(dir string, freeSpace func() (uint64, error)) (*database, error) {
+	db := &database{dir: dir, freeSpace: freeSpace, commit: (*badger.Txn).Commit}
+	if freeSpace == nil {
+		db.freeSpace = func() (uint64, error) { return FreeSpace(dir) }
+	}
+	if err := db.room(reserveToOpen); err != nil {
+		return nil, err
+	}
+	dir = filepath.Join(dir, "badger")
+	if err := removeEmptyLogs(dir); err != nil {
+		return nil, err
+	}
+	var err error
+	// Runs stay below the value threshold, in the tree: a commit then needs one
+	// sync, and a flipped bit cannot make Badger truncate a value log.
+	db.badger, err = badger.Open(badger.DefaultOptions(dir).
+		WithSyncWrites(true).WithDetectConflicts(false).
+		WithMemTableSize(4 << 20).WithNumMemtables(2).
+		WithValueThreshold(140 << 10).WithValueLogFileSize(4 << 20).
+		WithNumLevelZeroTables(3).WithNumLevelZeroTablesStall(12).WithNumCompactors(2).
+		WithBlockSize(16 << 10).WithBlockCacheSize(0).WithCompression(options.None).
+		WithMetricsEnabled(false).WithLogger(nil))
+	if err != nil {
+		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
+	}
+	return db, nil
+}
+
+// removeEmptyLogs clears what a kill leaves between creating a file and sizing
+// it, which Badger refuses to open.
+func removeEmptyLogs(dir string) error {
+	entries, _ := os.ReadDir(dir) // a new store has no directory yet
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if ext := filepath.Ext(entry.Name()); err == nil && info.Size() == 0 && (ext == ".mem" || ext == ".vlog") {
+			err = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FreeSpace returns the bytes available on the file system that holds dir.
+func FreeSpace(dir string) (uint64, error) {
+	usage, err := disk.Usage(dir)
+	if err != nil {
+		return 0, err
+	}
+	return usage.Free, nil
+}
+
+// room reports whether writing is safe for someone who must leave reserve free.
+func (db *database) room(reserve uint64) error {
+	if failure := db.failure.Load(); failure != nil {
+		return *failure
+	}
+	free, err := db.freeSpace()
+	if err == nil && free < reserve {
+		err = fmt.Errorf("%w: %d MiB free in %s, and %d MiB must stay free; make room and try again",
+			ErrDiskFull, free>>20, db.dir, reserve>>20)
+	}
+	return err
+}
+
+// write commits changes atomically and syncs them.
+func (db *database) write(changes []change) error {
+	db.mu.RLock()
+	defer db.mu.RUnlock()
+	if db.badger == nil {
+		return ErrClosed
+	}
+	if failure := db.failure.Load(); failure != nil {
+		return *failure
+	}
+	txn := db.badger.NewTransaction(true)
+	defer txn.Discard()
+	for _, c := range changes {
+		var err error
+		if c.value == nil {
+			err = txn.Delete(c.key)
+		} else {
+			err = txn.Set(c.key, c.value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := db.commit(txn); err != nil {
+		// Nobody knows now what reached the disk. Writing on could put a second
+		// event at a position that already has one.
+		err = fmt.Errorf("a write to the disk failed, so the node writes no more; check the disk and restart it: %w", err)
+		db.failure.Store(&err)
+		return err
+	}
+	return nil
+}
+
+func (db *database) view(read func(*badger.Txn) error) error {
+	db.mu.RLock()
+	defer db.mu.RUnlock()
+	if db.badger == nil {
+		return ErrClosed
+	}
+	return db.badger.View(read)
+}
+
+// get returns a key's value, or nil.
+func (db *database) get(key []byte) (value []byte, err error) {
+	err = db.view(func(txn *badger.Txn) error {
+		item, err := txn.Get(key)
+		if err == nil {
+			value, err = item.ValueCopy([]byte{})
+		}
+		return err
+	})
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		err = nil
+	}
+	return value, err
+}
+
+// scan visits the keys under prefix, in order, from prefix+from. Keys come
+// without the prefix. visit may neither keep its arguments nor use the database.
+func (db *database) scan(prefix, from []byte, visit func(key, value []byte) (more bool, err error)) error {
+	return db.iterate(badger.IteratorOptions{Prefix: prefix}, from, visit)
+}
+
+// scanBack is scan in the other direction.
+func (db *database) scanBack(prefix, from []byte, visit func(key, value []byte) (more bool, err error)) error {
+	return db.iterate(badger.IteratorOptions{Prefix: prefix, Reverse: true}, from, visit)
+}
+
+func (db *database) iterate(opts badger.IteratorOptions, from []byte, visit func(key, value []byte) (bool, error)) error {
+	return db.view(func(txn *badger.Txn) (err error) {
+		it := txn.NewIterator(opts)
+		defer it.Close()
+		more := true
+		for it.Seek(slices.Concat(opts.Prefix, from)); it.Valid(); it.Next() {
+			err = it.Item().Value(func(value []byte) (err error) {
+				more, err = visit(it.Item().Key()[len(opts.Prefix):], value)
+				return err
+			})
+			if err != nil || !more {
+				break
+			}
+		}
+		return err
+	})
+}
+
+func (db *database) close() error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	open := db.badger
+	db.badger = nil
+	if free, err := db.freeSpace(); err == nil && free < reserveToOpen {
+		// Closing writes a table. All is in Badger's log, which the next open replays.
+		return nil
+	}
+	return open.Close()
+}

@@ -1,0 +1,94 @@
+package eventstore
+
+import (
+	"bytes"
+	"slices"
+)
+
+// A Mark is an index entry that leads to the event that made it.
+type Mark struct {
+	Key []byte
+	// Remove deletes the entry that an earlier event made.
+	Remove bool
+}
+
+func (l *Log) encodeMark(m Mark, cursor uint64) change {
+	c := change{key: append(l.key(tableMarks), m.Key...)}
+	if !m.Remove {
+		c.value = number(cursor)
+	}
+	return c
+}
+
+// A Pair is a key and its value.
+type Pair struct {
+	Key, Value []byte
+}
+
+// page returns up to limit pairs of a table whose keys have prefix and are not below from.
+func (l *Log) page(table byte, prefix, from []byte, limit int) (pairs []Pair, err error) {
+	rest, _ := bytes.CutPrefix(from, prefix)
+	err = l.store.db.scan(append(l.key(table), prefix...), rest, func(key, value []byte) (bool, error) {
+		pairs = append(pairs, Pair{slices.Concat(prefix, key), bytes.Clone(value)})
+		return len(pairs) < limit, nil
+	})
+	return pairs, err
+}
+
+// each visits all pairs of a table under prefix, holding no transaction open meanwhile.
+func (l *Log) each(table byte, prefix []byte, visit func(Pair) (more bool, err error)) error {
+	const pageSize = 256
+	for from := prefix; ; {
+		pairs, err := l.page(table, prefix, from, pageSize)
+		if err != nil {
+			return err
+		}
+		for _, pair := range pairs {
+			if more, err := visit(pair); err != nil || !more {
+				return err
+			}
+		}
+		if len(pairs) < pageSize {
+			return nil
+		}
+		from = append(slices.Clone(pairs[pageSize-1].Key), 0)
+	}
+}
+
+// Marked visits the events whose marks begin with prefix, in the order of the
+// marks, until visit returns false. Uncounted events come too, as Retracted.
+func (v *View) Marked(prefix []byte, visit func(key []byte, entry Entry) bool) error {
+	return v.log.each(tableMarks, prefix, func(p Pair) (bool, error) {
+		if cursorOf(p.Value) > v.cursor {
+			return true, nil
+		}
+		entries, err := v.At(cursorOf(p.Value))
+		if err != nil || len(entries) == 0 {
+			return true, err
+		}
+		return visit(p.Key, entries[0]), nil
+	})
+}
+
+// Get returns one of the node's own notes about the group, or nil. Notes never
+// leave the node.
+func (l *Log) Get(key []byte) ([]byte, error) {
+	return l.store.db.get(append(l.key(tableLocal), key...))
+}
+
+// Scan returns up to limit notes whose keys have prefix and are not below from.
+func (l *Log) Scan(prefix, from []byte, limit int) ([]Pair, error) {
+	return l.page(tableLocal, prefix, from, limit)
+}
+
+// Put saves notes atomically and syncs them. A nil value deletes its key.
+func (l *Log) Put(notes ...Pair) error {
+	if err := l.store.db.room(reserveFloor); err != nil {
+		return err
+	}
+	changes := make([]change, len(notes))
+	for i, note := range notes {
+		changes[i] = change{append(l.key(tableLocal), note.Key...), note.Value}
+	}
+	return l.store.db.write(changes)
+}
