@@ -1,0 +1,120 @@
+package relay
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"idrelay/chain"
+	"idrelay/relay/internal/p2p"
+	"idrelay/relay/internal/reach"
+	"idrelay/relay/internal/wire"
+)
+
+const firstBackoff = 200 * time.Millisecond
+
+var bookKey = []byte("relay/book")
+
+// A contact is someone whom the group dials: a member, or someone whom a ticket named.
+type contact struct {
+	key chain.Key
+	// addrs come from the member's note, and proven are those that a ticket gave or a dial confirmed.
+	addrs, proven []ma.Multiaddr
+	// introduced is set from when a ticket names the contact until there is a link.
+	introduced bool
+
+	trying   bool
+	failures int
+	next     time.Time
+	opening  bool
+	awaiting chan arrival
+}
+
+func (g *Group) contactLocked(key chain.Key) *contact {
+	if g.contacts[key] == nil {
+		g.contacts[key] = &contact{key: key}
+	}
+	return g.contacts[key]
+}
+
+func (c *contact) addresses() []ma.Multiaddr {
+	all := slices.Clone(c.proven)
+	for _, addr := range c.addrs {
+		if !slices.ContainsFunc(all, addr.Equal) {
+			all = append(all, addr)
+		}
+	}
+	return all
+}
+
+func (c *contact) prove(addrs ...ma.Multiaddr) {
+	older := slices.DeleteFunc(c.proven, func(a ma.Multiaddr) bool { return slices.ContainsFunc(addrs, a.Equal) })
+	c.proven = slices.Concat(addrs, older)
+	c.proven = c.proven[:min(len(c.proven), reach.MaxAddrs/2)]
+}
+
+func (c *contact) retrySoon() { c.failures, c.next = 0, time.Time{} }
+
+func (c *contact) backOff(longest time.Duration) {
+	wait := min(firstBackoff<<min(c.failures, 16), longest)
+	c.failures++
+	c.next = time.Now().Add(wait/2 + rand.N(wait/2))
+}
+
+func (c *contact) linked(conn network.Conn) {
+	c.introduced = false
+	if conn.Stat().Direction == network.DirOutbound {
+		c.prove(conn.RemoteMultiaddr())
+	}
+}
+
+// lost forgives earlier failures only after a link that lasted, so one that flaps is retried ever more slowly.
+func (c *contact) lost(lasted time.Duration) {
+	if lasted > silence {
+		c.failures = 0
+	}
+	c.backOff(longestBackoff)
+}
+
+// A book is what a group remembers across restarts about reaching its members.
+type book struct {
+	Entries []bookEntry `cbor:"1,keyasint"`
+}
+
+type bookEntry struct {
+	Key        chain.Key `cbor:"1,keyasint"`
+	Addrs      [][]byte  `cbor:"2,keyasint,omitempty"`
+	Proven     [][]byte  `cbor:"3,keyasint,omitempty"`
+	Introduced bool      `cbor:"4,keyasint,omitempty"`
+}
+
+func (g *Group) loadBook() error {
+	stored, err := g.log.Get(bookKey)
+	var b book
+	if stored == nil || wire.Decode(stored, &b) != nil {
+		return err // without the book, members can still dial in
+	}
+	for _, entry := range b.Entries {
+		c := g.contactLocked(entry.Key)
+		c.addrs, c.proven, c.introduced = p2p.DecodeAddrs(entry.Addrs), p2p.DecodeAddrs(entry.Proven), entry.Introduced
+	}
+	return nil
+}
+
+func (g *Group) saveBook() error {
+	var b book
+	g.mu.Lock()
+	g.bookDue = false
+	for _, c := range g.contacts {
+		if len(c.addrs)+len(c.proven) > 0 {
+			b.Entries = append(b.Entries, bookEntry{
+				c.key, p2p.EncodeAddrs(c.addrs, reach.MaxAddrs), p2p.EncodeAddrs(c.proven, reach.MaxAddrs), c.introduced,
+			})
+		}
+	}
+	g.mu.Unlock()
+	return g.save(bookKey, chain.Encode(b))
+}

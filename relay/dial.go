@@ -1,0 +1,203 @@
+package relay
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+)
+
+const (
+	// targetLinks is how many links a member seeks. It accepts more, and drops
+	// spare ones above twice as many.
+	targetLinks = 8
+	maxDials    = 12
+
+	longestBackoff = 10 * time.Second
+	// A member that can be reached through a bridge is dialled less urgently.
+	bridgedBackoff = 2 * time.Minute
+	endedBackoff   = 10 * time.Minute
+
+	noteSpacing = 50 * time.Millisecond
+	bookSpacing = time.Second
+)
+
+// tend keeps the group's links, its own note and its address book up to date.
+func (g *Group) tend() {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var nextNote, nextBook time.Time
+	for {
+		select {
+		case <-g.wakeTend:
+		case <-timer.C:
+		case <-g.host.ctx.Done():
+			g.saveBookIfDue()
+			return
+		}
+		now := time.Now()
+		g.mu.Lock()
+		wake := g.dialLocked(now)
+		g.pruneLocked()
+		if g.noteDue && !now.Before(nextNote) {
+			g.publishNoteLocked()
+			// Every member verifies every note, so a large group gets them less often.
+			nextNote = now.Add(noteSpacing * time.Duration(1+len(g.contacts)/targetLinks))
+		}
+		if g.noteDue && nextNote.Before(wake) {
+			wake = nextNote
+		}
+		if g.bookDue && now.Before(nextBook) && nextBook.Before(wake) {
+			wake = nextBook
+		}
+		g.mu.Unlock()
+		if !now.Before(nextBook) && g.saveBookIfDue() {
+			nextBook = now.Add(bookSpacing)
+		}
+		timer.Reset(time.Until(wake))
+	}
+}
+
+func (g *Group) saveBookIfDue() (due bool) {
+	g.mu.Lock()
+	due = g.bookDue
+	g.mu.Unlock()
+	if due {
+		if err := g.saveBook(); err != nil {
+			g.logger.Warn("could not save members' addresses", "error", err)
+		}
+	}
+	return due
+}
+
+func (g *Group) save(key, value []byte) error {
+	return g.log.Put(eventstore.Pair{Key: key, Value: value})
+}
+
+// dialLocked starts the attempts that are due, and returns when to look again.
+// A member with no route is always tried, which heals partitions; the others
+// only while links are few.
+func (g *Group) dialLocked(now time.Time) (wake time.Time) {
+	wake = now.Add(time.Minute)
+	routes, trying := g.routesLocked(), 0
+	var due []*contact
+	for _, c := range g.contacts {
+		switch {
+		case c.trying:
+			trying++
+		case g.links[c.key] != nil || len(c.addrs)+len(c.proven) == 0 && g.host.p2p.Conn(c.key) == nil:
+		case !c.next.After(now):
+			due = append(due, c)
+		case c.next.Before(wake):
+			wake = c.next
+		}
+	}
+	rand.Shuffle(len(due), func(i, j int) { due[i], due[j] = due[j], due[i] })
+	slices.SortStableFunc(due, func(a, b *contact) int {
+		return cmp.Or(cmp.Compare(a.failures, b.failures), cmp.Compare(len(b.proven), len(a.proven)))
+	})
+	for _, c := range due {
+		_, routed := routes[c.key]
+		room := targetLinks - len(g.links)
+		if !routed {
+			room = max(room, min(maxDials, 1+c.failures))
+		}
+		if trying < room {
+			c.trying, trying = true, trying+1
+			g.host.spawn(func() { g.attempt(c) })
+		}
+	}
+	return wake
+}
+
+func (g *Group) attempt(c *contact) {
+	err := g.reach(c)
+	if err != nil {
+		g.logger.Debug("no link yet", "peer", c.key)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	c.trying = false
+	g.wakeTend.ring()
+	switch _, routed := g.routesLocked()[c.key]; {
+	case err == nil:
+	case errors.Is(err, errEnded):
+		c.next = time.Now().Add(endedBackoff)
+	case routed:
+		c.backOff(bridgedBackoff)
+	default:
+		c.backOff(max(longestBackoff, time.Duration(len(g.contacts))*time.Second/4))
+	}
+}
+
+// reach makes a link or, where either side does not count the other, lets them compare their standing.
+func (g *Group) reach(c *contact) error {
+	ctx := g.host.ctx
+	g.mu.Lock()
+	addrs := c.addresses()
+	g.mu.Unlock()
+	conn, err := g.host.p2p.Dial(ctx, c.key, addrs)
+	if err != nil {
+		return err
+	}
+	mutual := func() bool { return g.counts(c.key) && g.counts(g.host.self) }
+	if mutual() {
+		if err = g.openLink(ctx, conn, c); err == nil || errors.Is(err, errBusy) {
+			return err
+		}
+	}
+	if err := g.meet(ctx, conn); err != nil {
+		return err
+	}
+	if !mutual() {
+		return errNotServed
+	}
+	return g.openLink(ctx, conn, c)
+}
+
+// pruneLocked drops one link that neither end needs, if there are too many.
+func (g *Group) pruneLocked() {
+	if len(g.links) <= 2*targetLinks {
+		return
+	}
+	for _, l := range g.links {
+		note := g.notes[l.peer]
+		if l.ctx.Err() != nil {
+			return // one at a time, so that the way round each is still there
+		}
+		if note == nil || len(note.Neighbours) <= targetLinks/2 || l.streams.Load() > 0 {
+			continue
+		}
+		others := slices.DeleteFunc(slices.Collect(maps.Keys(g.links)), func(k chain.Key) bool { return k == l.peer })
+		if _, ok := g.notes.Routes(g.host.self, others, 2, nil)[l.peer]; ok {
+			l.end()
+			return
+		}
+	}
+}
+
+// connected gives a member that has dialled in a moment to open the link itself.
+func (g *Group) connected(peer chain.Key) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if c := g.contacts[peer]; c != nil && !c.trying {
+		c.next = time.Now().Add(time.Second)
+		g.wakeTend.ring()
+	}
+}
+
+// moved reacts to a change of this host's addresses: old failures say nothing about the new network.
+func (g *Group) moved() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, c := range g.contacts {
+		c.retrySoon()
+	}
+	g.noteDue = true
+	g.wakeTend.ring()
+}

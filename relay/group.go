@@ -1,0 +1,192 @@
+package relay
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/sync/semaphore"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/eventstore"
+	"idrelay/relay/internal/envelope"
+	"idrelay/relay/internal/gossip"
+	"idrelay/relay/internal/reach"
+)
+
+const (
+	// digestDelay is how soon after a change neighbours hear of the new digest.
+	digestDelay  = 300 * time.Millisecond
+	handOverTime = 2 * time.Second
+)
+
+// A Group is a host's presence in one group.
+type Group struct {
+	host    *Host
+	log     *eventstore.Log
+	tag     chain.ID
+	logger  *slog.Logger
+	topic   *gossip.Topic
+	started time.Time
+
+	accepted   *simplelru.LRU[chain.ID, struct{}] // the gate's alone
+	lastGossip atomic.Int64                       // as time since started
+	unsent     atomic.Bool                        // own events that no neighbour is known to have
+	released   atomic.Bool                        // the first write need not be held
+	admitting  *semaphore.Weighted
+	syncs      quota
+	wakeTend   bell
+
+	mu       sync.Mutex
+	changed  chan struct{}
+	links    map[chain.Key]*link
+	contacts map[chain.Key]*contact
+	guests   map[chain.Key]*guest
+	pulls    map[*pull]struct{}
+	syncedAt time.Time
+	notes    reach.Table
+	routes   map[chain.Key][]chain.Key // nil when out of date
+	serial   uint64
+	noteDue  bool
+	bookDue  bool
+	notice   []*group.Act
+}
+
+func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
+	g := &Group{
+		host: h, log: log, tag: tagOf(log.ID()), logger: h.config.Logger.With("group", log.ID().Short()), started: time.Now(),
+		admitting: semaphore.NewWeighted(1), syncs: quota{each: 4, all: 64}, wakeTend: newBell(),
+		changed: make(chan struct{}), links: map[chain.Key]*link{}, contacts: map[chain.Key]*contact{},
+		guests: map[chain.Key]*guest{}, pulls: map[*pull]struct{}{}, notes: reach.Table{}, noteDue: true,
+	}
+	g.accepted, _ = simplelru.NewLRU[chain.ID, struct{}](8192, nil)
+	if err := g.loadBook(); err != nil {
+		return nil, err
+	}
+	if err := g.loadNotice(); err != nil {
+		return nil, err
+	}
+	if g.topic, err = gossip.Open(h.ctx, h.p2p, g.tag.String(), g.gate, h.config.Dropped); err != nil {
+		return nil, err
+	}
+	log.OnWritten(g.Broadcast)
+	return g, nil
+}
+
+// Log returns the group's events.
+func (g *Group) Log() *eventstore.Log { return g.log }
+
+func (g *Group) state() *group.State { return g.log.View().State() }
+
+func (g *Group) counts(peer chain.Key) bool { return g.state().Member(peer) != nil }
+
+// Broadcast gossips events of one author. The log's own writes go out by themselves.
+func (g *Group) Broadcast(events []*chain.Event) {
+	g.unsent.Store(true)
+	for _, data := range envelope.Pack(events) {
+		if g.topic.Publish(g.host.ctx, data) != nil {
+			g.host.config.Dropped("gossip_stopped")
+		}
+	}
+}
+
+// Changed is closed at the next change to links, routes or syncing.
+func (g *Group) Changed() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.changed
+}
+
+func (g *Group) announceLocked() {
+	close(g.changed)
+	g.changed = make(chan struct{})
+}
+
+// follow reacts to commits. Any change leads to a digest, whether or not its
+// events were forwarded: that covers the hop cap, full queues and relays that withhold.
+func (g *Group) follow() {
+	view := g.log.View()
+	g.enforce(nil, view.State())
+	var due <-chan time.Time
+	for {
+		select {
+		case <-view.Replaced():
+			before := view.State()
+			if view = g.log.View(); view.State() != before {
+				g.enforce(before, view.State())
+			}
+			if due == nil {
+				due = time.After(digestDelay)
+			}
+		case <-due:
+			due = nil
+			g.eachLink(func(l *link) { l.queue(func() { l.digestDue = true }) })
+		case <-g.host.ctx.Done():
+			return
+		}
+	}
+}
+
+func (g *Group) eachLink(do func(*link)) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, l := range g.links {
+		do(l)
+	}
+}
+
+// enforce brings links, contacts and notes into line with the membership.
+func (g *Group) enforce(before, now *group.State) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for peer, l := range g.links {
+		if now.Member(peer) == nil {
+			l.dismiss()
+		}
+	}
+	for peer, c := range g.contacts {
+		if now.Member(peer) == nil && (!c.introduced || before != nil && before.Member(peer) != nil) {
+			delete(g.contacts, peer)
+			delete(g.notes, peer)
+			g.bookDue = true
+		}
+	}
+	rejoined := before == nil || before.Member(g.host.self) == nil
+	var unheard []chain.Key
+	for _, t := range now.Members() {
+		if t.Author != g.host.self && (rejoined || before.Member(t.Author) == nil) {
+			g.contactLocked(t.Author).retrySoon()
+			unheard = append(unheard, t.Author)
+		}
+	}
+	// A newcomer's note usually arrives before its admission does, and is dropped then.
+	for _, l := range g.links {
+		l.queue(func() { l.asks = append(l.asks, unheard...) })
+	}
+	g.topologyChangedLocked()
+}
+
+// HandOver waits until a neighbour has all that this node has written, if there
+// is a neighbour, or until ctx ends.
+func (g *Group) HandOver(ctx context.Context) {
+	for g.unsent.Load() {
+		linked := false
+		g.eachLink(func(l *link) {
+			linked = true
+			l.queue(func() { l.digestDue, l.echoWanted = true, true })
+		})
+		select {
+		case <-g.Changed():
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return
+		}
+		if !linked {
+			return
+		}
+	}
+}

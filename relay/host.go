@@ -1,0 +1,231 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/event"
+	"github.com/libp2p/go-libp2p/core/network"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+	"idrelay/relay/internal/p2p"
+)
+
+const domainTag chain.Domain = "topic"
+
+// A Config describes a Host. Signer and Store are required.
+type Config struct {
+	Signer *chain.Signer
+	Store  *eventstore.Store
+	// Listen holds HOST:PORT pairs, each for QUIC and TCP. An empty host means
+	// all interfaces. With none, the host only dials.
+	Listen []string
+	// Ports holds the port to try first for each Listen entry with port 0. Open
+	// puts there the ports that it picked.
+	Ports map[string]int
+	// Announce holds further HOST:PORT pairs at which others can reach the host.
+	Announce []string
+	// Allow limits whom the host connects to directly.
+	Allow func(chain.Key) bool
+	// ListenUDP replaces the operating system's network, for simulations.
+	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
+
+	// OnGroup hears of each group before it serves anyone.
+	OnGroup func(*Group)
+	// Dropped is told of each message or stream that is let go of, and why.
+	Dropped func(reason string)
+	// Now is the clock for claims and expiry. Timeouts do not use it.
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// A Host is one node on the network.
+type Host struct {
+	config Config
+	self   chain.Key
+	p2p    *p2p.Host
+	ctx    context.Context
+	cancel context.CancelFunc
+	// strangers bounds the streams being served for peers who are in no group.
+	strangers quota
+
+	tasks   sync.WaitGroup
+	tasksMu sync.Mutex
+
+	opening sync.Mutex
+	mu      sync.Mutex
+	groups  map[chain.ID]*Group // by tag
+}
+
+// Open starts a host, and a Group for each log in the store.
+func Open(config Config) (_ *Host, err error) {
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
+	if config.Dropped == nil {
+		config.Dropped = func(string) {}
+	}
+	h := &Host{config: config, self: config.Signer.Key(), groups: map[chain.ID]*Group{}, strangers: quota{each: 4, all: 128}}
+	h.p2p, err = p2p.New(p2p.Options{
+		Signer: config.Signer, Listen: config.Listen, Ports: config.Ports, Announce: config.Announce,
+		Allow: config.Allow, ListenUDP: config.ListenUDP,
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	if err := h.start(); err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return h, nil
+}
+
+func (h *Host) start() error {
+	for _, log := range h.config.Store.Logs() {
+		if _, err := h.Group(log.ID()); err != nil {
+			return err
+		}
+	}
+	moves, err := h.p2p.EventBus().Subscribe(new(event.EvtLocalAddressesUpdated))
+	if err != nil {
+		return err
+	}
+	h.spawn(func() { h.watchAddresses(moves) })
+	h.p2p.Network().Notify(&network.NotifyBundle{ConnectedF: h.connected})
+	h.p2p.SetStreamHandler(protocolID, h.handleStream)
+	return nil
+}
+
+func (h *Host) watchAddresses(moves event.Subscription) {
+	defer func() { _ = moves.Close() }()
+	for {
+		select {
+		case <-moves.Out():
+			for _, g := range h.Groups() {
+				g.moved()
+			}
+		case <-h.ctx.Done():
+			return
+		}
+	}
+}
+
+func (h *Host) connected(_ network.Network, conn network.Conn) {
+	if peer, ok := chain.KeyOf(conn.RemotePeer()); ok && p2p.Direct(conn.RemoteMultiaddr()) {
+		for _, g := range h.Groups() {
+			g.connected(peer)
+		}
+	}
+}
+
+// Group returns the host's presence in a group, starting one if there is none.
+func (h *Host) Group(id chain.ID) (*Group, error) {
+	h.opening.Lock()
+	defer h.opening.Unlock()
+	if g := h.tagged(tagOf(id)); g != nil {
+		return g, nil
+	}
+	log, err := h.config.Store.Log(id)
+	if err != nil {
+		return nil, err
+	}
+	g, err := newGroup(h, log)
+	if err != nil {
+		return nil, err
+	}
+	if h.config.OnGroup != nil {
+		h.config.OnGroup(g)
+	}
+	h.mu.Lock()
+	h.groups[g.tag] = g
+	h.mu.Unlock()
+	h.spawn(g.follow)
+	h.spawn(g.tend)
+	return g, nil
+}
+
+// tagOf names a group on the wire without giving its ID away.
+func tagOf(id chain.ID) chain.ID { return domainTag.Hash(id[:]) }
+
+func (h *Host) tagged(tag chain.ID) *Group {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.groups[tag]
+}
+
+// Groups returns every group of the host.
+func (h *Host) Groups() []*Group {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.groups))
+}
+
+// knows reports whether a peer is a member of any of the host's groups.
+func (h *Host) knows(peer chain.Key) bool {
+	return slices.ContainsFunc(h.Groups(), func(g *Group) bool { return g.counts(peer) })
+}
+
+// Addrs returns the host's multiaddrs, each ending in its ID.
+func (h *Host) Addrs() []string {
+	addrs := []string{}
+	for _, addr := range h.p2p.Advertised() {
+		addrs = append(addrs, addr.String()+"/p2p/"+h.self.String())
+	}
+	return addrs
+}
+
+// punish cuts off a peer if err is a fault that no honest node could commit.
+func (h *Host) punish(peer chain.Key, err error) {
+	if errors.Is(err, chain.ErrMalformed) || errors.Is(err, chain.ErrSignature) {
+		h.config.Logger.Warn("cut off a peer that sent invalid data", "peer", peer, "fault", err)
+		h.config.Dropped("invalid_data")
+		h.spawn(func() { h.p2p.Ban(peer) })
+	}
+}
+
+// enter registers a task that Close must wait for, unless the host is closing.
+func (h *Host) enter() bool {
+	h.tasksMu.Lock()
+	defer h.tasksMu.Unlock()
+	if h.ctx.Err() != nil {
+		return false
+	}
+	h.tasks.Add(1)
+	return true
+}
+
+func (h *Host) spawn(task func()) (started bool) {
+	if started = h.enter(); started {
+		go func() {
+			defer h.tasks.Done()
+			task()
+		}()
+	}
+	return started
+}
+
+// Close gives what was just written a moment to reach a neighbour, then stops
+// the host. The store stays open.
+func (h *Host) Close() error {
+	ctx, cancel := context.WithTimeout(h.ctx, handOverTime)
+	defer cancel()
+	for _, g := range h.Groups() {
+		g.HandOver(ctx)
+	}
+	h.tasksMu.Lock()
+	h.cancel()
+	h.tasksMu.Unlock()
+	err := h.p2p.Close()
+	h.tasks.Wait()
+	return err
+}

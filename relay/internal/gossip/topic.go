@@ -1,0 +1,144 @@
+// Package gossip runs one gossipsub topic over streams that it is given.
+//
+// Gossipsub on a shared host tells every connected peer its topics, and cannot
+// let a peer in later. So each group has a router of its own, on a private
+// network that holds only the group's links. All links are direct peers: the
+// group already bounds them, and a mesh chosen among them would strand members
+// who have only one.
+package gossip
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+	"time"
+
+	pubsub "github.com/libp2p/go-libp2p-pubsub"
+	pb "github.com/libp2p/go-libp2p-pubsub/pb"
+	"github.com/libp2p/go-libp2p/core/host"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/protocol"
+
+	"idrelay/chain"
+	"idrelay/relay/internal/envelope"
+)
+
+const (
+	outboundQueue   = 512
+	validationQueue = 4096
+	// A neighbour's stream is not read while this many of its messages wait for the gate.
+	neighbourBacklog = 4
+	messagesPerRPC   = 16
+)
+
+// A Gate takes an envelope from a neighbour, and returns what to forward, or nil.
+// Envelopes come one at a time, and in order from each neighbour.
+type Gate func(from chain.Key, data []byte, digest chain.ID) (forward []byte)
+
+// A Topic is one group's gossip.
+type Topic struct {
+	name    string
+	overlay *overlay
+	router  *pubsub.PubSub
+	topic   *pubsub.Topic
+	gate    Gate
+}
+
+// Open starts a topic, which runs until ctx ends. dropped hears of every
+// message that a full queue loses.
+func Open(ctx context.Context, base host.Host, name string, gate Gate, dropped func(reason string)) (_ *Topic, err error) {
+	t := &Topic{name: name, gate: gate}
+	if t.overlay, err = newOverlay(base); err != nil {
+		return nil, err
+	}
+	params := pubsub.DefaultGossipSubParams()
+	params.D, params.Dlo, params.Dhi, params.Dout, params.Dscore, params.Dlazy = 0, 0, 0, 0, 0, 0
+	params.HistoryLength, params.HistoryGossip, params.Connectors = 1, 1, 1
+	t.router, err = pubsub.NewGossipSub(ctx, t.overlay,
+		pubsub.WithGossipSubParams(params),
+		pubsub.WithGossipSubProtocols([]protocol.ID{routerProtocol}, pubsub.GossipSubDefaultFeatures),
+		pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign), pubsub.WithNoAuthor(),
+		pubsub.WithMessageIdFn(func(m *pb.Message) string {
+			digest := envelope.Digest(m.Data)
+			return string(digest[:])
+		}),
+		pubsub.WithSeenMessagesTTL(10*time.Second),
+		pubsub.WithPeerOutboundQueueSize(outboundQueue),
+		pubsub.WithValidateQueueSize(validationQueue), pubsub.WithValidateWorkers(1),
+		pubsub.WithAppSpecificRpcInspector(t.inspect),
+		pubsub.WithRawTracer(&tracer{overlay: t.overlay, dropped: dropped}),
+		pubsub.WithLogger(slog.New(slog.DiscardHandler)), pubsub.WithRPCLogger(slog.New(slog.DiscardHandler)))
+	if err != nil {
+		return nil, err
+	}
+	if err := t.router.RegisterTopicValidator(name, t.validate, pubsub.WithValidatorInline(true)); err != nil {
+		return nil, err
+	}
+	if t.topic, err = t.router.Join(name); err != nil {
+		return nil, err
+	}
+	_, err = t.topic.Relay()
+	return t, err
+}
+
+// inspect strips an RPC down to this topic's messages, and counts them against their sender.
+func (t *Topic) inspect(from peer.ID, rpc *pubsub.RPC) error {
+	n := t.overlay.neighbour(from)
+	if n == nil {
+		return errors.New("the link is gone")
+	}
+	rpc.Control = nil
+	rpc.Subscriptions = slices.DeleteFunc(rpc.Subscriptions, func(s *pb.RPC_SubOpts) bool { return s.GetTopicid() != t.name })
+	rpc.Publish = slices.DeleteFunc(rpc.Publish, func(m *pb.Message) bool { return m.GetTopic() != t.name })
+	rpc.Publish = rpc.Publish[:min(len(rpc.Publish), messagesPerRPC)]
+	n.backlog.Add(int32(len(rpc.Publish)))
+	if len(rpc.Subscriptions) > 0 {
+		n.subscribed()
+	}
+	return nil
+}
+
+func (t *Topic) validate(_ context.Context, from peer.ID, m *pubsub.Message) pubsub.ValidationResult {
+	if from == t.overlay.ID() {
+		return pubsub.ValidationAccept
+	}
+	forward := t.gate(memberOf(from), m.Data, chain.ID([]byte(m.ID)))
+	if forward == nil {
+		return pubsub.ValidationIgnore
+	}
+	// The router forwards whatever the validator leaves here.
+	m.Data = forward
+	return pubsub.ValidationAccept
+}
+
+// Publish sends an envelope to every neighbour. It does not wait for any.
+func (t *Topic) Publish(ctx context.Context, data []byte) error { return t.topic.Publish(ctx, data) }
+
+// Carry gossips with a member over a stream until ctx ends or the stream
+// fails, and calls ready once both directions work. The caller must close the
+// stream when ctx ends.
+func (t *Topic) Carry(ctx context.Context, member chain.Key, stream io.ReadWriter, ready func()) error {
+	ctx, fail := context.WithCancel(ctx)
+	defer fail()
+	n := t.overlay.newNeighbour(ctx, fail, member, stream)
+	if err := t.router.AddDirectPeer(peer.AddrInfo{ID: n.id}); err != nil {
+		return err
+	}
+	defer func() { _ = t.router.RemoveDirectPeer(n.id) }() // fails only once the router has stopped
+	defer t.overlay.remove(n)
+	if err := t.overlay.add(n); err != nil {
+		return err
+	}
+	for _, step := range []chan struct{}{n.sending, n.hearing} {
+		select {
+		case <-step:
+		case <-ctx.Done():
+			return io.ErrUnexpectedEOF
+		}
+	}
+	ready()
+	<-ctx.Done()
+	return io.EOF
+}

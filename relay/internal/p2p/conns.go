@@ -1,0 +1,117 @@
+package p2p
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/connmgr"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peerstore"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"idrelay/chain"
+)
+
+const (
+	dialTimeout = 8 * time.Second
+	tcpDelay    = time.Second
+	// unusedTime is how long a connection may stay open with nobody holding it.
+	unusedTime = 20 * time.Second
+)
+
+// keepAll leaves closing connections to Hold.
+type keepAll = connmgr.NullConnMgr
+
+// quicFirst gives QUIC time to win, since TCP has no datagrams and cannot punch holes.
+func quicFirst(addrs []ma.Multiaddr) []network.AddrDelay {
+	ranked := make([]network.AddrDelay, len(addrs))
+	var delay time.Duration
+	for _, addr := range addrs {
+		if has(addr, ma.P_QUIC_V1) {
+			delay = tcpDelay
+		}
+	}
+	for i, addr := range addrs {
+		if ranked[i].Addr = addr; !has(addr, ma.P_QUIC_V1) {
+			ranked[i].Delay = delay
+		}
+	}
+	return ranked
+}
+
+// Conn returns the newest direct connection to a peer, or nil. An older one
+// may be left over from before the peer restarted or moved.
+func (h *Host) Conn(key chain.Key) (newest network.Conn) {
+	for _, c := range h.Network().ConnsToPeer(key.PeerID()) {
+		if Direct(c.RemoteMultiaddr()) && !c.IsClosed() && (newest == nil || c.Stat().Opened.After(newest.Stat().Opened)) {
+			newest = c
+		}
+	}
+	return newest
+}
+
+// Dial returns a direct connection to a peer, making one if there is none.
+func (h *Host) Dial(ctx context.Context, key chain.Key, addrs []ma.Multiaddr) (network.Conn, error) {
+	if c := h.Conn(key); c != nil {
+		return c, nil
+	}
+	if len(addrs) == 0 {
+		return nil, errors.New("no address is known")
+	}
+	ctx, cancel := context.WithTimeout(network.WithForceDirectDial(ctx, "link"), dialTimeout)
+	defer cancel()
+	h.Peerstore().AddAddrs(key.PeerID(), addrs, peerstore.TempAddrTTL)
+	// The callers have their own backoff, which knows when something has changed.
+	h.Network().(*swarm.Swarm).Backoff().Clear(key.PeerID())
+	return h.Network().DialPeer(ctx, key.PeerID())
+}
+
+type hold struct {
+	users int
+	timer *time.Timer
+}
+
+func (h *Host) holdOf(c network.Conn) *hold {
+	if h.holds[c] == nil && !c.IsClosed() {
+		h.holds[c] = &hold{timer: time.AfterFunc(unusedTime, func() { _ = c.Close() })}
+	}
+	return h.holds[c]
+}
+
+func (h *Host) connected(_ network.Network, c network.Conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.holdOf(c)
+}
+
+func (h *Host) disconnected(_ network.Network, c network.Conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if held := h.holds[c]; held != nil {
+		held.timer.Stop()
+		delete(h.holds, c)
+	}
+}
+
+// Hold keeps a connection open until release. One that nobody holds is soon
+// closed, which is all that an outsider's comes to.
+func (h *Host) Hold(c network.Conn) (release func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	held := h.holdOf(c)
+	if held == nil {
+		return func() {}
+	}
+	held.users++
+	held.timer.Stop()
+	return sync.OnceFunc(func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if held.users--; held.users == 0 && h.holds[c] != nil {
+			held.timer.Reset(unusedTime)
+		}
+	})
+}

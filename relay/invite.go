@@ -1,0 +1,80 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	ma "github.com/multiformats/go-multiaddr"
+
+	"idrelay/chain"
+	"idrelay/relay/internal/p2p"
+	"idrelay/relay/internal/ticket"
+)
+
+// Invite writes an invite and returns its ID and its ticket.
+func (g *Group) Invite(ctx context.Context, uses int, expires time.Time) (id chain.ID, text string, err error) {
+	secret := chain.GenerateSigner()
+	draft, err := g.state().OpenInvite(g.host.self, secret.Key(), uses, expires)
+	if err != nil {
+		return id, "", err
+	}
+	contacts := g.ticketContacts()
+	if len(contacts) == 0 {
+		return id, "", errors.New("no member has an address that a joiner could dial; run one with --listen")
+	}
+	e, err := g.log.Commit(ctx, draft)
+	if err != nil {
+		return id, "", err
+	}
+	// The inviter may switch off next, and another member can only honour an invite that it has.
+	ctx, cancel := context.WithTimeout(ctx, handOverTime)
+	defer cancel()
+	g.HandOver(ctx)
+	t := ticket.Ticket{Group: g.log.ID(), Invite: e.ID, Secret: secret.Seed(), Contacts: contacts}
+	return e.ID, t.String(), nil
+}
+
+// ticketContacts picks the members whom a joiner is likeliest to reach: those
+// online, with a public address, that bridge for many. This node is always among them if it listens.
+func (g *Group) ticketContacts() (contacts []ticket.Contact) {
+	type candidate struct {
+		key           chain.Key
+		addrs         []ma.Multiaddr
+		online, links int
+	}
+	var all []candidate
+	g.mu.Lock()
+	for key, c := range g.contacts {
+		if found := (candidate{key: key, addrs: c.addresses()}); len(c.addrs) > 0 && g.counts(key) {
+			if _, ok := g.routesLocked()[key]; ok && g.notes[key] != nil {
+				found.online, found.links = 1, len(g.notes[key].Neighbours)
+			}
+			all = append(all, found)
+		}
+	}
+	self := candidate{g.host.self, g.host.p2p.Advertised(), 1, len(g.links)}
+	g.mu.Unlock()
+	byPromise := func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(b.online, a.online), cmp.Compare(farthest(b.addrs), farthest(a.addrs)),
+			cmp.Compare(b.links, a.links), a.key.Compare(b.key))
+	}
+	slices.SortFunc(all, byPromise)
+	if all = all[:min(len(all), ticket.MaxContacts-1)]; len(self.addrs) > 0 {
+		all = append(all, self)
+		slices.SortFunc(all, byPromise)
+	}
+	for _, c := range all {
+		contacts = append(contacts, ticket.Contact{Member: c.key, Addrs: p2p.EncodeAddrs(c.addrs, ticket.MaxAddrs)})
+	}
+	return contacts
+}
+
+func farthest(addrs []ma.Multiaddr) (distance int) {
+	for _, addr := range addrs {
+		distance = max(distance, p2p.Distance(addr))
+	}
+	return distance
+}

@@ -1,0 +1,202 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/relay/internal/p2p"
+	"idrelay/relay/internal/ticket"
+)
+
+const (
+	// An invite may still be on its way to the members whom its ticket names.
+	knockRounds   = 4
+	knockSpacing  = 500 * time.Millisecond
+	catchUpStall  = 30 * time.Second
+	progressEvery = 100 * time.Millisecond
+)
+
+var (
+	joinKey = []byte("relay/join")
+	// ErrRefused marks a ticket that a member turned down for good.
+	ErrRefused = errors.New("the ticket was refused")
+)
+
+// Join presents a ticket, and returns once this node is a member and has caught
+// up. Once admitted it goes on catching up even if Join fails, and across restarts.
+func (h *Host) Join(ctx context.Context, text, name string, progress func(done, total uint64)) (*Group, error) {
+	t, err := ticket.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if t.Contacts = slices.DeleteFunc(t.Contacts, func(c ticket.Contact) bool { return c.Member == h.self }); len(t.Contacts) == 0 {
+		return nil, errors.New("this node made that ticket; use it on the device that is to join")
+	}
+	began := time.Now()
+	tenure, err := h.knockAround(ctx, t, name)
+	if err != nil {
+		return nil, err
+	}
+	g, err := h.Group(t.Group)
+	if err == nil {
+		err = g.introduce(t.Contacts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g, g.catchUp(ctx, tenure, began, progress)
+}
+
+type dialled struct {
+	contact ticket.Contact
+	conn    network.Conn
+	err     error
+}
+
+// knockAround dials all of a ticket's contacts at once, but asks one at a time, so the invite is used once.
+func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (tenure chain.ID, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results := make(chan dialled, len(t.Contacts))
+	for _, c := range t.Contacts {
+		dial := func() {
+			conn, err := h.p2p.Dial(ctx, c.Member, p2p.DecodeAddrs(c.Addrs))
+			results <- dialled{c, conn, err}
+		}
+		if !h.spawn(dial) {
+			return tenure, h.ctx.Err()
+		}
+	}
+	var failures []string
+	for range t.Contacts {
+		d := <-results
+		if err = errors.New("it did not answer"); d.err == nil {
+			tenure, err = h.knockPatiently(ctx, d.conn, t, name)
+		}
+		if err == nil || errors.Is(err, ErrRefused) || ctx.Err() != nil {
+			return tenure, err
+		}
+		failures = append(failures, fmt.Sprintf("%s: %v", d.contact.Member, err))
+	}
+	return tenure, fmt.Errorf("no member named in the ticket could let this node in (%s); "+
+		"check that one is running and reachable, or ask for a new ticket", strings.Join(failures, "; "))
+}
+
+type unknownInvite struct{ error }
+
+func (h *Host) knockPatiently(ctx context.Context, conn network.Conn, t *ticket.Ticket, name string) (tenure chain.ID, err error) {
+	for round := 1; ; round++ {
+		tenure, err = h.knock(ctx, conn, t, name)
+		if !errors.As(err, new(unknownInvite)) || round == knockRounds || !pause(ctx, knockSpacing) {
+			return tenure, err
+		}
+	}
+}
+
+func (h *Host) knock(ctx context.Context, conn network.Conn, t *ticket.Ticket, name string) (chain.ID, error) {
+	s, err := h.open(ctx, conn, preface{tagOf(t.Group), serviceJoin})
+	if err != nil {
+		return chain.ID{}, err
+	}
+	defer func() { _ = s.Close() }()
+	s.SetIdleTimeout(2 * handshakeTime)
+	secret := chain.NewSigner(t.Secret)
+	var answer joinAnswer
+	if err = s.Send(knock{t.Invite, group.ProveInvite(secret, t.Group, t.Invite, h.self)}); err == nil {
+		err = s.Receive(&answer, maxPreface)
+	}
+	if invite := answer.Invite; err == nil && invite != nil && invite.ID == t.Invite {
+		var record []byte
+		if record, err = h.prepareJoin(t, secret, *invite, name); err == nil {
+			err = s.WriteMessage(record)
+		}
+		if answer = (joinAnswer{}); err == nil {
+			err = s.Receive(&answer, maxPreface)
+		}
+	}
+	switch {
+	case err != nil:
+		return chain.ID{}, err
+	case answer.Tenure != nil:
+		return *answer.Tenure, nil
+	case answer.Unknown:
+		return chain.ID{}, unknownInvite{errors.New(answer.Refusal)}
+	}
+	return chain.ID{}, fmt.Errorf("%w: %s; ask an admin for a new one", ErrRefused, answer.Refusal)
+}
+
+// prepareJoin puts the join on disk before anyone hears of it. An attempt that
+// was cut off is taken up with the same join, so it cannot cost a second use.
+func (h *Host) prepareJoin(t *ticket.Ticket, secret *chain.Signer, invite chain.Ref, name string) (record []byte, err error) {
+	g, err := h.Group(t.Group)
+	if err != nil {
+		return nil, err
+	}
+	if record, err = g.log.Get(joinKey); err != nil {
+		return nil, err
+	}
+	if acts, _ := group.ParseProof(record); len(acts) == 1 && acts[0].Names()[0] == invite && g.state().Tenure(acts[0].Event.ID) == nil {
+		return record, nil
+	}
+	join, err := group.NewJoin(h.config.Signer, secret, t.Group, invite, name, h.config.Now())
+	if err != nil {
+		return nil, err
+	}
+	record = chain.Append(nil, join)
+	return record, g.save(joinKey, record)
+}
+
+// introduce makes a ticket's contacts people to dial, whether or not they are known to be members.
+func (g *Group) introduce(contacts []ticket.Contact) error {
+	g.mu.Lock()
+	for _, named := range contacts {
+		c := g.contactLocked(named.Member)
+		c.prove(p2p.DecodeAddrs(named.Addrs)...)
+		c.introduced = g.links[c.key] == nil
+		c.retrySoon()
+	}
+	for _, l := range g.links {
+		l.wakePuller.ring()
+	}
+	g.mu.Unlock()
+	g.wakeTend.ring()
+	return g.saveBook()
+}
+
+func (g *Group) catchUp(ctx context.Context, tenure chain.ID, began time.Time, progress func(done, total uint64)) error {
+	ticker := time.NewTicker(progressEvery)
+	defer ticker.Stop()
+	for view, advanced := g.log.View(), time.Now(); time.Since(advanced) < catchUpStall; {
+		changed := g.Changed()
+		if latest := g.log.View(); latest != view {
+			view, advanced = latest, time.Now()
+		}
+		g.mu.Lock()
+		ready := len(g.links) > 0 && !g.syncedAt.Before(began)
+		g.mu.Unlock()
+		if t := view.State().Tenure(tenure); ready && t != nil && t.Current() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ticker.C:
+			if done, total := g.Progress(); total > 0 && progress != nil {
+				progress(done, total)
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-g.host.ctx.Done():
+			return errors.New("the node is closing; it will go on catching up when it next runs")
+		}
+	}
+	return errors.Join(g.host.config.Store.Writable(),
+		errors.New("this node was admitted, but lost touch before it had caught up; it keeps trying, so watch `idrelay status`"))
+}

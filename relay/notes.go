@@ -1,0 +1,124 @@
+package relay
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	ma "github.com/multiformats/go-multiaddr"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/relay/internal/p2p"
+	"idrelay/relay/internal/reach"
+)
+
+func (g *Group) publishNoteLocked() {
+	// The clock only makes it unlikely that an earlier run's note must be outbid.
+	g.serial = max(g.serial+1, uint64(max(g.host.config.Now().UnixMilli(), 0)))
+	note := &reach.Note{
+		Serial: g.serial, Addrs: p2p.EncodeAddrs(g.host.p2p.Advertised(), reach.MaxAddrs),
+		Neighbours: slices.Collect(maps.Keys(g.links)),
+	}
+	note.Neighbours = note.Neighbours[:min(len(note.Neighbours), reach.MaxNeighbours)]
+	note.Sign(g.host.config.Signer, g.log.ID())
+	g.noteDue = false
+	g.floodLocked(note, nil)
+}
+
+func (g *Group) floodLocked(note *reach.Note, from *link) {
+	g.notes[note.Author] = note
+	for _, l := range g.links {
+		if l != from {
+			l.queue(func() { l.notesDue[note.Author] = true })
+		}
+	}
+	g.topologyChangedLocked()
+}
+
+func (g *Group) isNewLocked(note *reach.Note) bool {
+	known := g.notes[note.Author]
+	return g.counts(note.Author) && (known == nil || known.Serial < note.Serial)
+}
+
+func (g *Group) takeNote(note *reach.Note, from *link) error {
+	g.mu.Lock()
+	fresh := g.isNewLocked(note)
+	g.mu.Unlock()
+	if !fresh {
+		return nil
+	}
+	if err := note.Verify(g.log.ID()); err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case !g.isNewLocked(note):
+	case note.Author == g.host.self:
+		g.serial, g.noteDue = min(note.Serial, math.MaxUint64-1), true
+		g.wakeTend.ring()
+	default:
+		c := g.contactLocked(note.Author)
+		if addrs := p2p.DecodeAddrs(note.Addrs); !slices.EqualFunc(addrs, c.addrs, ma.Multiaddr.Equal) {
+			c.addrs, g.bookDue = addrs, true
+			c.retrySoon()
+		}
+		g.floodLocked(note, from)
+	}
+	return nil
+}
+
+func (g *Group) notesOf(authors []chain.Key) (signed [][]byte) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, author := range authors {
+		if note := g.notes[author]; note != nil {
+			signed = append(signed, note.Bytes())
+		}
+	}
+	return signed
+}
+
+func (g *Group) topologyChangedLocked() {
+	g.routes = nil
+	g.announceLocked()
+	g.wakeTend.ring()
+}
+
+func (g *Group) routesLocked() map[chain.Key][]chain.Key {
+	if g.routes == nil {
+		state := g.state()
+		links := slices.DeleteFunc(slices.Collect(maps.Keys(g.links)), func(k chain.Key) bool { return state.Member(k) == nil })
+		g.routes = g.notes.Routes(g.host.self, links, int(state.Value(group.MaxHops)), nil)
+	}
+	return g.routes
+}
+
+// Routes returns the bridges between this node and each member that it can
+// reach; none for a neighbour. The caller must not change the result.
+func (g *Group) Routes() map[chain.Key][]chain.Key {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.routesLocked()
+}
+
+// Links returns each pair of members that is known to have a link.
+func (g *Group) Links() (pairs [][2]chain.Key) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for peer := range g.links {
+		pairs = append(pairs, [2]chain.Key{g.host.self, peer})
+	}
+	for a := range g.routesLocked() {
+		if g.notes[a] == nil {
+			continue
+		}
+		for _, b := range g.notes[a].Neighbours {
+			if a.Compare(b) < 0 && b != g.host.self && g.notes.Linked(a, b) {
+				pairs = append(pairs, [2]chain.Key{a, b})
+			}
+		}
+	}
+	return pairs
+}

@@ -1,0 +1,177 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/protocol"
+	"github.com/multiformats/go-multistream"
+
+	"idrelay/chain"
+	"idrelay/relay/internal/p2p"
+	"idrelay/relay/internal/wire"
+)
+
+const (
+	protocolID protocol.ID = "/idrelay/1"
+
+	handshakeTime = 5 * time.Second
+	maxPreface    = 2 << 10
+)
+
+// The services of the protocol itself.
+const (
+	serviceJoin   = "join"
+	serviceMeet   = "meet"
+	serviceLink   = "link"
+	serviceGossip = "gossip"
+	serviceSync   = "sync"
+)
+
+// A preface is the first message on every stream.
+type preface struct {
+	Tag     chain.ID `cbor:"1,keyasint"`
+	Service string   `cbor:"2,keyasint"`
+}
+
+var errNotServed = errors.New("the peer is no longer a member")
+
+// A Stream is an ordered, private byte stream to one peer. It also carries
+// whole messages. One reader and one writer may use it at once.
+type Stream struct {
+	wire.Framer
+	// Peer is who is at the other end.
+	Peer chain.Key
+
+	raw  network.Stream
+	pipe io.ReadWriter // raw, or what is layered on it
+	// permitted is asked before each write, so that a removal takes effect at once.
+	permitted func() bool
+	idle      time.Duration
+	cleanup   []func()
+}
+
+func newStream(ctx context.Context, raw network.Stream, pipe io.ReadWriter, peer chain.Key) *Stream {
+	s := &Stream{Peer: peer, raw: raw, pipe: pipe}
+	s.Stream = s
+	s.until(ctx)
+	return s
+}
+
+// until aborts the stream when ctx ends. It is for the stream's owner, before any use.
+func (s *Stream) until(ctx context.Context) {
+	stop := context.AfterFunc(ctx, s.Abort)
+	s.cleanup = append(s.cleanup, func() { stop() })
+}
+
+// SetIdleTimeout makes each later read or write fail if it makes no progress for
+// d, or never if d is 0. No read or write may be under way.
+func (s *Stream) SetIdleTimeout(d time.Duration) {
+	s.idle = d
+	_ = s.raw.SetDeadline(time.Time{})
+}
+
+func (s *Stream) Read(p []byte) (int, error) {
+	if s.idle > 0 {
+		_ = s.raw.SetReadDeadline(time.Now().Add(s.idle))
+	}
+	return s.pipe.Read(p)
+}
+
+func (s *Stream) Write(p []byte) (int, error) {
+	if s.permitted != nil && !s.permitted() {
+		return 0, errNotServed
+	}
+	if s.idle > 0 {
+		_ = s.raw.SetWriteDeadline(time.Now().Add(s.idle))
+	}
+	return s.pipe.Write(p)
+}
+
+// Close ends the stream once what was written has been delivered.
+func (s *Stream) Close() error {
+	for _, clean := range s.cleanup {
+		clean()
+	}
+	return s.raw.Close()
+}
+
+// Abort ends the stream at once, and unblocks its reader and writer. Its owner must still close it.
+func (s *Stream) Abort() { _ = s.raw.Reset() }
+
+// open starts a stream on one particular connection, since libp2p's own choice
+// favours a stale one. It costs no round trip.
+func (h *Host) open(ctx context.Context, conn network.Conn, first preface) (*Stream, error) {
+	opening, cancel := context.WithTimeout(ctx, handshakeTime)
+	defer cancel()
+	raw, err := conn.NewStream(opening)
+	if err != nil {
+		return nil, err
+	}
+	peer, _ := chain.KeyOf(conn.RemotePeer())
+	s := newStream(ctx, raw, multistream.NewMSSelect(raw, protocolID), peer)
+	s.cleanup = append(s.cleanup, h.p2p.Hold(conn))
+	s.SetIdleTimeout(handshakeTime)
+	if err = raw.SetProtocol(protocolID); err == nil {
+		err = s.Send(first)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (h *Host) handleStream(raw network.Stream) {
+	peer, _ := chain.KeyOf(raw.Conn().RemotePeer())
+	if !p2p.Direct(raw.Conn().RemoteMultiaddr()) || !h.enter() {
+		_ = raw.Reset()
+		return
+	}
+	defer h.tasks.Done()
+	s := newStream(h.ctx, raw, raw, peer)
+	defer func() { _ = s.Close() }()
+	if !h.knows(peer) {
+		release, ok := h.strangers.take(peer)
+		if !ok {
+			h.config.Dropped("too_many_strangers")
+			s.Abort()
+			return
+		}
+		defer release()
+	}
+	// One deadline for all, so that a stranger cannot hold its place by trickling.
+	_ = raw.SetDeadline(time.Now().Add(2 * handshakeTime))
+	var first preface
+	err := s.Receive(&first, maxPreface)
+	if err == nil {
+		err = h.dispatch(s, first)
+	}
+	if err != nil {
+		h.config.Logger.Debug("stream ended", "peer", peer, "service", first.Service, "cause", err)
+		h.punish(peer, err)
+		s.Abort()
+	}
+}
+
+func (h *Host) dispatch(s *Stream, first preface) error {
+	g := h.tagged(first.Tag)
+	switch {
+	case first.Service == serviceJoin:
+		return h.serveJoin(g, s)
+	case first.Service == serviceMeet:
+		return h.serveMeet(g, first.Tag, s)
+	case g != nil && first.Service == serviceSync && g.mayPull(s.Peer):
+		return g.serveSync(s)
+	case g == nil || !g.counts(s.Peer) || !g.counts(h.self):
+		h.config.Dropped("not_a_member")
+		return errNotServed
+	case first.Service == serviceLink:
+		return g.serveLink(s)
+	case first.Service == serviceGossip:
+		return g.serveGossip(s)
+	}
+	return errors.ErrUnsupported
+}
