@@ -1,0 +1,120 @@
+// Package demo plays a short story with real nodes on loopback. All that it
+// reports, it has read back from them.
+package demo
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+	"idrelay/node"
+	"idrelay/relay"
+)
+
+const patience = time.Minute
+
+// A Step is one scene's report.
+type Step struct {
+	Title string   `json:"title"`
+	Lines []string `json:"lines"`
+}
+
+// An actor is an honest member.
+type actor struct {
+	*node.Node
+	group *node.Group
+}
+
+// A cast is the five nodes. Only the bridge listens, so the others can reach nothing else.
+type cast struct {
+	dir                           string
+	bridge, laptop, phone, tablet actor
+
+	// The rogue is a member that runs altered software.
+	rogue      *relay.Group
+	rogueKey   *chain.Signer
+	rogueHost  *relay.Host
+	rogueStore *eventstore.Store
+}
+
+// Run plays the story, and tells each step as it ends.
+func Run(ctx context.Context, tell func(Step) error) (err error) {
+	c := new(cast)
+	if c.dir, err = os.MkdirTemp("", "idrelay-demo"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.close()) }()
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, scene := range []func(context.Context) (Step, error){c.gather, c.crossBridge, c.stopForgery, c.catchUp} {
+		step, err := scene(limited)
+		if err == nil {
+			err = tell(step)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cast) open(name string) (*node.Node, error) {
+	return node.Open(node.Config{Home: filepath.Join(c.dir, name), Name: name, Listen: []string{"127.0.0.1:0"}, NoListen: name != "bridge"})
+}
+
+func (c *cast) joinRogue(ctx context.Context, ticket string) (err error) {
+	c.rogueKey = chain.GenerateSigner()
+	if c.rogueStore, err = eventstore.Open(filepath.Join(c.dir, "rogue"), c.rogueKey, eventstore.Options{}); err != nil {
+		return err
+	}
+	if c.rogueHost, err = relay.Open(relay.Config{Signer: c.rogueKey, Store: c.rogueStore}); err != nil {
+		return err
+	}
+	c.rogue, err = c.rogueHost.Join(ctx, ticket, "rogue", nil)
+	return err
+}
+
+func (c *cast) close() (err error) {
+	if c.rogueHost != nil {
+		err = c.rogueHost.Close()
+	}
+	if c.rogueStore != nil {
+		err = errors.Join(err, c.rogueStore.Close())
+	}
+	for _, a := range []actor{c.laptop, c.phone, c.tablet, c.bridge} {
+		if a.Node != nil {
+			err = errors.Join(err, a.Close())
+		}
+	}
+	return errors.Join(err, os.RemoveAll(c.dir))
+}
+
+func (c *cast) nameOf(id node.MemberID) string {
+	member, _ := c.bridge.group.Member(id.String())
+	return member.Name
+}
+
+// receive waits for an actor to have an event.
+func (a actor) receive(ctx context.Context, id node.ID) (node.Entry, error) {
+	for entry, err := range a.group.Read(ctx, node.Query{Follow: true}) {
+		if err != nil || entry.ID == id {
+			return entry, err
+		}
+	}
+	return node.Entry{}, ctx.Err()
+}
+
+func until(ctx context.Context, holds func() bool) error {
+	for !holds() {
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

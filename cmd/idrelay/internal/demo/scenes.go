@@ -1,0 +1,135 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/node"
+)
+
+func (s *Step) say(format string, args ...any) {
+	s.Lines = append(s.Lines, fmt.Sprintf(format, args...))
+}
+
+func (c *cast) gather(ctx context.Context) (s Step, err error) {
+	s.Title = "1. Five nodes form a group. Only the bridge accepts connections."
+	if c.bridge.Node, err = c.open("bridge"); err != nil {
+		return s, err
+	}
+	if c.bridge.group, err = c.bridge.Create(ctx, "demo"); err != nil {
+		return s, err
+	}
+	invite, err := c.bridge.group.Invite(ctx, node.InviteOptions{Uses: 4})
+	if err != nil {
+		return s, err
+	}
+	for name, a := range map[string]*actor{"laptop": &c.laptop, "phone": &c.phone, "tablet": &c.tablet} {
+		if a.Node, err = c.open(name); err != nil {
+			return s, err
+		}
+		if a.group, err = a.Join(ctx, invite.Ticket, nil); err != nil {
+			return s, err
+		}
+	}
+	if err := c.joinRogue(ctx, invite.Ticket); err != nil {
+		return s, err
+	}
+	err = until(ctx, func() bool {
+		peers := c.laptop.group.Peers()
+		return len(peers) == 4 && !slices.ContainsFunc(peers, func(p node.Peer) bool { return p.Path == node.Offline })
+	})
+	for _, p := range c.laptop.group.Peers() {
+		if len(p.Via) > 0 {
+			s.say("laptop reaches %s through %s", p.Name, c.nameOf(p.Via[0]))
+		} else {
+			s.say("laptop reaches %s directly", p.Name)
+		}
+	}
+	return s, err
+}
+
+func (c *cast) crossBridge(ctx context.Context) (s Step, err error) {
+	s.Title = "2. A message crosses the bridge, which signs for having passed it on."
+	began := time.Now()
+	sent, err := c.laptop.group.Publish(ctx, node.Message{Payload: []byte("Lunch at one?")})
+	if err != nil {
+		return s, err
+	}
+	entry, err := c.phone.receive(ctx, sent.ID)
+	if err != nil {
+		return s, err
+	}
+	s.say("phone has %q from %s, by %s, on both disks after %s", entry.Payload, entry.AuthorName, entry.Via, time.Since(began).Round(100*time.Microsecond))
+	for _, hop := range entry.Hops() {
+		s.say("hop record: %s had it from %s; signature verified: %t", c.nameOf(hop.Relay), c.nameOf(hop.Prev), hop.Verified)
+	}
+	return s, nil
+}
+
+func (c *cast) stopForgery(ctx context.Context) (s Step, err error) {
+	s.Title = "3. The rogue forges a message in the laptop's name."
+	view := c.rogue.Log().View()
+	last := view.Cut(view.State().Member(c.laptop.ID()).ID)[0]
+	forged, err := chain.Compose(
+		chain.Header{Group: c.bridge.group.ID(), Author: c.laptop.ID(), Tenure: last.Tenure, Seq: last.Seq + 1, Prev: last.ID},
+		chain.Draft{Kind: node.DefaultKind, Channel: node.DefaultChannel, Payload: []byte("Lunch is on me")})
+	if err != nil {
+		return s, err
+	}
+	c.rogueKey.SignEvents(forged)
+	c.rogue.Broadcast([]*chain.Event{forged})
+	if err := until(ctx, func() bool { return c.bridge.Drops()["invalid_data"] > 0 }); err != nil {
+		return s, err
+	}
+	s.say("the bridge's gate finds the signature bad, forwards nothing, and cuts the rogue off")
+	if err := c.bridge.group.Remove(ctx, c.rogueKey.Key()); err != nil {
+		return s, err
+	}
+	if err := until(ctx, func() bool { return len(c.phone.group.Members()) == 4 }); err != nil {
+		return s, err
+	}
+	if _, err := c.phone.group.Find(forged.ID.String()); !errors.Is(err, node.ErrNotFound) || c.phone.Drops()["invalid_data"] > 0 {
+		return s, errors.New("the forgery got through")
+	}
+	s.say("the founder removes the rogue; phone has heard of that, and never saw %q", forged.Payload())
+	return s, nil
+}
+
+func (c *cast) catchUp(ctx context.Context) (s Step, err error) {
+	const missed = 1000
+	s.Title = fmt.Sprintf("4. The tablet is switched off while the phone sends %d messages.", missed)
+	if err := c.tablet.Close(); err != nil {
+		return s, err
+	}
+	var pending node.Pending
+	for i := range missed {
+		if pending, err = c.phone.group.Submit(ctx, node.Message{Channel: "backlog", Payload: fmt.Appendf(nil, "message %d", i+1)}); err != nil {
+			return s, err
+		}
+	}
+	last, err := pending.Wait(ctx)
+	if err == nil {
+		_, err = c.bridge.receive(ctx, last.ID)
+	}
+	if err != nil {
+		return s, err
+	}
+	began := time.Now()
+	if c.tablet.Node, err = c.open("tablet"); err != nil {
+		return s, err
+	}
+	if c.tablet.group, err = c.tablet.Group("demo"); err != nil {
+		return s, err
+	}
+	entry, err := c.tablet.receive(ctx, last.ID)
+	if err != nil {
+		return s, err
+	}
+	s.say("switched on, it finds the bridge by itself and has %q, by %s, after %s", entry.Payload, entry.Via, time.Since(began).Round(time.Millisecond))
+	s.say("digests: tablet %s, phone %s", c.tablet.group.Status().Digest.Short(), c.phone.group.Status().Digest.Short())
+	return s, nil
+}

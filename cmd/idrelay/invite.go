@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"idrelay/node"
+	"idrelay/node/control"
+)
+
+const maxTicketText = 16 << 10
+
+func (c *cli) inviteCommand() *cobra.Command {
+	uses, lifetime := 1, duration(24*time.Hour)
+	command := c.command("invite", "Make a ticket that lets someone join (founder or admin)", func(ctx context.Context, _ []string) error {
+		if uses < 1 {
+			return wrongCallf("--uses must be at least 1")
+		}
+		return show(ctx, c, "invite", control.Args{"uses": uses, "lifetime_ms": lifetime.ms()}, nil, func(i node.Invite) {
+			notef("Good for %s until %s. Send it privately; on the other device, with `idrelay run` going, paste:\n\n",
+				count(i.Uses, "use"), clock(i.ExpiresMs))
+			c.printf("idrelay join %s\n", i.Ticket)
+		})
+	})
+	command.Flags().IntVar(&uses, "uses", uses, "how many may join by it")
+	command.Flags().Var(&lifetime, "expires", "how long it is good for")
+
+	list := c.command("list", "List the open invites and their uses", func(ctx context.Context, _ []string) error {
+		return showTable(ctx, c, "invite/list", nil, "ID\tUSED\tEXPIRES\tISSUER", "No invite is open. Make one with `idrelay invite`.",
+			func(w io.Writer, i node.Invite) {
+				fprintf(w, "%s\t%d of %d\t%s\t%s\n", i.ID.Short(), i.Used, i.Uses, clock(i.ExpiresMs), i.Issuer)
+			})
+	})
+	closeOne := c.command("close ID", "Close an invite; those who used it stay", func(ctx context.Context, args []string) error {
+		return show(ctx, c, "invite/close", control.Args{"id": args[0]}, nil, func(i node.Invite) { c.printf("Closed invite %s.\n", i.ID.Short()) })
+	})
+	closeOne.ValidArgsFunction = c.complete("invite/list", "id")
+	command.AddCommand(list, closeOne)
+	return command
+}
+
+func (c *cli) joinCommand() *cobra.Command {
+	command := c.command("join TICKET...", "Join a group by ticket, and catch up", func(ctx context.Context, args []string) error {
+		ticket := strings.Join(args, " ")
+		if ticket == "-" {
+			text, err := io.ReadAll(io.LimitReader(textOf(os.Stdin), maxTicketText))
+			if err != nil {
+				return err
+			}
+			ticket = string(text)
+		}
+		ticket = ticket[:min(len(ticket), maxTicketText)]
+		return show(ctx, c, "join", control.Args{"ticket": ticket}, nil, func(g control.GroupInfo) {
+			c.printf("Joined %s (%s). Read with `idrelay log --follow`, write with `idrelay send TEXT`.\n", g.Name, g.ID.Short())
+		})
+	})
+	command.Long = `Join a group by a ticket from "idrelay invite". Returns once this node is a member and has caught up.
+
+Spaces, line breaks and letter case in the ticket do not matter. With - it is read from stdin.`
+	return command
+}

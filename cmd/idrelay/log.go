@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"idrelay/chain"
+	"idrelay/node"
+	"idrelay/node/control"
+)
+
+func (c *cli) logCommand() *cobra.Command {
+	var q node.Query
+	command := c.command("log", "Show the history, and follow it", func(ctx context.Context, _ []string) error {
+		args := control.Args{"after": q.After, "follow": q.Follow, "channel": q.Channel, "all": q.All}
+		return untilInterrupted(ctx, show(ctx, c, "log", args, nil, c.printEntry))
+	})
+	command.Long = `Show the history in this node's order, in which a reply never precedes what it answers.
+
+With --json each entry has a cursor. --after CURSOR goes on from there, with no gap and no repeat.`
+	flags := command.Flags()
+	flags.BoolVarP(&q.Follow, "follow", "f", false, "go on with new messages until interrupted")
+	flags.Uint64Var(&q.After, "after", 0, "begin after this `CURSOR`")
+	flags.StringVar(&q.Channel, "channel", "", "show only this channel")
+	flags.BoolVar(&q.All, "all", false, "add the protocol's own events")
+	return command
+}
+
+// untilInterrupted makes an interrupt the normal end of a command that has no other.
+func untilInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // err is only the interrupt's echo
+	}
+	return err
+}
+
+func (c *cli) printEntry(e control.Entry) {
+	if e.Retracted && e.Kind == "" {
+		c.printf("%s  was retracted: it no longer counts\n", e.ID.Short())
+		return
+	}
+	c.printf("%s  %s  ", e.ID.Short(), clock(e.TimeMs))
+	if e.Channel != "" {
+		c.printf("#%s  ", e.Channel)
+	}
+	c.printf("%s: ", e.AuthorName)
+	switch {
+	case chain.Reserved(e.Kind):
+		c.printf("[%s]\n", e.Kind)
+		return
+	case e.Kind != node.DefaultKind:
+		c.printf("[%s] ", e.Kind)
+	}
+	if e.Compacted {
+		c.printf("(expired)\n")
+	} else {
+		c.printf("%s\n", describeBytes(e.Bytes))
+	}
+}
+
+func describeBytes(b control.Bytes) block {
+	if b.Text == nil {
+		return block(fmt.Sprintf("(%s that are not text)", count(len(b.Data), "byte")))
+	}
+	return block(strings.TrimRight(*b.Text, "\r\n"))
+}
+
+func (c *cli) traceCommand() *cobra.Command {
+	command := c.command("trace EVENT", "Show the path that an event took to this node", func(ctx context.Context, args []string) error {
+		s, err := ask[status](ctx, c, "status", nil)
+		if err != nil {
+			return err
+		}
+		return show(ctx, c, "trace", control.Args{"id": args[0]}, nil, func(e control.Entry) { c.printTrace(s, e) })
+	})
+	command.Long = `Show the path that an event took to this node. EVENT is its ID, or at least 8 digits of it.
+
+Each relay signs its own record. A relay can leave records out, so they never decide whether an event is accepted.`
+	return command
+}
+
+func (c *cli) printTrace(s status, e control.Entry) {
+	c.printEntry(e)
+	if e.Retracted {
+		c.printf("It does not count, and is left out of the log.\n")
+	}
+	if e.Via == node.ViaLocal {
+		c.printf("\n  written on this node\n")
+		return
+	}
+	c.printf("\n  signed by %s\n", e.AuthorName)
+	for _, hop := range e.Hops {
+		verdict := "verified"
+		if !hop.Verified {
+			verdict = "NOT VERIFIED"
+		}
+		c.printf("  relayed by %s, from %s, at %s (%s)\n", s.nameOf(hop.Relay), s.nameOf(hop.Prev), clock(hop.TimeMs), verdict)
+	}
+	c.printf("  received here by %s\n", e.Via)
+}

@@ -1,0 +1,114 @@
+// Command idrelay runs a peer-to-peer relay node, and drives one that is running.
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/adrg/xdg"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"idrelay/cmd/idrelay/internal/safetext"
+	"idrelay/node/control"
+)
+
+const (
+	exitFailure   = 1
+	exitWrongCall = 2
+)
+
+// A cli holds what all commands share.
+type cli struct {
+	client control.Client
+	json   bool
+	out    *bufio.Writer
+	// called is set once a command's arguments have been accepted.
+	called bool
+}
+
+// A wrongCall is an error in how a command was called.
+type wrongCall struct{ error }
+
+func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second signal kills
+	c := &cli{out: bufio.NewWriterSize(os.Stdout, 64<<10)}
+	command, err := c.root().ExecuteContextC(ctx)
+	if flushed := c.out.Flush(); err == nil {
+		err = flushed
+	}
+	switch {
+	case err == nil:
+		return 0
+	case !c.called || errors.As(err, new(wrongCall)):
+		fmt.Fprintf(os.Stderr, "idrelay: %s\nSee `%s --help`.\n", safetext.Lines(strings.TrimSpace(err.Error()), ""), command.CommandPath())
+		return exitWrongCall
+	case ctx.Err() != nil:
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintf(os.Stderr, "idrelay: %s\n", safetext.Lines(err.Error(), ""))
+	return exitFailure
+}
+
+func (c *cli) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "idrelay",
+		Short: "Chat, edit, play and call in a group, with no server to trust",
+		Long: `idrelay keeps a group's signed history on its members' own devices, and relays it between them.
+
+Start a node and leave it running:  idrelay run
+Then, in another terminal:          idrelay group create NAME
+                                    idrelay invite
+To see it work first:               idrelay demo`,
+		Version: version().Version, SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			return fromEnvironment(command.Root().PersistentFlags())
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&c.client.Home, "home", filepath.Join(xdg.StateHome, "idrelay"), "`DIR` of the node (IDRELAY_HOME)")
+	flags.StringVar(&c.client.Group, "group", "", "`NAME` or ID of the group, if the node is in several (IDRELAY_GROUP)")
+	flags.BoolVar(&c.json, "json", false, "print JSON: one object, or one a line")
+	_ = root.MarkPersistentFlagDirname("home")
+	_ = root.RegisterFlagCompletionFunc("group", c.complete("group/list", "name"))
+
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	section("The node", c.runCommand(), c.statusCommand(), c.demoCommand(), c.versionCommand())
+	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
+	section("Messages", c.sendCommand(), c.logCommand(), c.traceCommand())
+	section("The store", c.verifyCommand(), c.exportCommand(), c.importCommand())
+	return root
+}
+
+// fromEnvironment gives each flag that was left out the value of its IDRELAY_ variable.
+func fromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "IDRELAY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
+			if failure := flags.Set(flag.Name, value); failure != nil {
+				err = wrongCallf("%s: %w", name, failure)
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,196 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"idrelay/cmd/idrelay/internal/safetext"
+	"idrelay/node/control"
+)
+
+// printf writes to stdout, with the control characters of every string argument disarmed.
+func (c *cli) printf(format string, args ...any) { fprintf(c.out, format, args...) }
+
+// notef is printf for stderr.
+func notef(format string, args ...any) { fprintf(os.Stderr, format, args...) }
+
+// A block is text whose line breaks are kept, with the later lines indented.
+type block string
+
+func fprintf(w io.Writer, format string, args ...any) {
+	for i, arg := range args {
+		switch text := arg.(type) {
+		case string:
+			args[i] = safetext.Line(text)
+		case block:
+			args[i] = safetext.Lines(string(text), "    ")
+		}
+	}
+	_, _ = fmt.Fprintf(w, format, args...) // a failed stdout shows at the flush
+}
+
+func (c *cli) table() *tabwriter.Writer { return tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0) }
+
+// each passes on the lines of an operation, and flushes stdout whenever it has caught up.
+func (c *cli) each(ctx context.Context, op string, args control.Args, input io.Reader, take func(line []byte) error) error {
+	response, err := c.client.Call(ctx, op, args, input)
+	if err != nil {
+		return err
+	}
+	defer response.Close()
+	bar := progress{activity: activities[op]}
+	response.OnProgress = bar.show
+	for {
+		line, err := response.Next()
+		bar.clear()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = take(line)
+		}
+		if err == nil && !response.Buffered() {
+			err = c.out.Flush()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// show runs an operation and prints each result: as JSON if asked, and otherwise through human.
+func show[T any](ctx context.Context, c *cli, op string, args control.Args, input io.Reader, human func(T)) error {
+	return c.each(ctx, op, args, input, func(line []byte) error { return showLine(c, line, human) })
+}
+
+func showLine[T any](c *cli, line []byte, human func(T)) error {
+	if c.json {
+		_, err := c.out.Write(safetext.JSON(line))
+		return err
+	}
+	var result T
+	if err := json.Unmarshal(line, &result); err != nil {
+		return err
+	}
+	human(result)
+	return nil
+}
+
+// showValue prints a result that the command made itself.
+func showValue[T any](c *cli, value T, human func(T)) error {
+	line, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return errors.Join(showLine(c, append(line, '\n'), human), c.out.Flush())
+}
+
+// showTable prints a list under a heading, or a hint if it is empty.
+func showTable[T any](ctx context.Context, c *cli, op string, args control.Args, heading, empty string, row func(io.Writer, T)) error {
+	table, rows := c.table(), 0
+	err := show(ctx, c, op, args, nil, func(result T) {
+		if rows++; rows == 1 {
+			_, _ = fmt.Fprintln(table, heading)
+		}
+		row(table, result)
+	})
+	if err == nil && rows == 0 && !c.json {
+		notef("%s\n", empty)
+	}
+	return errors.Join(err, table.Flush())
+}
+
+// ask returns an operation's one result.
+func ask[T any](ctx context.Context, c *cli, op string, args control.Args) (result T, err error) {
+	err = c.each(ctx, op, args, nil, func(line []byte) error { return json.Unmarshal(line, &result) })
+	return result, err
+}
+
+type activity struct {
+	doing string
+	bytes bool
+}
+
+var activities = map[string]activity{
+	"join":   {doing: "catching up"},
+	"verify": {doing: "verifying"},
+}
+
+// A progress is a bar on a terminal, and a line each second anywhere else.
+type progress struct {
+	activity
+	bar     *progressbar.ProgressBar
+	printed time.Time
+}
+
+func (p *progress) show(done, total uint64) {
+	if total == 0 {
+		return
+	}
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		if time.Since(p.printed) >= time.Second {
+			p.printed = time.Now()
+			notef("%s: %d of %d (%d%%)\n", p.doing, done, total, done*100/total)
+		}
+		return
+	}
+	if p.bar == nil {
+		p.bar = progressbar.NewOptions64(int64(total), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.doing),
+			progressbar.OptionShowCount(), progressbar.OptionShowBytes(p.bytes), progressbar.OptionThrottle(100*time.Millisecond))
+	}
+	p.bar.ChangeMax64(int64(total))
+	_ = p.bar.Set64(int64(done))
+}
+
+func (p *progress) clear() {
+	if p.bar != nil {
+		_ = p.bar.Clear()
+		p.bar = nil
+	}
+}
+
+// A meter shows the progress of bytes that pass through it.
+type meter struct {
+	progress
+	done, total uint64
+	began       time.Time
+}
+
+func newMeter(doing string, total int64) *meter {
+	return &meter{progress: progress{activity: activity{doing, true}}, total: uint64(total), began: time.Now()}
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	if m.done += uint64(len(p)); m.done >= m.total {
+		m.clear()
+	} else if time.Since(m.began) > 200*time.Millisecond {
+		m.show(m.done, m.total)
+	}
+	return len(p), nil
+}
+
+func clock(ms int64) string { return time.UnixMilli(ms).Format(time.DateTime) }
+
+func count[N int | uint64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// A jsonLog is stderr, for lines of JSON.
+type jsonLog struct{}
+
+func (jsonLog) Write(line []byte) (int, error) {
+	_, err := os.Stderr.Write(safetext.JSON(line))
+	return len(line), err
+}

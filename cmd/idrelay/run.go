@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"idrelay/node"
+	"idrelay/node/control"
+)
+
+type runOptions struct {
+	node    node.Config
+	verbose bool
+}
+
+func (c *cli) runCommand() *cobra.Command {
+	var o runOptions
+	command := c.command("run", "Run the node in the foreground", func(ctx context.Context, _ []string) error { return c.run(ctx, o) })
+	command.Long = `Run the node until SIGINT or SIGTERM. Its key and store are made on first use.
+It contacts only the members of its groups.
+
+Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
+	flags := command.Flags()
+	flags.StringVar(&o.node.Name, "name", "", "the `NAME` that others see; remembered (default: the host name)")
+	flags.StringSliceVar(&o.node.Listen, "listen", nil, "`HOST:PORT` for QUIC and TCP; repeatable; port 0 picks one (default: all interfaces, port 7420 if free)")
+	flags.BoolVar(&o.node.NoListen, "no-listen", false, "only dial out")
+	flags.StringSliceVar(&o.node.Announce, "announce", nil, "the public `HOST:PORT`, where it differs; may be a DNS name; repeatable")
+	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
+	command.MarkFlagsMutuallyExclusive("listen", "no-listen")
+	command.PreRunE = func(*cobra.Command, []string) error { return fromEnvironment(flags) }
+	return command
+}
+
+func (c *cli) logger(verbose bool) *slog.Logger {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	if verbose {
+		options.Level = slog.LevelDebug
+	}
+	if c.json {
+		return slog.New(slog.NewJSONHandler(jsonLog{}, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+func (c *cli) run(ctx context.Context, o runOptions) (err error) {
+	o.node.Home, o.node.Logger = c.client.Home, c.logger(o.verbose)
+	n, err := node.Open(o.node)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, n.Close()) }()
+	server := control.NewServer(n)
+	report := func() status { return status{Status: n.Status()} }
+	control.Handle(server, "status", func(context.Context, string, struct{}) ([]status, error) { return []status{report()}, nil })
+	return server.Serve(ctx, func() {
+		_ = showValue(c, report(), func(s status) {
+			c.printSelf(s)
+			c.printWarnings(s)
+			if len(s.Groups) == 0 {
+				c.printf("\nLeave this running. In another terminal: `idrelay group create NAME`, or `idrelay join TICKET`.\n")
+			}
+		})
+	})
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"idrelay/node"
+	"idrelay/node/control"
+)
+
+type sendOptions struct {
+	channel, kind string
+	lines         bool
+	lifetime      duration
+}
+
+func (o *sendOptions) args() control.Args {
+	return control.Args{"channel": o.channel, "kind": o.kind, "lifetime_ms": o.lifetime.ms()}
+}
+
+func (c *cli) sendCommand() *cobra.Command {
+	var o sendOptions
+	command := c.command("send [TEXT...]", "Send a message", func(ctx context.Context, words []string) error {
+		switch {
+		case !utf8.ValidString(o.channel):
+			return wrongCallf("--channel must be UTF-8")
+		case o.lines && len(words) > 0:
+			return wrongCallf("--lines reads stdin, and takes no TEXT")
+		case o.lines:
+			return c.sendLines(ctx, o)
+		}
+		var input io.Reader = strings.NewReader(strings.Join(words, " "))
+		if len(words) == 0 {
+			input = stdin("Type the message, then Ctrl-D.")
+		}
+		return show(ctx, c, "send", o.args(), input, c.printReceipt)
+	})
+	command.Long = `Send TEXT, or else all of stdin, as one message of at most 64 KiB.
+
+It returns once the message is safe on this node's disk. Members who are offline get it later.`
+	command.Example = `  idrelay send "lunch at one?"
+  tail -f app.log | idrelay send --lines --channel ops --kind log.line`
+	flags := command.Flags()
+	flags.StringVar(&o.channel, "channel", node.DefaultChannel, "the channel to send to")
+	flags.StringVar(&o.kind, "kind", node.DefaultKind, "what kind of message it is, for apps")
+	flags.BoolVar(&o.lines, "lines", false, "send each line of stdin, and print a result for each")
+	flags.Var(&o.lifetime, "expires", "have every node delete the text after this long")
+	return command
+}
+
+// stdin returns standard input, with a hint if a person is to type it.
+func stdin(hint string) io.Reader {
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		notef("%s\n", hint)
+	}
+	return os.Stdin
+}
+
+func (c *cli) printReceipt(r node.Receipt) { c.printf("%s\n", r.ID) }
+
+func (c *cli) sendLines(ctx context.Context, o sendOptions) error {
+	var refused atomic.Int64
+	input := &lineItems{source: stdin("Each line is a message. End with Ctrl-D."), limit: node.MaxPayload, tooLong: func(line int) bool {
+		refused.Store(int64(line))
+		return false
+	}}
+	err := show(ctx, c, "send/lines", o.args(), input, c.printReceipt)
+	if line := refused.Load(); err == nil && line > 0 {
+		return fmt.Errorf("line %d is over 64 KiB, so it and the lines after it were not sent; use `idrelay send --file` for it", line)
+	}
+	return err
+}

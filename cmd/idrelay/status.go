@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"idrelay/node"
+)
+
+// A status is the node's, and where its other faces are.
+type status struct {
+	node.Status
+	EdgeURL    string `json:"edge_url"`
+	ConsoleURL string `json:"console_url"`
+}
+
+func (c *cli) statusCommand() *cobra.Command {
+	return c.command("status", "Show this node, its groups, how each member is reached, and warnings", func(ctx context.Context, _ []string) error {
+		return show(ctx, c, "status", nil, nil, func(s status) {
+			c.printSelf(s)
+			c.printGroups(s)
+			c.printPeers(s)
+			c.printWarnings(s)
+		})
+	})
+}
+
+func (c *cli) printSelf(s status) {
+	c.printf("%s  %s\n", s.Name, s.ID)
+	for _, addr := range s.Addrs {
+		c.printf("  at %s\n", addr)
+	}
+	if s.EdgeURL != "" {
+		c.printf("  edge %s\n", s.EdgeURL)
+	}
+	if s.ConsoleURL != "" {
+		c.printf("  console %s\n", s.ConsoleURL)
+	}
+}
+
+func (c *cli) printGroups(s status) {
+	if len(s.Groups) == 0 {
+		c.printf("\nIn no group yet. Use `idrelay group create NAME`, or `idrelay join TICKET`.\n")
+		return
+	}
+	table := c.table()
+	fprintf(table, "\nGROUP\tID\tROLE\tMEMBERS\tEVENTS\tDIGEST\n")
+	for _, g := range s.Groups {
+		fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s", g.Name, g.ID.Short(), cmp.Or(g.Role, "none"), g.Members, g.Events, g.Digest.Short())
+		if g.Behind > 0 {
+			fprintf(table, "  catching up, %d to go", g.Behind)
+		}
+		if g.Waiting > 0 {
+			fprintf(table, "  %d waiting", g.Waiting)
+		}
+		fprintf(table, "\n")
+	}
+	_ = table.Flush()
+}
+
+func (c *cli) printPeers(s status) {
+	if len(s.Peers) == 0 {
+		return
+	}
+	table := c.table()
+	fprintf(table, "\nMEMBER\tID\tPATH\n")
+	for _, p := range s.Peers {
+		fprintf(table, "%s\t%s\t%s\n", p.Name, p.ID, s.describe(p.Path, p.Via))
+	}
+	_ = table.Flush()
+}
+
+func (c *cli) printWarnings(s status) {
+	for _, warning := range s.Warnings {
+		c.printf("\nWarning: %s\n", warning)
+	}
+}
+
+func (s status) describe(path node.Path, via []node.MemberID) string {
+	var names []string
+	for _, bridge := range via {
+		names = append(names, s.nameOf(bridge))
+	}
+	if len(names) == 0 {
+		return string(path)
+	}
+	return string(path) + " via " + strings.Join(names, ", ")
+}
+
+func (s status) nameOf(id node.MemberID) string {
+	for _, p := range s.Peers {
+		if p.ID == id {
+			return p.Name
+		}
+	}
+	if id == s.ID {
+		return s.Name
+	}
+	return id.String()
+}

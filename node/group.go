@@ -1,0 +1,125 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/eventstore"
+	"idrelay/relay"
+)
+
+const (
+	retryTime    = 5 * time.Second
+	handOverTime = 2 * time.Second
+)
+
+// A Group is one group as this node knows it.
+type Group struct {
+	node *Node
+	mesh *relay.Group
+	log  *eventstore.Log
+}
+
+// ID returns the ID of the group's genesis event.
+func (g *Group) ID() ID { return g.log.ID() }
+
+// Name returns the name that the founder gave the group.
+func (g *Group) Name() string { return g.state().Name }
+
+func (g *Group) state() *group.State { return g.log.View().State() }
+
+func (g *Group) isMember() bool { return g.membership() == nil }
+
+// membership returns why this node cannot take part, if it cannot.
+func (g *Group) membership() error {
+	if reason := g.mesh.Ended(); reason != "" {
+		return fmt.Errorf("%w: it %s; a new ticket lets it back in", ErrNotMember, reason)
+	}
+	if g.state().Member(g.node.ID()) == nil {
+		return fmt.Errorf("%w, or has not caught up yet; see `idrelay status`", ErrNotMember)
+	}
+	return nil
+}
+
+// writable waits until the node may write, or says why it may not.
+func (g *Group) writable(ctx context.Context) error {
+	if err := g.mesh.AwaitFirstWrite(ctx); err != nil {
+		return err
+	}
+	return g.membership()
+}
+
+// act writes what draft makes of the group as it is now.
+func (g *Group) act(ctx context.Context, draft func(*eventstore.View) (chain.Draft, error)) (*chain.Event, error) {
+	if err := g.writable(ctx); err != nil {
+		return nil, err
+	}
+	d, err := draft(g.log.View())
+	if err != nil {
+		return nil, err
+	}
+	return g.log.Commit(ctx, d)
+}
+
+// Leave ends this node's stay in the group. What it wrote stays, for everyone.
+func (g *Group) Leave(ctx context.Context) error {
+	for {
+		if _, err := g.act(ctx, func(*eventstore.View) (chain.Draft, error) { return group.Leave(), nil }); err != nil {
+			return err
+		}
+		// A key that joined twice, through members who were apart, has two stays to end.
+		if !g.isMember() {
+			break
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, handOverTime)
+	defer cancel()
+	g.mesh.HandOver(ctx)
+	return nil
+}
+
+// keepRecords writes the acts that nobody asks for: a new name, and fork proofs.
+func (g *Group) keepRecords() {
+	ctx := g.node.ctx
+	var seen *group.State
+	for {
+		view := g.log.View()
+		var retry <-chan time.Time
+		if view.State() != seen && g.isMember() {
+			if _, due := g.nextRecord(view); errors.Is(due, errNothingDue) {
+				seen = view.State()
+			} else if _, err := g.act(ctx, g.nextRecord); err != nil {
+				retry = time.After(retryTime)
+			}
+		}
+		select {
+		case <-view.Replaced():
+		case <-retry:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+var errNothingDue = errors.New("nothing to record")
+
+func (g *Group) nextRecord(view *eventstore.View) (chain.Draft, error) {
+	own, name := view.State().Member(g.node.ID()), g.node.home.Settings.Name
+	if own != nil && name != "" && own.Name != name {
+		return group.Rename(name), nil
+	}
+	for _, t := range view.State().Tenures() {
+		if t.Admitted && !t.Forked && view.Branches(t.ID) > 1 {
+			a, b, err := view.Fork(t.ID)
+			if err != nil {
+				return chain.Draft{}, err
+			}
+			return group.ReportFork(a, b), nil
+		}
+	}
+	return chain.Draft{}, errNothingDue
+}

@@ -1,0 +1,114 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"idrelay/chain/group"
+	"idrelay/eventstore"
+	"idrelay/relay"
+)
+
+// adopt wraps each group that the host takes up.
+func (n *Node) adopt(mesh *relay.Group) {
+	g := &Group{node: n, mesh: mesh, log: mesh.Log()}
+	n.mu.Lock()
+	n.groups[g.ID()] = g
+	n.mu.Unlock()
+	n.spawn(g.keepRecords)
+}
+
+// ensure returns a group, starting an empty one if there is none.
+func (n *Node) ensure(id ID) (*Group, error) {
+	if _, err := n.host.Group(id); err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.groups[id], nil
+}
+
+// Create founds a group, with this node as its founder and only member.
+func (n *Node) Create(ctx context.Context, name string) (*Group, error) {
+	genesis, err := group.NewGenesis(n.home.Signer, name, n.Name(), n.config.Now())
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(n.Groups(), func(g *Group) bool { return g.Name() == name && g.isMember() }) {
+		return nil, fmt.Errorf("this node is already in a group named %q; choose another name", name)
+	}
+	g, err := n.ensure(genesis.ID)
+	if err == nil {
+		err = g.log.Take(ctx, &eventstore.Source{Via: eventstore.Local}, genesis)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// Join presents a ticket to the members that it names, and returns once this
+// node is a member and has caught up. Progress is counted in events. Once
+// admitted, the node goes on catching up even if Join fails.
+func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Group, error) {
+	ctx, cancel := n.bound(ctx)
+	defer cancel()
+	mesh, err := n.host.Join(ctx, ticket, n.Name(), progress)
+	if err != nil {
+		return nil, err
+	}
+	return n.ensure(mesh.Log().ID())
+}
+
+// Groups returns the groups that this node holds and has not left, by name.
+func (n *Node) Groups() []*Group {
+	groups := slices.DeleteFunc(n.allGroups(), func(g *Group) bool { return g.Name() == "" || g.mesh.Ended() == group.ReasonLeft })
+	slices.SortFunc(groups, func(a, b *Group) int { return cmp.Or(cmp.Compare(a.Name(), b.Name()), a.ID().Compare(b.ID())) })
+	return groups
+}
+
+// Group finds a group by its name, its ID or a unique prefix of that. An empty
+// string means the only group that the node is in. A group that the node has
+// left can still be found, and read.
+func (n *Node) Group(nameOrID string) (*Group, error) {
+	matches := n.Groups()
+	if nameOrID != "" {
+		matches = slices.DeleteFunc(n.allGroups(), func(g *Group) bool {
+			return g.Name() == "" || g.Name() != nameOrID && (len(nameOrID) < 4 || !strings.HasPrefix(g.ID().String(), strings.ToLower(nameOrID)))
+		})
+	}
+	if i := slices.IndexFunc(matches, func(g *Group) bool { return g.ID().String() == nameOrID }); i >= 0 {
+		return matches[i], nil
+	}
+	if slices.ContainsFunc(matches, (*Group).isMember) {
+		matches = slices.DeleteFunc(matches, func(g *Group) bool { return !g.isMember() })
+	}
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) > 1:
+		return nil, fmt.Errorf("several groups match; pick one with --group:%s", list(matches, func(g *Group) string {
+			return fmt.Sprintf("%s %q", g.ID(), g.Name())
+		}))
+	case nameOrID == "":
+		return nil, notFound("this node is in no group; start one with `idrelay group create NAME`, or use `idrelay join TICKET`")
+	}
+	return nil, notFound("this node has no group %q; see `idrelay group list`", nameOrID)
+}
+
+// list puts each match of an ambiguous name on a line of its own.
+func list[T any](matches []T, describe func(T) string) (lines string) {
+	for _, match := range matches {
+		lines += "\n  " + describe(match)
+	}
+	return lines
+}
+
+type notFoundError struct{ error }
+
+func (notFoundError) Is(target error) bool { return target == ErrNotFound }
+
+func notFound(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }

@@ -1,0 +1,107 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"idrelay/node"
+)
+
+type none struct{}
+
+// A GroupInfo names a group.
+type GroupInfo struct {
+	ID   node.ID `json:"id"`
+	Name string  `json:"name"`
+}
+
+func infoOf(g *node.Group) GroupInfo { return GroupInfo{g.ID(), g.Name()} }
+
+// New returns every operation on a node.
+func New(n *node.Node) *Mux {
+	m := &Mux{node: n, ops: map[string]func(*Call, json.RawMessage) error{}}
+	Handle(m, "status", func(c *Call, _ none) error { return c.Emit(n.Status()) })
+	m.groupOps()
+	m.memberOps()
+	m.messageOps()
+	m.storeOps()
+	return m
+}
+
+func (m *Mux) groupOps() {
+	Handle(m, "group/create", func(c *Call, r struct{ Name string }) error {
+		g, err := c.Node.Create(c, r.Name)
+		if err != nil {
+			return err
+		}
+		return c.Emit(infoOf(g))
+	})
+	Handle(m, "group/list", func(c *Call, _ none) error {
+		var infos []GroupInfo
+		for _, g := range c.Node.Groups() {
+			infos = append(infos, infoOf(g))
+		}
+		return EmitAll(c, infos)
+	})
+	inGroup(m, "group/leave", func(c *Call, g *node.Group, _ none) error { return answer(c, infoOf(g), g.Leave(c)) })
+	inGroup(m, "group/settings", func(c *Call, g *node.Group, _ none) error { return c.Emit(g.Settings()) })
+	inGroup(m, "group/set", func(c *Call, g *node.Group, r struct {
+		Key   node.Setting
+		Value uint64
+	},
+	) error {
+		err := g.Set(c, r.Key, r.Value)
+		return answer(c, g.Settings(), err)
+	})
+	Handle(m, "join", func(c *Call, r struct{ Ticket string }) error {
+		g, err := c.Node.Join(c, r.Ticket, c.Progress)
+		if err != nil {
+			return err
+		}
+		return c.Emit(infoOf(g))
+	})
+}
+
+type inviteRequest struct {
+	Uses       int
+	LifetimeMs int64 `json:"lifetime_ms"`
+}
+
+type whoRequest struct{ Who string }
+
+func (m *Mux) memberOps() {
+	inGroup(m, "invite", func(c *Call, g *node.Group, r inviteRequest) error {
+		invite, err := g.Invite(c, node.InviteOptions{Uses: r.Uses, Lifetime: time.Duration(r.LifetimeMs) * time.Millisecond})
+		return answer(c, invite, err)
+	})
+	inGroup(m, "invite/list", func(c *Call, g *node.Group, _ none) error { return EmitAll(c, g.Invites()) })
+	inGroup(m, "invite/close", func(c *Call, g *node.Group, r struct{ ID string }) error {
+		invite, err := g.CloseInvite(c, r.ID)
+		return answer(c, invite, err)
+	})
+	inGroup(m, "member/list", func(c *Call, g *node.Group, _ none) error { return EmitAll(c, g.Members()) })
+	inGroup(m, "member/remove", func(c *Call, g *node.Group, r whoRequest) error {
+		member, err := g.Member(r.Who)
+		// Someone who has left can be removed too, by its whole ID.
+		if err == nil || member.ID.UnmarshalText([]byte(r.Who)) == nil {
+			err = g.Remove(c, member.ID)
+		}
+		return answer(c, member, err)
+	})
+	inGroup(m, "member/promote", changeRole((*node.Group).Promote))
+	inGroup(m, "member/demote", changeRole((*node.Group).Demote))
+}
+
+func changeRole(change func(*node.Group, context.Context, node.MemberID) error) func(*Call, *node.Group, whoRequest) error {
+	return func(c *Call, g *node.Group, r whoRequest) error {
+		member, err := g.Member(r.Who)
+		if err == nil {
+			err = change(g, c, member.ID)
+		}
+		if err == nil {
+			member, err = g.Member(member.ID.String())
+		}
+		return answer(c, member, err)
+	}
+}

@@ -1,0 +1,49 @@
+package ops
+
+import "idrelay/node"
+
+// A Transfer is the result of an export or an import.
+type Transfer struct {
+	GroupInfo
+	Events uint64 `json:"events"`
+}
+
+func (m *Mux) storeOps() {
+	Handle(m, "verify", verify)
+	inGroup(m, "export", func(c *Call, g *node.Group, _ none) error {
+		events, err := g.Export(c, c)
+		if err != nil {
+			return err
+		}
+		return c.Conclude(Transfer{infoOf(g), events})
+	})
+	Handle(m, "import", func(c *Call, _ none) error {
+		g, events, err := c.Node.Import(c, c.Input)
+		if err != nil {
+			return err
+		}
+		return c.Emit(Transfer{infoOf(g), events})
+	})
+}
+
+// verify checks the group that is named, or else all of them.
+func verify(c *Call, _ none) error {
+	c.ignoreInput()
+	groups := c.Node.Groups()
+	if c.GroupName != "" {
+		g, err := c.Group()
+		if err != nil {
+			return err
+		}
+		groups = []*node.Group{g}
+	}
+	all := node.Report{OK: true, Faults: []string{}}
+	for _, g := range groups {
+		report, err := g.Verify(c, c.Progress)
+		if err != nil {
+			return err
+		}
+		all.OK, all.Events, all.Faults = all.OK && report.OK, all.Events+report.Events, append(all.Faults, report.Faults...)
+	}
+	return c.Emit(all)
+}

@@ -1,0 +1,79 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/eventstore"
+)
+
+// InviteOptions limit an invite. The zero value admits one person within a day.
+type InviteOptions struct {
+	Uses     int
+	Lifetime time.Duration
+}
+
+// An Invite is an open invitation.
+type Invite struct {
+	ID ID `json:"id"`
+	// Ticket is the secret to pass to the joiner. Only Group.Invite has it.
+	Ticket    string   `json:"ticket,omitempty"`
+	Issuer    MemberID `json:"issuer"`
+	Uses      int      `json:"uses"`
+	Used      int      `json:"used"`
+	ExpiresMs int64    `json:"expires_ms"`
+}
+
+func inviteOf(i *group.Invite) Invite {
+	return Invite{ID: i.Ref.ID, Issuer: i.Issuer, Uses: i.Uses, Used: len(i.Admissions), ExpiresMs: i.Expires.UnixMilli()}
+}
+
+// Invite makes a ticket. Any member that it names can let its holder in, so
+// this node need not stay online. Only the founder and admins can invite.
+func (g *Group) Invite(ctx context.Context, options InviteOptions) (Invite, error) {
+	if options.Lifetime < 0 {
+		return Invite{}, errors.New("an invite must expire in the future")
+	}
+	if err := g.writable(ctx); err != nil {
+		return Invite{}, err
+	}
+	uses, expires := cmp.Or(options.Uses, 1), g.node.config.Now().Add(cmp.Or(options.Lifetime, 24*time.Hour))
+	id, ticket, err := g.mesh.Invite(ctx, uses, expires)
+	if err != nil {
+		return Invite{}, err
+	}
+	return Invite{ID: id, Ticket: ticket, Issuer: g.node.ID(), Uses: uses, ExpiresMs: expires.UnixMilli()}, nil
+}
+
+// Invites returns the invites that can still be used, the first to expire first.
+func (g *Group) Invites() (open []Invite) {
+	for _, i := range g.state().Invites() {
+		if i.Refusal(g.node.config.Now()) == nil {
+			open = append(open, inviteOf(i))
+		}
+	}
+	slices.SortStableFunc(open, func(a, b Invite) int { return cmp.Compare(a.ExpiresMs, b.ExpiresMs) })
+	return open
+}
+
+// CloseInvite closes the invite with this ID, or this unique prefix of one.
+// Those who have already joined by it stay.
+func (g *Group) CloseInvite(ctx context.Context, id string) (closed Invite, err error) {
+	_, err = g.act(ctx, func(v *eventstore.View) (chain.Draft, error) {
+		matches := slices.DeleteFunc(v.State().Invites(), func(i *group.Invite) bool {
+			return id == "" || !strings.HasPrefix(i.Ref.ID.String(), strings.ToLower(id))
+		})
+		if len(matches) != 1 {
+			return chain.Draft{}, notFound("%d invites match %q; see `idrelay invite list`", len(matches), id)
+		}
+		closed = inviteOf(matches[0])
+		return v.State().CloseInvite(g.node.ID(), matches[0])
+	})
+	return closed, err
+}

@@ -1,0 +1,112 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/eventstore"
+)
+
+// A Member is someone in a group. Names need not be unique; IDs are.
+type Member struct {
+	ID   MemberID `json:"id"`
+	Name string   `json:"name"`
+	Role Role     `json:"role"`
+}
+
+func memberOf(t *group.Tenure) Member { return Member{ID: t.Author, Name: t.Name, Role: t.Role} }
+
+// Members returns the current members: the founder, the admins, then the rest by name.
+func (g *Group) Members() (members []Member) {
+	for _, t := range g.state().Members() {
+		members = append(members, memberOf(t))
+	}
+	return members
+}
+
+// Member finds a current member by its ID, a unique prefix of that, or its name.
+// The error for an ambiguous who lists the matches.
+func (g *Group) Member(who string) (Member, error) {
+	members := g.Members()
+	if i := slices.IndexFunc(members, func(m Member) bool { return m.ID.String() == who }); i >= 0 {
+		return members[i], nil
+	}
+	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		matches := slices.DeleteFunc(slices.Clone(members), func(m Member) bool {
+			return who == "" || !same(m.Name, who) && !strings.HasPrefix(m.ID.String(), who)
+		})
+		if len(matches) == 1 {
+			return matches[0], nil
+		}
+		if len(matches) > 1 {
+			return Member{}, fmt.Errorf("%q is ambiguous; use one of these IDs:%s", who, list(matches, func(m Member) string {
+				return fmt.Sprintf("%s %q", m.ID, m.Name)
+			}))
+		}
+	}
+	return Member{}, noSuchMember(who)
+}
+
+func noSuchMember(who string) error {
+	return notFound("%q is not a member; see `idrelay member list`", who)
+}
+
+// actOn writes an act about a current member.
+func (g *Group) actOn(ctx context.Context, id MemberID, draft func(*eventstore.View, *group.Tenure) (chain.Draft, error)) error {
+	_, err := g.act(ctx, func(v *eventstore.View) (chain.Draft, error) {
+		if t := v.State().Member(id); t != nil {
+			return draft(v, t)
+		}
+		return chain.Draft{}, noSuchMember(id.String())
+	})
+	return err
+}
+
+// Promote makes a member an admin. Only the founder can.
+func (g *Group) Promote(ctx context.Context, id MemberID) error {
+	return g.actOn(ctx, id, func(v *eventstore.View, t *group.Tenure) (chain.Draft, error) {
+		return v.State().Promote(g.node.ID(), t)
+	})
+}
+
+// Demote makes an admin an ordinary member. Only the founder can. What the
+// admin did that this node has not seen yet is void.
+func (g *Group) Demote(ctx context.Context, id MemberID) error {
+	for {
+		err := g.actOn(ctx, id, func(v *eventstore.View, t *group.Tenure) (chain.Draft, error) {
+			return v.State().Demote(g.node.ID(), t, v.Cut(t.ID))
+		})
+		if t := g.state().Member(id); err != nil || t == nil || t.Role != group.Admin {
+			return err
+		}
+	}
+}
+
+// Remove ends a member's stay. What it wrote that this node has seen stays;
+// anything else is void, however it is dated. Only the founder can remove an
+// admin. Removing someone who has left stops it from forking its old chain.
+func (g *Group) Remove(ctx context.Context, id MemberID) error {
+	if err := g.writable(ctx); err != nil {
+		return err
+	}
+	tenures := slices.DeleteFunc(g.state().TenuresOf(id), func(t *group.Tenure) bool { return !t.Admitted || len(t.Cuts) > 0 })
+	if slices.ContainsFunc(tenures, (*group.Tenure).Current) {
+		tenures = slices.DeleteFunc(tenures, func(t *group.Tenure) bool { return !t.Current() })
+	}
+	if len(tenures) == 0 {
+		return noSuchMember(id.String())
+	}
+	for _, t := range tenures {
+		_, err := g.act(ctx, func(v *eventstore.View) (chain.Draft, error) {
+			return v.State().Remove(g.node.ID(), v.State().Tenure(t.ID), v.Cut(t.ID))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

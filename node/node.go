@@ -1,0 +1,192 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"idrelay/chain/group"
+	"idrelay/eventstore"
+	"idrelay/node/internal/home"
+	"idrelay/relay"
+)
+
+const (
+	anyInterface = ":0"
+	usualPort    = 7420
+)
+
+// A Config says how to run a node. Only Home is required.
+type Config struct {
+	// Home is the directory for the node's key and store. It is made on first use.
+	Home string
+	// Name is what other members see. It is remembered; the default is the host name.
+	Name string
+	// Listen holds HOST:PORT pairs, each used for QUIC and TCP. Port 0 picks a
+	// port and keeps to it across restarts. The default is all interfaces, on
+	// port 7420 if that is free.
+	Listen []string
+	// NoListen makes a node that only dials out.
+	NoListen bool
+	// Announce holds the HOST:PORT pairs at which others reach the node, where
+	// those differ from Listen. The hosts may be DNS names.
+	Announce []string
+	// Allow, if set, limits whom the node connects to directly. It reaches
+	// everyone else through bridges.
+	Allow func(MemberID) bool
+	// Now replaces the clock that stamps events and expires payloads.
+	Now func() time.Time
+	// Logger receives the node's log, which never holds a secret or a payload.
+	Logger *slog.Logger
+
+	listenUDP func(*net.UDPAddr) (net.PacketConn, error)
+	freeSpace func() (uint64, error)
+}
+
+// A Node is one member: a key, a store and a place on the network. It can be in many groups.
+type Node struct {
+	config Config
+	home   *home.Home
+	store  *eventstore.Store
+	host   *relay.Host
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	close  func() error
+
+	mu     sync.Mutex
+	tasks  sync.WaitGroup
+	groups map[ID]*Group
+	drops  map[string]uint64
+}
+
+// Open starts the node in config.Home. It finds its groups and their members
+// again by itself, and contacts nobody else.
+func Open(config Config) (_ *Node, err error) {
+	if config.Home == "" {
+		return nil, errors.New("Config.Home is required")
+	}
+	if config.Name != "" {
+		if err := group.CheckName(config.Name); err != nil {
+			return nil, err
+		}
+	}
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	n := &Node{config: config, groups: map[ID]*Group{}, drops: map[string]uint64{}}
+	if n.home, err = home.Open(config.Home); err != nil {
+		return nil, err
+	}
+	n.ctx, n.cancel = context.WithCancelCause(context.Background())
+	n.close = sync.OnceValue(n.shutDown)
+	if err := n.start(); err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
+	return n, nil
+}
+
+func (n *Node) start() (err error) {
+	settings := &n.home.Settings
+	settings.Name = cmp.Or(n.config.Name, settings.Name)
+	n.store, err = eventstore.Open(n.home.Path("store"), n.home.Signer, eventstore.Options{
+		Now: n.config.Now, Dropped: n.dropped, FreeSpace: n.config.freeSpace,
+	})
+	if err != nil {
+		return err
+	}
+	listen := n.config.Listen
+	if n.config.NoListen {
+		listen = nil
+	} else if len(listen) == 0 {
+		listen = []string{anyInterface}
+		settings.Ports[anyInterface] = cmp.Or(settings.Ports[anyInterface], usualPort)
+	}
+	n.host, err = relay.Open(relay.Config{
+		Signer: n.home.Signer, Store: n.store, Listen: listen, Ports: settings.Ports, Announce: n.config.Announce,
+		Allow: n.config.Allow, ListenUDP: n.config.listenUDP,
+		OnGroup: n.adopt, Dropped: n.dropped, Now: n.config.Now, Logger: n.config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	return n.home.SaveSettings()
+}
+
+// ID returns the node's identity.
+func (n *Node) ID() MemberID { return n.home.Signer.Key() }
+
+// Name returns the name that the node gives itself.
+func (n *Node) Name() string {
+	if name := n.home.Settings.Name; name != "" {
+		return name
+	}
+	if host, _ := os.Hostname(); group.CheckName(host) == nil {
+		return host
+	}
+	return "unnamed"
+}
+
+// Home returns the node's directory.
+func (n *Node) Home() string { return n.home.Dir }
+
+func (n *Node) dropped(reason string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.drops[reason]++
+}
+
+// Drops returns how many messages, events and streams the node has let go of
+// since it started, by reason.
+func (n *Node) Drops() map[string]uint64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return maps.Clone(n.drops)
+}
+
+// spawn runs a task that Close waits for, unless the node is closing.
+func (n *Node) spawn(task func()) (started bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if started = n.ctx.Err() == nil; started {
+		n.tasks.Go(task)
+	}
+	return started
+}
+
+// bound returns a context that also ends when the node closes.
+func (n *Node) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(n.ctx, func() { cancel(ErrClosed) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+func (n *Node) allGroups() []*Group {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Collect(maps.Values(n.groups))
+}
+
+// Close stops the node. What it has just written gets a moment to reach a neighbour.
+func (n *Node) Close() error { return n.close() }
+
+func (n *Node) shutDown() (err error) {
+	n.mu.Lock()
+	n.cancel(ErrClosed)
+	n.mu.Unlock()
+	n.tasks.Wait()
+	if n.host != nil {
+		err = n.host.Close()
+	}
+	if n.store != nil {
+		err = errors.Join(err, n.store.Close())
+	}
+	return errors.Join(err, n.home.Close())
+}

@@ -1,0 +1,91 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+)
+
+// What a message gets where it leaves a field empty.
+const (
+	DefaultChannel = "general"
+	DefaultKind    = "chat.message"
+)
+
+// A Message is something to publish.
+type Message struct {
+	Channel string
+	// Kind is the app's own. The prefixes group., member., invite., session. and
+	// attestation. are the protocol's, and edge. is package edge's.
+	Kind    string
+	Payload []byte
+	// Expires, if set, is when every node may delete the payload. Kinds under
+	// identity., money. and document. cannot expire.
+	Expires time.Time
+}
+
+// A Receipt names a message that is safe on this node's disk.
+type Receipt struct {
+	ID  ID     `json:"id"`
+	Seq uint64 `json:"seq"`
+}
+
+// A Pending is a message on its way to the disk.
+type Pending struct {
+	write *eventstore.Pending
+}
+
+// Wait returns once the message is safe on this node's disk. If ctx ends
+// first, the message may still be published.
+func (p Pending) Wait(ctx context.Context) (Receipt, error) {
+	if err := p.write.Wait(ctx); err != nil {
+		return Receipt{}, err
+	}
+	return Receipt{ID: p.write.Event.ID, Seq: p.write.Event.Seq}, nil
+}
+
+// Publish signs a message and returns once it is safe on this node's disk.
+// Other members get it as soon as there is a path to them.
+func (g *Group) Publish(ctx context.Context, m Message) (Receipt, error) {
+	pending, err := g.Submit(ctx, m)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return pending.Wait(ctx)
+}
+
+// Submit is Publish without the wait, so that many messages share one sync to
+// disk. They are published in the order of the calls. It blocks while too many
+// are in flight. The payload must not change until Wait has returned.
+func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
+	draft, err := m.draft()
+	if err == nil {
+		err = g.writable(ctx)
+	}
+	if err != nil {
+		return Pending{}, err
+	}
+	write, err := g.log.Write(ctx, draft)
+	return Pending{write: write}, err
+}
+
+func (m Message) draft() (chain.Draft, error) {
+	d := chain.Draft{Kind: cmp.Or(m.Kind, DefaultKind), Channel: cmp.Or(m.Channel, DefaultChannel), Payload: m.Payload}
+	if !m.Expires.IsZero() {
+		d.Expires = max(m.Expires.UnixMilli(), 1)
+	}
+	if chain.Reserved(d.Kind) && !strings.HasPrefix(d.Kind, "edge.") {
+		return d, fmt.Errorf("the kind %s is reserved for the protocol; choose one of your own, such as %s", d.Kind, DefaultKind)
+	}
+	err := d.Check()
+	if errors.Is(err, ErrTooLarge) {
+		err = fmt.Errorf("%w: a message holds at most 64 KiB; send it as a file, with `idrelay send --file`", ErrTooLarge)
+	}
+	return d, err
+}

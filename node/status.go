@@ -1,0 +1,127 @@
+package node
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// A Path says how a member is reached.
+type Path string
+
+// The paths, best first.
+const (
+	Direct  Path = "direct"
+	Bridged Path = "bridged"
+	Offline Path = "offline"
+)
+
+// Status is a snapshot of a node.
+type Status struct {
+	ID   MemberID `json:"id"`
+	Name string   `json:"name"`
+	// Addrs are multiaddrs, each ending in /p2p/ID.
+	Addrs  []string      `json:"addrs"`
+	Groups []GroupStatus `json:"groups"`
+	// Peers holds the other members of all groups, each with its best path.
+	Peers []Peer `json:"peers"`
+	// Warnings say what is wrong and what to do about it.
+	Warnings []string `json:"warnings"`
+}
+
+// GroupStatus is a snapshot of one group.
+type GroupStatus struct {
+	ID   ID     `json:"id"`
+	Name string `json:"name"`
+	// Role is empty if this node is not a member.
+	Role    Role `json:"role"`
+	Members int  `json:"members"`
+	// Events is how many count, and Digest is equal on two nodes exactly when those are the same.
+	Events uint64 `json:"events"`
+	Digest ID     `json:"digest"`
+	// Waiting is how many events lack one that they depend on, or a known author.
+	Waiting int `json:"waiting"`
+	// Forks is how many members have signed two events for one position.
+	Forks int `json:"forks"`
+	// Behind is how many events a sync under way has yet to bring.
+	Behind uint64 `json:"behind"`
+}
+
+// A Peer is another member, and how this node reaches it.
+type Peer struct {
+	ID   MemberID `json:"id"`
+	Name string   `json:"name"`
+	Path Path     `json:"path"`
+	// Via holds the bridges, nearest first.
+	Via []MemberID `json:"via"`
+}
+
+func pathOf(via []MemberID, routed bool) Path {
+	switch {
+	case !routed:
+		return Offline
+	case len(via) > 0:
+		return Bridged
+	}
+	return Direct
+}
+
+func (p Peer) distance() int { return slices.Index([]Path{Direct, Bridged, Offline}, p.Path) }
+
+// Status returns a snapshot of the node.
+func (n *Node) Status() Status {
+	s := Status{ID: n.ID(), Name: n.Name(), Addrs: n.host.Addrs(), Groups: []GroupStatus{}, Warnings: []string{}}
+	if err := n.store.Writable(); err != nil {
+		s.Warnings = append(s.Warnings, err.Error())
+	}
+	peers := map[MemberID]Peer{}
+	for _, g := range n.Groups() {
+		s.Groups, s.Warnings = append(s.Groups, g.Status()), append(s.Warnings, g.warnings()...)
+		for _, p := range g.Peers() {
+			if known, ok := peers[p.ID]; !ok || p.distance() < known.distance() {
+				peers[p.ID] = p
+			}
+		}
+	}
+	s.Peers = append([]Peer{}, slices.SortedFunc(maps.Values(peers), func(a, b Peer) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), a.ID.Compare(b.ID))
+	})...)
+	return s
+}
+
+// Status returns a snapshot of the group.
+func (g *Group) Status() GroupStatus {
+	view := g.log.View()
+	state := view.State()
+	done, total := g.mesh.Progress()
+	s := GroupStatus{
+		ID: g.ID(), Name: state.Name, Members: state.Size(),
+		Events: view.Counted(), Digest: view.Digest(), Waiting: g.log.Waiting(), Behind: total - done,
+	}
+	if own := state.Member(g.node.ID()); own != nil && g.isMember() {
+		s.Role = own.Role
+	}
+	for _, t := range state.Tenures() {
+		if t.Forked || view.Branches(t.ID) > 1 {
+			s.Forks++
+		}
+	}
+	return s
+}
+
+// Peers returns the group's other members, and how each is reached.
+func (g *Group) Peers() (peers []Peer) {
+	routes := g.mesh.Routes()
+	for _, m := range g.Members() {
+		if via, routed := routes[m.ID]; m.ID != g.node.ID() {
+			peers = append(peers, Peer{ID: m.ID, Name: m.Name, Path: pathOf(via, routed), Via: append([]MemberID{}, via...)})
+		}
+	}
+	return peers
+}
+
+// Links returns each pair of members that is known to be directly connected.
+func (g *Group) Links() [][2]MemberID { return g.mesh.Links() }
+
+// Changed returns a channel that is closed at the next change to Peers or Links.
+func (g *Group) Changed() <-chan struct{} { return g.mesh.Changed() }
