@@ -3,13 +3,10 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/xhit/go-str2duration/v2"
 )
 
 // command makes a command whose arguments are as its usage line says: NAME is
@@ -36,18 +33,38 @@ func (c *cli) command(use, short string, run func(ctx context.Context, args []st
 
 // family makes a command that only holds others.
 func family(name, short string, members ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: name, Short: short, RunE: func(_ *cobra.Command, args []string) error {
-		var names []string
-		for _, member := range members {
-			names = append(names, member.Name())
-		}
-		if len(args) > 0 {
-			return fmt.Errorf("`%s` has no command %q; it has %s", name, args[0], strings.Join(names, ", "))
-		}
-		return fmt.Errorf("`%s` needs one of: %s", name, strings.Join(names, ", "))
-	}}
+	command := &cobra.Command{Use: name, Short: short, RunE: askForMember}
 	command.AddCommand(members...)
 	return command
+}
+
+func askForMember(family *cobra.Command, args []string) error {
+	var names []string
+	for _, member := range family.Commands() {
+		names = append(names, member.Name())
+	}
+	if len(args) > 0 {
+		return fmt.Errorf("`%s` has no command %q; it has %s", family.Name(), args[0], strings.Join(names, ", "))
+	}
+	return fmt.Errorf("`%s` needs one of: %s", family.Name(), strings.Join(names, ", "))
+}
+
+// refuseUnknownTopics makes a wrong call of cobra's own commands fail. They
+// would print their help and succeed, and a shell would then source that.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "completion":
+			command.Args, command.RunE = cobra.ArbitraryArgs, askForMember
+		case "help":
+			command.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		}
+	}
 }
 
 // complete offers one field of an operation's results for a command's first argument, or for a flag.
@@ -75,35 +92,4 @@ func plain(word string) bool {
 
 func completeFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	return nil, cobra.ShellCompDirectiveDefault
-}
-
-// A duration is a flag that also takes days.
-type duration time.Duration
-
-func parseDuration(text string) (time.Duration, error) {
-	d, err := str2duration.ParseDuration(text)
-	if err != nil || d < time.Millisecond {
-		return 0, errors.New("a duration is a positive number with a unit, such as 30s, 15m, 24h or 90d")
-	}
-	return d, nil
-}
-
-func (d *duration) Set(text string) error {
-	parsed, err := parseDuration(text)
-	*d = duration(parsed)
-	return err
-}
-
-func (d *duration) Type() string { return "DURATION" }
-func (d *duration) ms() int64    { return time.Duration(*d).Milliseconds() }
-
-func (d *duration) String() string {
-	const day = duration(24 * time.Hour)
-	switch {
-	case *d == 0:
-		return ""
-	case *d%day == 0:
-		return fmt.Sprintf("%dd", *d/day)
-	}
-	return str2duration.String(time.Duration(*d))
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,9 @@ func (c *cli) groupCommand() *cobra.Command {
 			c.printf("Left %s. Its history is still here: `idrelay log --group %s`.\n", g.Name, g.ID.Short())
 		})
 	})
+	leave.Long = `Leave the group. What you wrote stays, and only a new ticket lets you back in.
+
+A founder should promote an admin first: nobody else can promote, and only admins can invite.`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, "group/settings", nil, nil, c.printSettings)
 	})
@@ -40,7 +44,7 @@ var settingNames = []string{string(node.MaxHops), string(node.CheckpointFrames),
 func (c *cli) setCommand() *cobra.Command {
 	command := c.command("set KEY VALUE", "Change a setting (founder or admin)", func(ctx context.Context, args []string) error {
 		if !slices.Contains(settingNames, args[0]) {
-			return wrongCallf("there is no setting %q", args[0])
+			return wrongCallf("there is no setting %q; there are %s", args[0], strings.Join(settingNames, ", "))
 		}
 		value, err := parseSetting(node.Setting(args[0]), args[1])
 		if err != nil {
@@ -55,7 +59,12 @@ func (c *cli) setCommand() *cobra.Command {
   checkpoint-interval  how long a frame may stay unsealed: 10ms to 1h (2s)
   min-version          the lowest protocol version that may write; founder only (1)`
 	command.Example = "  idrelay group set checkpoint-interval 500ms"
-	command.ValidArgsFunction = cobra.FixedCompletions(settingNames, cobra.ShellCompDirectiveNoFileComp)
+	command.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return settingNames, cobra.ShellCompDirectiveNoFileComp
+	}
 	return command
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -27,7 +26,7 @@ func (c *cli) inviteCommand() *cobra.Command {
 			c.printf("idrelay join %s\n", i.Ticket)
 		})
 	})
-	command.Flags().IntVar(&uses, "uses", uses, "how many may join by it")
+	command.Flags().IntVar(&uses, "uses", uses, "let `N` people join by it")
 	command.Flags().Var(&lifetime, "expires", "how long it is good for")
 
 	list := c.command("list", "List the open invites and their uses", func(ctx context.Context, _ []string) error {
@@ -48,7 +47,9 @@ func (c *cli) joinCommand() *cobra.Command {
 	command := c.command("join TICKET...", "Join a group by ticket, and catch up", func(ctx context.Context, args []string) error {
 		ticket := strings.Join(args, " ")
 		if ticket == "-" {
-			text, err := io.ReadAll(io.LimitReader(textOf(os.Stdin), maxTicketText))
+			text, err := interruptibly(ctx, func() ([]byte, error) {
+				return io.ReadAll(io.LimitReader(textOf(stdin("Paste the ticket, then Enter and Ctrl-D.")), maxTicketText))
+			})
 			if err != nil {
 				return err
 			}

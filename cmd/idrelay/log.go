@@ -24,7 +24,7 @@ With --json each entry has a cursor. --after CURSOR goes on from there, with no 
 	flags := command.Flags()
 	flags.BoolVarP(&q.Follow, "follow", "f", false, "go on with new messages until interrupted")
 	flags.Uint64Var(&q.After, "after", 0, "begin after this `CURSOR`")
-	flags.StringVar(&q.Channel, "channel", "", "show only this channel")
+	flags.StringVar(&q.Channel, "channel", "", "show only the channel of this `NAME`")
 	flags.BoolVar(&q.All, "all", false, "add the protocol's own events")
 	return command
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"idrelay/cmd/idrelay/internal/safetext"
 	"idrelay/node/control"
@@ -75,12 +74,16 @@ Then, in another terminal:          idrelay group create NAME
 To see it work first:               idrelay demo`,
 		Version: version().Version, SilenceUsage: true, SilenceErrors: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("home") && c.client.Home == "" {
+				return errors.New("--home is empty; name a directory, or leave the flag out")
+			}
 			return fromEnvironment(command.Root().PersistentFlags())
 		},
 	}
+	root.SetFlagErrorFunc(explainFlagError)
 	flags := root.PersistentFlags()
-	flags.StringVar(&c.client.Home, "home", filepath.Join(xdg.StateHome, "idrelay"), "`DIR` of the node (IDRELAY_HOME)")
-	flags.StringVar(&c.client.Group, "group", "", "`NAME` or ID of the group, if the node is in several (IDRELAY_GROUP)")
+	flags.StringVar(&c.client.Home, "home", filepath.Join(xdg.StateHome, "idrelay"), "the node's `DIR`, or set IDRELAY_HOME")
+	flags.StringVar(&c.client.Group, "group", "", "`NAME` or ID of the group, if the node is in several, or set IDRELAY_GROUP")
 	flags.BoolVar(&c.json, "json", false, "print JSON: one object, or one a line")
 	_ = root.MarkPersistentFlagDirname("home")
 	_ = root.RegisterFlagCompletionFunc("group", c.complete("group/list", "name"))
@@ -97,18 +100,6 @@ To see it work first:               idrelay demo`,
 	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
 	section("Messages", c.sendCommand(), c.logCommand(), c.traceCommand())
 	section("The store", c.verifyCommand(), c.exportCommand(), c.importCommand())
+	refuseUnknownTopics(root)
 	return root
-}
-
-// fromEnvironment gives each flag that was left out the value of its IDRELAY_ variable.
-func fromEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "IDRELAY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
-			if failure := flags.Set(flag.Name, value); failure != nil {
-				err = wrongCallf("%s: %w", name, failure)
-			}
-		}
-	})
-	return err
 }

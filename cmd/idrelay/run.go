@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"idrelay/node"
 	"idrelay/node/control"
@@ -30,9 +31,27 @@ Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
 	flags.BoolVar(&o.node.NoListen, "no-listen", false, "only dial out")
 	flags.StringSliceVar(&o.node.Announce, "announce", nil, "the public `HOST:PORT`, where it differs; may be a DNS name; repeatable")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
-	command.MarkFlagsMutuallyExclusive("listen", "no-listen")
-	command.PreRunE = func(*cobra.Command, []string) error { return fromEnvironment(flags) }
+	command.PreRunE = func(*cobra.Command, []string) error { return o.complete(flags) }
 	return command
+}
+
+// complete takes the options that were left out from the environment.
+func (o *runOptions) complete(flags *pflag.FlagSet) error {
+	listen, noListen := flags.Changed("listen"), o.node.NoListen
+	if err := fromEnvironment(flags); err != nil {
+		return err
+	}
+	switch {
+	case listen != noListen: // either flag overrides the other's variable
+		o.node.NoListen = noListen
+	case o.node.NoListen && len(o.node.Listen) > 0:
+		return errors.New("--listen and --no-listen contradict each other; give one")
+	}
+	// The default is every interface, which an unset shell variable must not select.
+	if listen && len(o.node.Listen) == 0 {
+		return errors.New("--listen is empty; give HOST:PORT, or use --no-listen")
+	}
+	return nil
 }
 
 func (c *cli) logger(verbose bool) *slog.Logger {

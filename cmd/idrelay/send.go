@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"idrelay/node"
 	"idrelay/node/control"
@@ -45,23 +43,17 @@ func (c *cli) sendCommand() *cobra.Command {
 	})
 	command.Long = `Send TEXT, or else all of stdin, as one message of at most 64 KiB.
 
-It returns once the message is safe on this node's disk. Members who are offline get it later.`
+It returns once the message is safe on this node's disk. Members who are offline get it later.
+
+With --lines each line is a message, an empty one too. A line ends in LF or CRLF.`
 	command.Example = `  idrelay send "lunch at one?"
   tail -f app.log | idrelay send --lines --channel ops --kind log.line`
 	flags := command.Flags()
-	flags.StringVar(&o.channel, "channel", node.DefaultChannel, "the channel to send to")
-	flags.StringVar(&o.kind, "kind", node.DefaultKind, "what kind of message it is, for apps")
+	flags.StringVar(&o.channel, "channel", node.DefaultChannel, "the `NAME` of the channel to send to")
+	flags.StringVar(&o.kind, "kind", node.DefaultKind, "what `KIND` of message it is, for apps")
 	flags.BoolVar(&o.lines, "lines", false, "send each line of stdin, and print a result for each")
 	flags.Var(&o.lifetime, "expires", "have every node delete the text after this long")
 	return command
-}
-
-// stdin returns standard input, with a hint if a person is to type it.
-func stdin(hint string) io.Reader {
-	if term.IsTerminal(int(os.Stdin.Fd())) {
-		notef("%s\n", hint)
-	}
-	return os.Stdin
 }
 
 func (c *cli) printReceipt(r node.Receipt) { c.printf("%s\n", r.ID) }

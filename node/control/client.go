@@ -40,6 +40,8 @@ type Response struct {
 	http *http.Response
 	body *bufio.Reader
 	stop func()
+	// inputFailed holds the reason, if the client itself cut the call short.
+	inputFailed chan error
 }
 
 func (c Client) dial(ctx context.Context) (net.Conn, error) {
@@ -70,23 +72,17 @@ func (c Client) Call(ctx context.Context, op string, args Args, input io.Reader)
 		return nil, err
 	}
 	unwatch := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	r := &Response{stop: func() { unwatch(); _ = conn.Close() }}
+	r := &Response{stop: func() { unwatch(); _ = conn.Close() }, inputFailed: make(chan error, 1)}
 	// net/http's client would give up on the answer when the node stops reading the input.
-	inputFailed := make(chan error, 1)
 	if input != nil {
-		input = watchedReader{input, func(err error) { inputFailed <- err; _ = conn.Close() }}
+		input = watchedReader{input, func(err error) { r.inputFailed <- err; _ = conn.Close() }}
 	}
 	go func() {
 		_ = writeRequest(ctx, conn, op, head, input) // the answer says why the node stopped reading
 	}()
 	if r.http, err = http.ReadResponse(bufio.NewReader(conn), nil); err != nil { //nolint:bodyclose // Close ends the connection
 		r.stop()
-		select {
-		case err := <-inputFailed:
-			return nil, err
-		default:
-			return nil, errCutOff
-		}
+		return nil, r.cutOff()
 	}
 	r.body = bufio.NewReaderSize(r.http.Body, 64<<10)
 	if r.http.StatusCode != http.StatusOK {
@@ -98,6 +94,16 @@ func (c Client) Call(ctx context.Context, op string, args Args, input io.Reader)
 		return nil, errors.New(outcome.Error)
 	}
 	return r, nil
+}
+
+// cutOff says why the connection ended early.
+func (r *Response) cutOff() error {
+	select {
+	case err := <-r.inputFailed:
+		return err
+	default:
+		return errCutOff
+	}
 }
 
 type watchedReader struct {
@@ -135,9 +141,12 @@ func (r *Response) Next() ([]byte, error) {
 			}
 			return nil, io.EOF
 		}
-		var p ops.Progress
-		if !bytes.HasPrefix(line, []byte(`{"progress":`)) || json.Unmarshal(line, &p) != nil {
+		if !bytes.HasPrefix(line, []byte(`{"progress":`)) {
 			return line, nil
+		}
+		var p ops.Progress
+		if err := json.Unmarshal(line, &p); err != nil {
+			return nil, err
 		}
 		if r.OnProgress != nil {
 			r.OnProgress(p.Progress.Done, p.Progress.Total)
@@ -163,7 +172,7 @@ func (r *Response) Copy(w io.Writer) ([]byte, error) {
 func (r *Response) outcome(readErr error) ([]byte, error) {
 	var outcome ops.Outcome
 	if !errors.Is(readErr, io.EOF) || json.Unmarshal([]byte(r.http.Trailer.Get(ops.Trailer)), &outcome) != nil {
-		return nil, errCutOff
+		return nil, r.cutOff()
 	}
 	if outcome.Error != "" {
 		return nil, errors.New(outcome.Error)
