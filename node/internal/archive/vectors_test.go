@@ -1,0 +1,135 @@
+package archive
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+)
+
+type exportVector struct {
+	Name    string   `json:"name"`
+	Refusal string   `json:"refusal,omitempty"`
+	File    hexBytes `json:"file"`
+	Group   chain.ID `json:"group,omitzero"`
+	Events  uint64   `json:"events,omitempty"`
+}
+
+func exportVectors(t testing.TB) []exportVector {
+	events := history(t)
+	file := archived(t, events[:2]...)
+	return []exportVector{
+		{Name: "a genesis and an invite", File: file, Group: events[0].ID, Events: 2},
+		{Name: "another file", Refusal: "not an idrelay export", File: []byte("hello\n")},
+		{Name: "version 2", Refusal: "newer", File: []byte("idrelay export 2 group\n")},
+		{Name: "no checksum", Refusal: "damaged", File: file[:len(file)-32]},
+		{Name: "a byte after the checksum", Refusal: "damaged", File: slices.Concat(file, []byte{0})},
+		{Name: "a frame over 1 MiB", Refusal: "damaged", File: []byte("idrelay export 1 group\n\x00\x10\x00\x01")},
+		{Name: "empty", Refusal: "no events", File: archived(t)},
+		{Name: "out of order", Refusal: "does not come before", File: archived(t, events[1], events[0])},
+	}
+}
+
+func TestExportVectors(t *testing.T) {
+	for _, v := range pinned(t, "exports.json", exportVectors(t)) {
+		id, n, err := verify(v.File)
+		if v.Refusal == "" && (err != nil || id != v.Group || n != v.Events) ||
+			v.Refusal != "" && (err == nil || !strings.Contains(err.Error(), v.Refusal)) {
+			t.Errorf("%s: %d events of group %s and %v, want %q", v.Name, n, id, err, v.Refusal)
+		}
+	}
+}
+
+type tipVector struct {
+	Tenure chain.ID `json:"tenure"`
+	Seq    uint64   `json:"seq"`
+	ID     chain.ID `json:"id"`
+}
+
+// A digestVector is about the first Events events of the history in acts.json.
+type digestVector struct {
+	Events  int         `json:"events"`
+	Counted uint64      `json:"counted"`
+	Tips    []tipVector `json:"tips"`
+	Digest  chain.ID    `json:"digest"`
+}
+
+// imported takes events through a file into a new store, as an import does.
+func imported(t *testing.T, events []*chain.Event) digestVector {
+	store, err := eventstore.Open(t.TempDir(), signer(0), eventstore.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = store.Close() }()
+	file := archived(t, events...)
+	id, _, err := verify(file)
+	log, logErr := store.Log(id)
+	events, readErr := read(bytes.NewReader(file))
+	if err = errors.Join(err, logErr, readErr); err == nil {
+		err = log.Take(t.Context(), &eventstore.Source{Complete: true}, events...)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	view := log.View()
+	v := digestVector{Events: len(events), Counted: view.Counted(), Digest: view.Digest()}
+	for _, tip := range view.Tips() {
+		v.Tips = append(v.Tips, tipVector{tip.Tenure, tip.Seq, tip.ID})
+	}
+	return v
+}
+
+func TestDigestVectors(t *testing.T) {
+	events := history(t)
+	var made []digestVector
+	// The genesis; a join not yet admitted; a fork; its author's removal; everything.
+	for _, n := range []int{1, 3, 18, 19, len(events)} {
+		made = append(made, imported(t, events[:n]))
+	}
+	for _, v := range pinned(t, "digests.json", made) {
+		var tips [][]any
+		for _, tip := range v.Tips {
+			tips = append(tips, []any{tip.Tenure, tip.Seq, tip.ID})
+		}
+		if got := chain.Domain("digest").Hash(events[0].ID[:], chain.Encode(tips)); got != v.Digest {
+			t.Errorf("after %d events the tips give the digest %s", v.Events, got)
+		}
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
+
+// pinned returns what a vector file holds, which must be what this code makes.
+func pinned[T any](t *testing.T, name string, made T) (stored T) {
+	t.Helper()
+	path := "../../../docs/vectors/" + name
+	want, err := json.MarshalIndent(made, "", "  ")
+	if want = append(want, '\n'); err == nil && *update {
+		err = os.WriteFile(path, want, 0o644)
+	}
+	got, readErr := os.ReadFile(path)
+	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Equal(got, want) {
+		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
+	}
+	return stored
+}
+
+type hexBytes []byte
+
+func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
+
+func (h *hexBytes) UnmarshalText(text []byte) (err error) {
+	*h, err = hex.AppendDecode(nil, text)
+	return err
+}

@@ -1,0 +1,97 @@
+package envelope
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"flag"
+	"os"
+	"slices"
+	"testing"
+
+	"idrelay/chain"
+)
+
+type hopVector struct {
+	Relay    chain.Key `json:"relay"`
+	Prev     chain.Key `json:"prev"`
+	TimeMs   int64     `json:"time_ms"`
+	Verified bool      `json:"verified"`
+}
+
+type vector struct {
+	Name     string      `json:"name"`
+	Refusal  string      `json:"refusal,omitempty"`
+	Envelope hexBytes    `json:"envelope"`
+	Digest   chain.ID    `json:"digest,omitzero"`
+	Events   int         `json:"events,omitempty"`
+	Hops     []hopVector `json:"hops,omitempty"`
+}
+
+func vectors(t testing.TB) []vector {
+	hop := func(n byte, verified bool) hopVector {
+		return hopVector{signer(n + 2).Key(), signer(n + 1).Key(), noon + int64(n), verified}
+	}
+	first, second := event(t, 1, 1, chain.Draft{Payload: []byte("one")}), event(t, 1, 2, chain.Draft{Payload: []byte("two")})
+	one, both := sealed(first), sealed(first, second)
+	records := relayed(t, one, 2)[len(one):]
+	return []vector{
+		{"one event", "", one, Digest(one), 1, nil},
+		{"two events", "", both, Digest(both), 2, nil},
+		{"two hop records", "", slices.Concat(one, records), Digest(one), 1, []hopVector{hop(0, true), hop(1, true)}},
+		{"the first hop record stripped", "", slices.Concat(one, records[recordSize:]), Digest(one), 1, []hopVector{hop(1, false)}},
+		{"another envelope's hop record", "", slices.Concat(both, records[:recordSize]), Digest(both), 2, []hopVector{hop(0, false)}},
+		{"hop records cut short", "", slices.Concat(one, records[:recordSize+1]), Digest(one), 1, nil},
+		{Name: "no length", Refusal: "malformed", Envelope: one[:3]},
+		{Name: "no events", Refusal: "malformed", Envelope: sealed()},
+		{Name: "shorter than its length", Refusal: "malformed", Envelope: one[:len(one)-1]},
+		{Name: "two authors", Refusal: "malformed", Envelope: sealed(first, event(t, 2, 1, chain.Draft{}))},
+	}
+}
+
+func TestVectors(t *testing.T) {
+	refusals := map[string]error{"malformed": chain.ErrMalformed}
+	for _, v := range pinned(t, "envelopes.json", vectors(t)) {
+		e, err := Open(v.Envelope, Digest(v.Envelope))
+		if !errors.Is(err, refusals[v.Refusal]) {
+			t.Errorf("%s: got %v, want %q", v.Name, err, v.Refusal)
+		}
+		if err != nil {
+			continue
+		}
+		sameHops := slices.EqualFunc(e.Trail.Hops(), v.Hops, func(a Hop, b hopVector) bool { return a == Hop(b) })
+		if !sameHops || Digest(v.Envelope) != v.Digest || len(e.Events) != v.Events || chain.Verify(e.Events...) != nil {
+			t.Errorf("%s: digest %s, %d events, hops %+v", v.Name, Digest(v.Envelope), len(e.Events), e.Trail.Hops())
+		}
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
+
+// pinned returns what a vector file holds, which must be what this code makes.
+func pinned[T any](t *testing.T, name string, made T) (stored T) {
+	t.Helper()
+	path := "../../../docs/vectors/" + name
+	want, err := json.MarshalIndent(made, "", "  ")
+	if want = append(want, '\n'); err == nil && *update {
+		err = os.WriteFile(path, want, 0o644)
+	}
+	got, readErr := os.ReadFile(path)
+	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Equal(got, want) {
+		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
+	}
+	return stored
+}
+
+type hexBytes []byte
+
+func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
+
+func (h *hexBytes) UnmarshalText(text []byte) (err error) {
+	*h, err = hex.AppendDecode(nil, text)
+	return err
+}
