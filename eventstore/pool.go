@@ -28,7 +28,7 @@ type waiter struct {
 	// A parked event would not count, so it waits for that to change or for
 	// another event to need it. Any other waits for missing[0].
 	parked bool
-	urgent bool // a removal by someone who may remove
+	urgent bool      // a removal by someone who may remove
 	since  time.Time // zero until it has outlasted its own commit
 }
 

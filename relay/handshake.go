@@ -3,7 +3,6 @@ package relay
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"time"
 
@@ -48,9 +47,7 @@ func (g *Group) openLink(ctx context.Context, conn network.Conn, c *contact) err
 	}
 	gossip, err := g.confirmLink(ctx, control, c)
 	if err != nil {
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			_ = conn.Close()
-		}
+		closeIfSilent(conn, err)
 		return errors.Join(err, control.Close())
 	}
 	outcome := make(chan error, 2)

@@ -55,21 +55,21 @@ func (h *Host) Join(ctx context.Context, text, name string, progress func(done, 
 	return g, g.catchUp(ctx, tenure, began, progress)
 }
 
-type dialled struct {
-	contact ticket.Contact
-	conn    network.Conn
-	err     error
-}
+var errNoAnswer = errors.New("it did not answer")
 
 // knockAround dials all of a ticket's contacts at once, but asks one at a time, so the invite is used once.
 func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (tenure chain.ID, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	type dialled struct {
+		ticket.Contact
+		err error
+	}
 	results := make(chan dialled, len(t.Contacts))
 	for _, c := range t.Contacts {
 		dial := func() {
-			conn, err := h.p2p.Dial(ctx, c.Member, p2p.DecodeAddrs(c.Addrs))
-			results <- dialled{c, conn, err}
+			_, err := h.p2p.Dial(ctx, c.Member, p2p.DecodeAddrs(c.Addrs))
+			results <- dialled{c, err}
 		}
 		if !h.spawn(dial) {
 			return tenure, h.ctx.Err()
@@ -78,24 +78,29 @@ func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (
 	var failures []string
 	for range t.Contacts {
 		d := <-results
-		if err = errors.New("it did not answer"); d.err == nil {
-			tenure, err = h.knockPatiently(ctx, d.conn, t, name)
+		if err = errNoAnswer; d.err == nil {
+			tenure, err = h.knockPatiently(ctx, d.Contact, t, name)
 		}
 		if err == nil || errors.Is(err, ErrRefused) || ctx.Err() != nil {
 			return tenure, err
 		}
-		failures = append(failures, fmt.Sprintf("%s: %v", d.contact.Member, err))
+		failures = append(failures, fmt.Sprintf("%s: %v", d.Member, err))
 	}
 	return tenure, fmt.Errorf("no member named in the ticket could let this node in (%s); "+
 		"check that one is running and reachable, or ask for a new ticket", strings.Join(failures, "; "))
 }
 
-type unknownInvite struct{ error }
-
-func (h *Host) knockPatiently(ctx context.Context, conn network.Conn, t *ticket.Ticket, name string) (tenure chain.ID, err error) {
+// knockPatiently tries again if the invite has not reached the member yet, or
+// if the connection was left over from before the member restarted.
+func (h *Host) knockPatiently(ctx context.Context, c ticket.Contact, t *ticket.Ticket, name string) (chain.ID, error) {
 	for round := 1; ; round++ {
-		tenure, err = h.knock(ctx, conn, t, name)
-		if !errors.As(err, new(unknownInvite)) || round == knockRounds || !pause(ctx, knockSpacing) {
+		conn, err := h.p2p.Dial(ctx, c.Member, p2p.DecodeAddrs(c.Addrs))
+		if err != nil {
+			return chain.ID{}, errNoAnswer
+		}
+		tenure, err := h.knock(ctx, conn, t, name)
+		closeIfSilent(conn, err)
+		if err == nil || errors.Is(err, ErrRefused) || round == knockRounds || !pause(ctx, knockSpacing) {
 			return tenure, err
 		}
 	}
@@ -128,7 +133,7 @@ func (h *Host) knock(ctx context.Context, conn network.Conn, t *ticket.Ticket, n
 	case answer.Tenure != nil:
 		return *answer.Tenure, nil
 	case answer.Unknown:
-		return chain.ID{}, unknownInvite{errors.New(answer.Refusal)}
+		return chain.ID{}, errors.New(answer.Refusal)
 	}
 	return chain.ID{}, fmt.Errorf("%w: %s; ask an admin for a new one", ErrRefused, answer.Refusal)
 }

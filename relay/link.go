@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -118,8 +118,13 @@ func (l *link) fail(err error) {
 		l.group.host.punish(l.peer, err)
 	}
 	l.end()
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		_ = l.conn.Close() // or the next attempt would use it again
+	closeIfSilent(l.conn, err)
+}
+
+// closeIfSilent closes a connection on which something timed out, or the next attempt would use it again.
+func closeIfSilent(conn network.Conn, err error) {
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		_ = conn.Close()
 	}
 }
 

@@ -48,11 +48,11 @@ func (r *Reader) VerifyHistory() (id chain.ID, events uint64, err error) {
 	}
 	err = r.Each(func(frame []*chain.Event) error {
 		if err := chain.Verify(frame...); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", errDamaged, err)
 		}
 		for _, e := range frame {
 			if err := check(e); err != nil {
-				return fmt.Errorf("event %s: %w", e.ID, err)
+				return fmt.Errorf("%w: event %s: %w", errDamaged, e.ID, err)
 			}
 			events++
 		}

@@ -30,12 +30,12 @@ func quicFirst(addrs []ma.Multiaddr) []network.AddrDelay {
 	ranked := make([]network.AddrDelay, len(addrs))
 	var delay time.Duration
 	for _, addr := range addrs {
-		if has(addr, ma.P_QUIC_V1) {
+		if IsQUIC(addr) {
 			delay = tcpDelay
 		}
 	}
 	for i, addr := range addrs {
-		if ranked[i].Addr = addr; !has(addr, ma.P_QUIC_V1) {
+		if ranked[i].Addr = addr; !IsQUIC(addr) {
 			ranked[i].Delay = delay
 		}
 	}

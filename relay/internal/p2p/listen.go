@@ -139,6 +139,9 @@ func Distance(addr ma.Multiaddr) int {
 // Direct reports whether an address leads to a peer without a circuit.
 func Direct(addr ma.Multiaddr) bool { return len(addr) > 0 && !has(addr, ma.P_CIRCUIT) }
 
+// IsQUIC reports whether an address is one for QUIC.
+func IsQUIC(addr ma.Multiaddr) bool { return has(addr, ma.P_QUIC_V1) }
+
 func has(addr ma.Multiaddr, protocol int) bool {
 	return slices.ContainsFunc(addr, func(c ma.Component) bool { return c.Code() == protocol })
 }

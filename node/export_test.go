@@ -1,0 +1,17 @@
+package node
+
+import (
+	"net"
+
+	"idrelay/chain"
+	"idrelay/relay"
+)
+
+// What tests need that apps must not have.
+
+func (c *Config) SetListenUDP(listen func(*net.UDPAddr) (net.PacketConn, error)) {
+	c.listenUDP = listen
+}
+func (c *Config) SetFreeSpace(free func() (uint64, error)) { c.freeSpace = free }
+func (n *Node) Signer() *chain.Signer                      { return n.home.Signer }
+func (g *Group) Mesh() *relay.Group                        { return g.mesh }
