@@ -56,7 +56,9 @@ func (g *Group) gate(from chain.Key, data []byte, digest chain.ID) (forward []by
 			slices.ContainsFunc(e.After, func(ref chain.Ref) bool { return !known(ref) })
 		g.accepted.Add(e.ID, struct{}{})
 	}
-	if gap || !current {
+	if joining := env.Events[0].Seq == 0; joining {
+		return nil // its admit is right behind
+	} else if gap || !current {
 		g.pullFrom(from)
 	}
 	switch {

@@ -73,7 +73,7 @@ func (g *Group) confirmLink(ctx context.Context, control *Stream, c *contact) (g
 	if answer.Busy || crossed {
 		return nil, errBusy
 	}
-	return g.host.open(ctx, control.raw.Conn(), preface{g.tag, serviceGossip})
+	return g.host.open(ctx, control.conn, preface{g.tag, serviceGossip})
 }
 
 func (g *Group) serveLink(control *Stream) error {

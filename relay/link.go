@@ -74,7 +74,7 @@ func (l *link) dismiss() { l.queue(func() { l.dismissed = true }) }
 // runLink carries a link until it fails. installed is called once it is in use.
 func (g *Group) runLink(control, gossip *Stream, installed func()) {
 	l := &link{
-		group: g, peer: control.Peer, conn: control.raw.Conn(), control: control, since: time.Now(),
+		group: g, peer: control.Peer, conn: control.conn, control: control, since: time.Now(),
 		wakeWriter: newBell(), wakePuller: newBell(), digestDue: true, notesDue: map[chain.Key]bool{},
 	}
 	l.ctx, l.end = context.WithCancel(g.host.ctx)

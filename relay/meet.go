@@ -124,7 +124,7 @@ func (h *Host) serveMeet(g *Group, tag chain.ID, s *Stream) error {
 		return err
 	}
 	_ = s.Receive(&request, maxPreface)
-	conn := s.raw.Conn()
+	conn := s.conn
 	h.spawn(func() {
 		if g.pullFromGuest(h.ctx, conn, s.Peer) == nil && g.counts(s.Peer) {
 			g.connected(s.Peer)

@@ -86,11 +86,13 @@ func (g *Group) topologyChangedLocked() {
 	g.wakeTend.ring()
 }
 
+func (g *Group) neighboursLocked() []chain.Key {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(g.links)), func(key chain.Key) bool { return !g.counts(key) })
+}
+
 func (g *Group) routesLocked() map[chain.Key][]chain.Key {
 	if g.routes == nil {
-		state := g.state()
-		links := slices.DeleteFunc(slices.Collect(maps.Keys(g.links)), func(k chain.Key) bool { return state.Member(k) == nil })
-		g.routes = g.notes.Routes(g.host.self, links, int(state.Value(group.MaxHops)), nil)
+		g.routes = g.notes.Routes(g.host.self, g.neighboursLocked(), int(g.state().Value(group.MaxHops)), nil)
 	}
 	return g.routes
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -29,6 +30,8 @@ const (
 	serviceLink   = "link"
 	serviceGossip = "gossip"
 	serviceSync   = "sync"
+	serviceSplice = "splice"
+	servicePing   = "ping"
 )
 
 // A preface is the first message on every stream.
@@ -45,17 +48,31 @@ type Stream struct {
 	wire.Framer
 	// Peer is who is at the other end.
 	Peer chain.Key
+	// Via holds the bridges that the stream crosses, nearest first.
+	Via []chain.Key
 
-	raw  network.Stream
+	conn network.Conn // nil for a stream from a node to itself
+	raw  carrier
 	pipe io.ReadWriter // raw, or what is layered on it
 	// permitted is asked before each write, so that a removal takes effect at once.
 	permitted func() bool
 	idle      time.Duration
 	cleanup   []func()
+	closing   sync.Once
 }
 
-func newStream(ctx context.Context, raw network.Stream, pipe io.ReadWriter, peer chain.Key) *Stream {
-	s := &Stream{Peer: peer, raw: raw, pipe: pipe}
+// A carrier is the stream to the next node.
+type carrier interface {
+	io.ReadWriteCloser
+	SetDeadline(time.Time) error
+	SetReadDeadline(time.Time) error
+	SetWriteDeadline(time.Time) error
+	CloseWrite() error
+	Reset() error
+}
+
+func newStream(ctx context.Context, conn network.Conn, raw carrier, pipe io.ReadWriter, peer chain.Key) *Stream {
+	s := &Stream{Peer: peer, conn: conn, raw: raw, pipe: pipe}
 	s.Stream = s
 	s.until(ctx)
 	return s
@@ -93,9 +110,11 @@ func (s *Stream) Write(p []byte) (int, error) {
 
 // Close ends the stream once what was written has been delivered.
 func (s *Stream) Close() error {
-	for _, clean := range s.cleanup {
-		clean()
-	}
+	s.closing.Do(func() {
+		for _, clean := range s.cleanup {
+			clean()
+		}
+	})
 	return s.raw.Close()
 }
 
@@ -112,7 +131,7 @@ func (h *Host) open(ctx context.Context, conn network.Conn, first preface) (*Str
 		return nil, err
 	}
 	peer, _ := chain.KeyOf(conn.RemotePeer())
-	s := newStream(ctx, raw, multistream.NewMSSelect(raw, protocolID), peer)
+	s := newStream(ctx, conn, raw, multistream.NewMSSelect(raw, protocolID), peer)
 	s.cleanup = append(s.cleanup, h.p2p.Hold(conn))
 	s.SetIdleTimeout(handshakeTime)
 	if err = raw.SetProtocol(protocolID); err == nil {
@@ -131,7 +150,7 @@ func (h *Host) handleStream(raw network.Stream) {
 		return
 	}
 	defer h.tasks.Done()
-	s := newStream(h.ctx, raw, raw, peer)
+	s := newStream(h.ctx, raw.Conn(), raw, raw, peer)
 	defer func() { _ = s.Close() }()
 	if !h.knows(peer) {
 		release, ok := h.strangers.take(peer)
@@ -151,7 +170,9 @@ func (h *Host) handleStream(raw network.Stream) {
 	}
 	if err != nil {
 		h.config.Logger.Debug("stream ended", "peer", peer, "service", first.Service, "cause", err)
-		h.punish(peer, err)
+		if first.Service != serviceSplice { // a bridge is not to blame for what it carries
+			h.punish(peer, err)
+		}
 		s.Abort()
 	}
 }
@@ -172,6 +193,8 @@ func (h *Host) dispatch(s *Stream, first preface) error {
 		return g.serveLink(s)
 	case first.Service == serviceGossip:
 		return g.serveGossip(s)
+	case first.Service == serviceSplice:
+		return g.serveSplice(s)
 	}
-	return errors.ErrUnsupported
+	return g.serveMember(s, first.Service)
 }

@@ -41,7 +41,7 @@ func (g *Group) serveSync(s *Stream) error {
 		return errBusy
 	}
 	defer release()
-	defer g.host.p2p.Hold(s.raw.Conn())()
+	defer g.host.p2p.Hold(s.conn)()
 	s.SetIdleTimeout(syncIdle)
 	s.permitted = func() bool { return g.mayPull(s.Peer) }
 	return rangesync.Serve(&s.Framer, g.log)

@@ -18,10 +18,9 @@ import (
 // MaxEvents is the most bytes of events in one envelope.
 const MaxEvents = 128 << 10
 
-const (
-	domainDigest chain.Domain = "envelope"
-	lengthSize                = 4
-)
+const lengthSize = 4
+
+const domainDigest chain.Domain = "envelope"
 
 // An Envelope is an opened gossip message.
 type Envelope struct {

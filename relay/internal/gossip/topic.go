@@ -44,12 +44,13 @@ type Topic struct {
 	router  *pubsub.PubSub
 	topic   *pubsub.Topic
 	gate    Gate
+	dropped func(reason string)
 }
 
 // Open starts a topic, which runs until ctx ends. dropped hears of every
 // message that a full queue loses.
 func Open(ctx context.Context, base host.Host, name string, gate Gate, dropped func(reason string)) (_ *Topic, err error) {
-	t := &Topic{name: name, gate: gate}
+	t := &Topic{name: name, gate: gate, dropped: dropped}
 	if t.overlay, err = newOverlay(base); err != nil {
 		return nil, err
 	}
@@ -92,7 +93,10 @@ func (t *Topic) inspect(from peer.ID, rpc *pubsub.RPC) error {
 	rpc.Control = nil
 	rpc.Subscriptions = slices.DeleteFunc(rpc.Subscriptions, func(s *pb.RPC_SubOpts) bool { return s.GetTopicid() != t.name })
 	rpc.Publish = slices.DeleteFunc(rpc.Publish, func(m *pb.Message) bool { return m.GetTopic() != t.name })
-	rpc.Publish = rpc.Publish[:min(len(rpc.Publish), messagesPerRPC)]
+	if len(rpc.Publish) > messagesPerRPC {
+		rpc.Publish = rpc.Publish[:messagesPerRPC]
+		t.dropped("gossip_inbound_refused")
+	}
 	n.backlog.Add(int32(len(rpc.Publish)))
 	if len(rpc.Subscriptions) > 0 {
 		n.subscribed()

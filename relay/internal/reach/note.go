@@ -45,7 +45,7 @@ func (n *Note) Sign(signer *chain.Signer, group chain.ID) {
 	slices.SortFunc(n.Neighbours, chain.Key.Compare)
 	body := chain.Encode(n)
 	signature := signer.Sign(domainNote, slices.Concat(group[:], body))
-	n.signed = append(body, signature[:]...)
+	n.signed = slices.Concat(body, signature[:])
 }
 
 // Bytes returns the note as it was signed, with any fields that this version lacks.

@@ -1,0 +1,124 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/sec"
+	"github.com/libp2p/go-libp2p/p2p/security/noise"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+)
+
+const domainTunnel chain.Domain = "tunnel"
+
+// A path follows the preface of a splice, unchanged, on each link that it crosses.
+type path struct {
+	// Members holds the origin, the bridges in order, and the target.
+	Members []chain.Key `cbor:"1,keyasint"`
+}
+
+// position checks a path as received from a neighbour, and returns this node's place in it.
+func (g *Group) position(p path, from chain.Key) (int, error) {
+	at := slices.Index(p.Members, g.host.self)
+	distinct := slices.Compact(slices.SortedFunc(slices.Values(p.Members), chain.Key.Compare))
+	switch {
+	case at < 1 || p.Members[at-1] != from || len(distinct) != len(p.Members):
+		return 0, errors.New("the path does not lead here")
+	case uint64(len(p.Members)) > 2+g.state().Value(group.MaxHops):
+		return 0, errors.New("the path has more than max-hops bridges")
+	case slices.ContainsFunc(p.Members, func(key chain.Key) bool { return !g.counts(key) }):
+		return 0, errNotServed
+	}
+	return at, nil
+}
+
+func (g *Group) openThrough(ctx context.Context, via []chain.Key, member chain.Key, service string) (*Stream, error) {
+	s, err := g.openOnLink(ctx, via[0], serviceSplice)
+	if err != nil {
+		return nil, err
+	}
+	s.Via = via
+	if err = s.Send(path{slices.Concat([]chain.Key{g.host.self}, via, []chain.Key{member})}); err == nil {
+		err = g.secure(ctx, s, member, true)
+	}
+	if err == nil {
+		err = s.Send(preface{g.tag, service})
+	}
+	if err != nil {
+		s.Abort()
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (g *Group) serveSplice(s *Stream) error {
+	var p path
+	if err := s.Receive(&p, maxPreface); err != nil {
+		return err
+	}
+	at, err := g.position(p, s.Peer)
+	if err != nil {
+		return err
+	}
+	release, ok := g.splices.take(s.Peer)
+	if !ok {
+		g.host.config.Dropped("too_many_splices")
+		return errBusy
+	}
+	defer release()
+	g.bind(s, p.Members...)
+	if at < len(p.Members)-1 {
+		return g.splice(s, p, p.Members[at+1])
+	}
+	s.Via = slices.Clone(p.Members[1:at])
+	slices.Reverse(s.Via)
+	var inner preface
+	if err = g.secure(g.host.ctx, s, p.Members[0], false); err == nil {
+		err = s.Receive(&inner, maxPreface)
+	}
+	if err != nil {
+		return err
+	}
+	return g.serveMember(s, inner.Service)
+}
+
+// secure runs Noise from end to end, pinned to both identities and the group.
+func (g *Group) secure(ctx context.Context, s *Stream, other chain.Key, initiator bool) error {
+	transport, err := g.host.p2p.Noise.WithSessionOptions(noise.Prologue(append(domainTunnel.Prefix(nil), g.tag[:]...)))
+	if err != nil {
+		return err
+	}
+	handshake := transport.SecureInbound
+	if initiator {
+		handshake = transport.SecureOutbound
+	}
+	ctx, cancel := context.WithTimeout(ctx, handshakeTime)
+	defer cancel()
+	var secured sec.SecureConn
+	if secured, err = handshake(ctx, spliced{s.pipe, s.raw}, other.PeerID()); err != nil {
+		return err
+	}
+	s.Peer, s.pipe = other, secured
+	s.SetIdleTimeout(handshakeTime)
+	g.bind(s, other)
+	return nil
+}
+
+// spliced is a stream as the connection that Noise expects.
+type spliced struct {
+	io.ReadWriter
+	raw carrier
+}
+
+func (s spliced) Close() error                       { return s.raw.Reset() }
+func (s spliced) LocalAddr() net.Addr                { return &net.UnixAddr{} }
+func (s spliced) RemoteAddr() net.Addr               { return &net.UnixAddr{} }
+func (s spliced) SetDeadline(t time.Time) error      { return s.raw.SetDeadline(t) }
+func (s spliced) SetReadDeadline(t time.Time) error  { return s.raw.SetReadDeadline(t) }
+func (s spliced) SetWriteDeadline(t time.Time) error { return s.raw.SetWriteDeadline(t) }
