@@ -2,6 +2,7 @@ package eventstore
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
@@ -36,9 +37,9 @@ func (l *Log) page(table byte, prefix, from []byte, limit int) (pairs []Pair, er
 }
 
 // each visits all pairs of a table under prefix, holding no transaction open meanwhile.
-func (l *Log) each(table byte, prefix []byte, visit func(Pair) (more bool, err error)) error {
+func (l *Log) each(table byte, prefix, from []byte, visit func(Pair) (more bool, err error)) error {
 	const pageSize = 256
-	for from := prefix; ; {
+	for {
 		pairs, err := l.page(table, prefix, from, pageSize)
 		if err != nil {
 			return err
@@ -56,9 +57,9 @@ func (l *Log) each(table byte, prefix []byte, visit func(Pair) (more bool, err e
 }
 
 // Marked visits the events whose marks begin with prefix, in the order of the
-// marks, until visit returns false. Uncounted events come too, as Retracted.
-func (v *View) Marked(prefix []byte, visit func(key []byte, entry Entry) bool) error {
-	return v.log.each(tableMarks, prefix, func(p Pair) (bool, error) {
+// marks from prefix+from, until visit returns false. Uncounted events come too, as Retracted.
+func (v *View) Marked(prefix, from []byte, visit func(Entry) bool) error {
+	return v.log.each(tableMarks, prefix, slices.Concat(prefix, from), func(p Pair) (bool, error) {
 		if cursorOf(p.Value) > v.cursor {
 			return true, nil
 		}
@@ -66,8 +67,30 @@ func (v *View) Marked(prefix []byte, visit func(key []byte, entry Entry) bool) e
 		if err != nil || len(entries) == 0 {
 			return true, err
 		}
-		return visit(p.Key, entries[0]), nil
+		return visit(entries[0]), nil
 	})
+}
+
+// LastMarked returns the counted event with the greatest mark under prefix, or ErrNotFound.
+func (v *View) LastMarked(prefix []byte) (Entry, error) {
+	for below := bytes.Repeat([]byte{0xff}, 128); ; {
+		var cursor uint64
+		err := v.log.store.db.scanBack(append(v.log.key(tableMarks), prefix...), below, func(key, value []byte) (bool, error) {
+			if bytes.Equal(key, below) {
+				return true, nil
+			}
+			below, cursor = bytes.Clone(key), cursorOf(value)
+			return false, nil
+		})
+		if err != nil || cursor == 0 {
+			return Entry{}, cmp.Or(err, ErrNotFound)
+		}
+		if entries, err := v.At(cursor); err != nil {
+			return Entry{}, err
+		} else if len(entries) > 0 && !entries[0].Retracted {
+			return entries[0], nil
+		}
+	}
 }
 
 // Get returns one of the node's own notes about the group, or nil. Notes never

@@ -62,6 +62,8 @@ type Pending struct {
 	Stalled bool
 
 	draft   chain.Draft
+	after   *Pending
+	payload func(after chain.ID) []byte
 	waiters []*waiter
 	source  *Source
 	err     error
@@ -89,7 +91,7 @@ func (p *Pending) Wait(ctx context.Context) error {
 }
 
 func (p *Pending) finish(err error) {
-	p.err, p.draft, p.waiters = err, chain.Draft{}, nil
+	p.err, p.draft, p.waiters, p.after, p.payload = err, chain.Draft{}, nil, nil, nil
 	close(p.done)
 }
 
@@ -158,14 +160,24 @@ func (l *Log) SawDamage() bool { return l.sawDamage.Load() }
 // written in the order of the calls. The payload must not change until the
 // write is done.
 func (l *Log) Write(ctx context.Context, draft chain.Draft) (*Pending, error) {
-	if err := draft.Check(); err != nil {
+	return l.queueWrite(ctx, &Pending{draft: draft})
+}
+
+// WriteAfter is Write for a small payload that names an earlier write, whose ID
+// need not be known yet. It fails if that write does.
+func (l *Log) WriteAfter(ctx context.Context, earlier *Pending, draft chain.Draft, payload func(earlier chain.ID) []byte) (*Pending, error) {
+	return l.queueWrite(ctx, &Pending{draft: draft, after: earlier, payload: payload})
+}
+
+func (l *Log) queueWrite(ctx context.Context, p *Pending) (*Pending, error) {
+	if err := p.draft.Check(); err != nil {
 		return nil, err
 	}
-	size := int64(len(draft.Payload))
+	size := int64(len(p.draft.Payload))
 	if err := l.writeBytes.Acquire(ctx, size); err != nil {
 		return nil, err
 	}
-	p, err := l.enqueue(ctx, l.writes, &Pending{draft: draft})
+	p, err := l.enqueue(ctx, l.writes, p)
 	if err != nil {
 		l.writeBytes.Release(size)
 	}

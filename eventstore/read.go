@@ -38,6 +38,12 @@ func (l *Log) Read(after uint64) *Reader {
 	return &Reader{log: l, start: l.View(), after: after, cursor: after}
 }
 
+// Tail returns a reader of the entries that come from now on.
+func (l *Log) Tail() *Reader {
+	start := l.View()
+	return &Reader{log: l, start: start, after: start.cursor, cursor: start.cursor}
+}
+
 // Start returns the view in which the reader started.
 func (r *Reader) Start() *View { return r.start }
 

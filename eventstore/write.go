@@ -24,13 +24,23 @@ func (b *batch) takeWrites(p *Pending) {
 		}
 		b.log.writeBytes.Release(int64(len(p.draft.Payload)))
 		var err error
-		if p.Event, err = b.write(p.draft); err != nil {
+		if p.Event, err = b.writePending(p); err != nil {
 			p.finish(err)
 		} else {
 			b.written = append(b.written, p)
 		}
 		p = nil
 	}
+}
+
+func (b *batch) writePending(p *Pending) (*chain.Event, error) {
+	if p.after != nil {
+		if p.after.Event == nil {
+			return nil, p.after.err
+		}
+		p.draft.Payload = p.payload(p.after.Event.ID)
+	}
+	return b.write(p.draft)
 }
 
 // write links a draft as the next event of this node's tenure, unsigned as yet.

@@ -22,6 +22,8 @@ type Group struct {
 	node *Node
 	mesh *relay.Group
 	log  *eventstore.Log
+
+	sessions sessions
 }
 
 // ID returns the ID of the group's genesis event.

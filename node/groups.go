@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/relay"
@@ -15,10 +17,13 @@ import (
 // adopt wraps each group that the host takes up.
 func (n *Node) adopt(mesh *relay.Group) {
 	g := &Group{node: n, mesh: mesh, log: mesh.Log()}
+	g.sessions.opening, g.sessions.byID = semaphore.NewWeighted(1), map[ID]*Session{}
+	mesh.Handle(serviceSession, g.serveSession)
 	n.mu.Lock()
 	n.groups[g.ID()] = g
 	n.mu.Unlock()
 	n.spawn(g.keepRecords)
+	n.spawn(g.closeOrphans)
 }
 
 // ensure returns a group, starting an empty one if there is none.

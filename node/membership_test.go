@@ -21,17 +21,20 @@ func TestTicketsAreRefusedWithTheReason(t *testing.T) {
 		}
 		used := founder.ticket(1)
 		w.add("first").join(used)
+		w.pass(time.Second)
 		try(used, "refused", "used up")
 
 		closed, err := founder.g.Invite(w.Context(), node.InviteOptions{})
 		w.check(err)
 		_, err = founder.g.CloseInvite(w.Context(), closed.ID.Short())
 		w.check(err)
+		w.pass(time.Second)
 		try(closed.Ticket, "refused", "closed by an admin")
 
 		shared := founder.ticket(5)
 		expelled := w.add("expelled").join(shared)
 		w.check(founder.g.Remove(w.Context(), expelled.ID()))
+		w.pass(time.Second)
 		try(shared, "refused", "removed or demoted")
 
 		expiring := founder.ticket(1)

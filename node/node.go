@@ -86,9 +86,9 @@ func Open(config Config) (_ *Node, err error) {
 		return nil, err
 	}
 	n.ctx, n.cancel = context.WithCancelCause(context.Background())
-	n.close = sync.OnceValue(n.shutDown)
+	n.close = sync.OnceValue(func() error { return errors.Join(n.stop(), n.home.Close()) })
 	if err := n.start(); err != nil {
-		return nil, errors.Join(err, n.Close())
+		return nil, errors.Join(err, n.stop(), n.home.Discard(), n.home.Close())
 	}
 	return n, nil
 }
@@ -97,7 +97,7 @@ func (n *Node) start() (err error) {
 	settings := &n.home.Settings
 	settings.Name = cmp.Or(n.config.Name, settings.Name)
 	n.store, err = eventstore.Open(n.home.Path("store"), n.home.Signer, eventstore.Options{
-		Now: n.config.Now, Dropped: n.dropped, FreeSpace: n.config.freeSpace,
+		Now: n.config.Now, Marks: marks, Dropped: n.dropped, FreeSpace: n.config.freeSpace,
 	})
 	if err != nil {
 		return err
@@ -177,7 +177,7 @@ func (n *Node) allGroups() []*Group {
 // Close stops the node. What it has just written gets a moment to reach a neighbour.
 func (n *Node) Close() error { return n.close() }
 
-func (n *Node) shutDown() (err error) {
+func (n *Node) stop() (err error) {
 	n.mu.Lock()
 	n.cancel(ErrClosed)
 	n.mu.Unlock()
@@ -188,5 +188,5 @@ func (n *Node) shutDown() (err error) {
 	if n.store != nil {
 		err = errors.Join(err, n.store.Close())
 	}
-	return errors.Join(err, n.home.Close())
+	return err
 }

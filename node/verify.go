@@ -31,6 +31,19 @@ func (g *Group) Verify(ctx context.Context, progress Progress) (Report, error) {
 	return report, err
 }
 
+// Verify checks every group in the store, those that the node has left too.
+func (n *Node) Verify(ctx context.Context, progress Progress) (Report, error) {
+	all := Report{OK: true, Faults: []string{}}
+	for _, g := range n.allGroups() {
+		report, err := g.Verify(ctx, progress)
+		if err != nil {
+			return Report{}, err
+		}
+		all.OK, all.Events, all.Faults = all.OK && report.OK, all.Events+report.Events, append(all.Faults, report.Faults...)
+	}
+	return all, nil
+}
+
 // VerifyFile checks an exported file. It needs no node and no membership.
 func VerifyFile(file io.Reader) Report {
 	report := Report{Faults: []string{}}

@@ -21,6 +21,9 @@ func (g *Group) warnings() (warnings []string) {
 	if least := state.Value(group.MinVersion); least > chain.Version {
 		warn("it needs protocol version %d, so this node cannot write; upgrade idrelay", least)
 	}
+	if members := state.Members(); len(members) > 0 && members[0].Role == group.Member {
+		warn("its founder has left and it has no admin, so nobody can invite or remove; found a new group to change that")
+	}
 	if g.log.SawDamage() {
 		warn("stored events are damaged; run `idrelay verify --repair`")
 	}

@@ -96,9 +96,10 @@ To see it work first:               idrelay demo`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	section("The node", c.runCommand(), c.statusCommand(), c.demoCommand(), c.versionCommand())
+	section("The node", c.runCommand(), c.statusCommand(), c.pingCommand(), c.demoCommand(), c.versionCommand())
 	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
 	section("Messages", c.sendCommand(), c.logCommand(), c.traceCommand())
+	section("Live sessions", c.liveCommand())
 	section("The store", c.verifyCommand(), c.exportCommand(), c.importCommand())
 	refuseUnknownTopics(root)
 	return root

@@ -48,6 +48,9 @@ func (c *cli) each(ctx context.Context, op string, args control.Args, input io.R
 	}
 	defer response.Close()
 	bar := progress{activity: activities[op]}
+	if bar.begun != "" {
+		notef("%s\n", bar.begun)
+	}
 	response.OnProgress = bar.show
 	for {
 		line, err := response.Next()
@@ -118,11 +121,14 @@ func ask[T any](ctx context.Context, c *cli, op string, args control.Args) (resu
 type activity struct {
 	doing string
 	bytes bool
+	// begun is said once an operation that may be silent for long is under way.
+	begun string
 }
 
 var activities = map[string]activity{
-	"join":   {doing: "catching up"},
-	"verify": {doing: "verifying"},
+	"join":       {doing: "catching up"},
+	"live/watch": {begun: "Watching. Sessions appear here as they open."},
+	"verify":     {doing: "verifying"},
 }
 
 // A progress is a bar on a terminal, and a line each second anywhere else.
@@ -166,7 +172,7 @@ type meter struct {
 }
 
 func newMeter(doing string, total int64) *meter {
-	return &meter{progress: progress{activity: activity{doing, true}}, total: uint64(total), began: time.Now()}
+	return &meter{progress: progress{activity: activity{doing: doing, bytes: true}}, total: uint64(total), began: time.Now()}
 }
 
 func (m *meter) Write(p []byte) (int, error) {

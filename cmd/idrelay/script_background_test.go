@@ -79,6 +79,11 @@ func cmdExpect(ts *testscript.TestScript, args []string) {
 	showOutput(ts, p)
 }
 
+func cmdNotices(ts *testscript.TestScript, args []string) {
+	p := named(ts, args[0])
+	ts.Check(p.await(p.stderr, pattern(ts, args[1]).Match))
+}
+
 var signals = map[string]syscall.Signal{"INT": syscall.SIGINT, "TERM": syscall.SIGTERM, "KILL": syscall.SIGKILL}
 
 func cmdHalt(ts *testscript.TestScript, args []string) {

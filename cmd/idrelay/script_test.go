@@ -39,6 +39,7 @@ func TestScript(t *testing.T) {
 			"spawn":   positive(2, cmdSpawn),
 			"feed":    positive(2, cmdFeed),
 			"expect":  positive(2, cmdExpect),
+			"notices": positive(2, cmdNotices),
 			"halt":    positive(1, cmdHalt),
 			"ends":    positive(2, cmdEnds),
 			"json":    positive(1, cmdJSON),

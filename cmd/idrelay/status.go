@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
+	"idrelay/node/control"
 )
 
 // A status is the node's, and where its other faces are.
@@ -100,4 +101,18 @@ func (s status) nameOf(id node.MemberID) string {
 		return s.Name
 	}
 	return id.String()
+}
+
+func (c *cli) pingCommand() *cobra.Command {
+	command := c.command("ping WHO", "Measure the round trip to a member, and show its path", func(ctx context.Context, args []string) error {
+		s, err := ask[status](ctx, c, "status", nil)
+		if err != nil {
+			return err
+		}
+		return show(ctx, c, "ping", control.Args{"who": args[0]}, nil, func(p control.Pong) {
+			c.printf("%.2f ms, %s\n", p.RTTMs, s.describe(p.Path, p.Via))
+		})
+	})
+	command.ValidArgsFunction = c.complete("member/list", "name")
+	return command
 }

@@ -27,6 +27,10 @@ type (
 	Bytes = ops.Bytes
 	// Transfer is the result of an export or an import.
 	Transfer = ops.Transfer
+	// Pong is the result of a ping.
+	Pong = ops.Pong
+	// Update is one line of a live session.
+	Update = ops.Update
 )
 
 // maxSocketPath is what fits in a socket address on every platform.

@@ -136,14 +136,15 @@ func TestAFaultyHistoryNamesTheEvent(t *testing.T) {
 	forged := *following(t, signer(1), start[1], 0, nil)
 	forged.Signature[40] ^= 1
 	for name, bad := range map[string]*chain.Event{
-		"forged":                  &forged,
-		"repeated":                start[1],
-		"another author's tenure": following(t, signer(2), start[1], 0, nil),
-		"another group":           following(t, signer(1), start[1], 0, func(h *chain.Header) { h.Group = chain.ID{1} }),
-		"a skipped seq":           following(t, signer(1), start[1], 0, func(h *chain.Header) { h.Seq++ }),
-		"an unknown tenure":       following(t, signer(1), start[1], 0, func(h *chain.Header) { h.Tenure = chain.ID{1} }),
-		"cites what is not there": following(t, signer(1), start[1], 0, func(h *chain.Header) { h.After = make([]chain.Ref, 1) }),
-		"names what is not there": history(t)[3],
+		"forged":                   &forged,
+		"repeated":                 start[1],
+		"another author's tenure":  following(t, signer(2), start[1], 0, nil),
+		"another group":            following(t, signer(1), start[1], 0, func(h *chain.Header) { h.Group = chain.ID{1} }),
+		"a skipped seq":            following(t, signer(1), start[1], 0, func(h *chain.Header) { h.Seq++ }),
+		"an unknown tenure":        following(t, signer(1), start[1], 0, func(h *chain.Header) { h.Tenure = chain.ID{1} }),
+		"a tenure that is no join": following(t, signer(1), start[1], 0, func(h *chain.Header) { h.Tenure = start[1].ID }),
+		"cites what is not there":  following(t, signer(1), start[1], 0, func(h *chain.Header) { h.After = make([]chain.Ref, 1) }),
+		"names what is not there":  history(t)[3],
 	} {
 		if _, _, err := verify(archived(t, append(slices.Clone(start), bad)...)); err == nil || !strings.Contains(err.Error(), bad.ID.String()) {
 			t.Errorf("%s: got %v", name, err)

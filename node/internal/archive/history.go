@@ -18,7 +18,7 @@ func (r *Reader) VerifyHistory() (id chain.ID, events uint64, err error) {
 	seen := map[chain.ID]position{}
 	has := func(ref chain.Ref) bool {
 		at, ok := seen[ref.ID]
-		return ok && at.seq == ref.Seq && at.opener == seen[ref.Tenure].opener
+		return ok && at.seq == ref.Seq && seen[ref.Tenure].seq == 0 && at.opener == seen[ref.Tenure].opener
 	}
 	check := func(e *chain.Event) error {
 		act, err := group.Parse(e)

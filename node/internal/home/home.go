@@ -31,6 +31,7 @@ type Home struct {
 
 	lock  *flock.Flock
 	saved []byte
+	fresh bool // the key was made by this Open
 }
 
 // Settings are what a node remembers of how it was started.
@@ -126,13 +127,21 @@ func (h *Home) makeKey(path string) error {
 	if _, err := os.Stat(h.Path("store")); err == nil {
 		return fmt.Errorf("%s has a store but no key; restore %s from a backup, or choose another --home", h.Dir, path)
 	}
-	h.Signer = chain.GenerateSigner()
+	h.Signer, h.fresh = chain.GenerateSigner(), true
 	seed := h.Signer.Seed()
 	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(seed[:]))
 	if err != nil {
 		return err
 	}
 	return durable.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+}
+
+// Discard undoes a first use that came to nothing. It leaves an older home alone.
+func (h *Home) Discard() error {
+	if !h.fresh {
+		return nil
+	}
+	return errors.Join(os.RemoveAll(h.Path("store")), os.Remove(h.Path("key")))
 }
 
 // Close gives up the lock.

@@ -65,6 +65,9 @@ func (c *Call) Group() (*node.Group, error) { return c.Node.Group(c.GroupName) }
 // Emit sends one result.
 func (c *Call) Emit(result any) error { return c.encoder.Encode(result) }
 
+// Begin tells the client that an operation which may be silent for long is under way.
+func (c *Call) Begin() error { return c.Emit(Progress{}) }
+
 // Write sends raw bytes.
 func (c *Call) Write(p []byte) (int, error) { return c.out.Write(p) }
 

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"idrelay/node"
@@ -26,6 +27,7 @@ func New(n *node.Node) *Mux {
 	m.memberOps()
 	m.messageOps()
 	m.storeOps()
+	m.liveOps()
 	return m
 }
 
@@ -89,6 +91,7 @@ func (m *Mux) memberOps() {
 		}
 		return answer(c, member, err)
 	})
+	inGroup(m, "ping", ping)
 	inGroup(m, "member/promote", changeRole((*node.Group).Promote))
 	inGroup(m, "member/demote", changeRole((*node.Group).Demote))
 }
@@ -104,4 +107,23 @@ func changeRole(change func(*node.Group, context.Context, node.MemberID) error) 
 		}
 		return answer(c, member, err)
 	}
+}
+
+// A Pong is the result of a ping.
+type Pong struct {
+	RTTMs float64         `json:"rtt_ms"`
+	Path  node.Path       `json:"path"`
+	Via   []node.MemberID `json:"via"`
+}
+
+func ping(c *Call, g *node.Group, r whoRequest) error {
+	member, err := g.Member(r.Who)
+	if err != nil {
+		return err
+	}
+	pong, err := g.Ping(c, member.ID)
+	if err != nil {
+		return fmt.Errorf("cannot reach %q: %w; see `idrelay status`", member.Name, err)
+	}
+	return c.Emit(Pong{float64(pong.RoundTrip.Microseconds()) / 1000, pong.Path, append([]node.MemberID{}, pong.Via...)})
 }

@@ -29,21 +29,14 @@ func (m *Mux) storeOps() {
 // verify checks the group that is named, or else all of them.
 func verify(c *Call, _ none) error {
 	c.ignoreInput()
-	groups := c.Node.Groups()
+	check := c.Node.Verify
 	if c.GroupName != "" {
 		g, err := c.Group()
 		if err != nil {
 			return err
 		}
-		groups = []*node.Group{g}
+		check = g.Verify
 	}
-	all := node.Report{OK: true, Faults: []string{}}
-	for _, g := range groups {
-		report, err := g.Verify(c, c.Progress)
-		if err != nil {
-			return err
-		}
-		all.OK, all.Events, all.Faults = all.OK && report.OK, all.Events+report.Events, append(all.Faults, report.Faults...)
-	}
-	return c.Emit(all)
+	report, err := check(c, c.Progress)
+	return answer(c, report, err)
 }

@@ -50,7 +50,7 @@ func Run(ctx context.Context, tell func(Step) error) (err error) {
 	defer func() { err = errors.Join(err, c.close()) }()
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for _, scene := range []func(context.Context) (Step, error){c.gather, c.crossBridge, c.stopForgery, c.catchUp} {
+	for _, scene := range []func(context.Context) (Step, error){c.gather, c.crossBridge, c.stopForgery, c.catchUp, c.sealSession} {
 		step, err := scene(limited)
 		if err == nil {
 			err = tell(step)

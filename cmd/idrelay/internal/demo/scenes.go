@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"idrelay/chain"
@@ -131,5 +132,34 @@ func (c *cast) catchUp(ctx context.Context) (s Step, err error) {
 	}
 	s.say("switched on, it finds the bridge by itself and has %q, by %s, after %s", entry.Payload, entry.Via, time.Since(began).Round(time.Millisecond))
 	s.say("digests: tablet %s, phone %s", c.tablet.group.Status().Digest.Short(), c.phone.group.Status().Digest.Short())
+	return s, nil
+}
+
+func (c *cast) sealSession(ctx context.Context) (s Step, err error) {
+	s.Title = "5. The laptop types into a live session, and the phone watches through the bridge."
+	updates, before := c.phone.group.Watch(ctx, "notes"), c.laptop.group.Status().Events
+	live, err := c.laptop.group.OpenSession(ctx, node.SessionOptions{Channel: "notes"})
+	if err != nil {
+		return s, err
+	}
+	for _, key := range []byte(strings.Repeat("All work and no play. ", 20)) {
+		err = errors.Join(err, live.Write([]byte{key}))
+	}
+	summary, closed := live.Close()
+	if err = errors.Join(err, closed); err != nil {
+		return s, err
+	}
+	for u, err := range updates {
+		if err != nil {
+			return s, err
+		}
+		if u.Type == node.UpdateCheckpoint {
+			s.say("keystrokes %d to %d match checkpoint root %s: %t", u.Index, u.Index+u.Count-1, u.Root.Short(), u.Verified)
+		}
+		if u.Type == node.UpdateClosed {
+			s.say("closed, clean: %t; %d keystrokes added %d events to the history", u.Clean, summary.Frames, c.laptop.group.Status().Events-before)
+			break
+		}
+	}
 	return s, nil
 }

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"idrelay/node"
+	"idrelay/node/control"
+)
+
+func (c *cli) liveCommand() *cobra.Command {
+	return family("live", "Write and watch live sessions: keystrokes, cursors, game input", c.liveSendCommand(), c.liveWatchCommand())
+}
+
+func channelFlag(command *cobra.Command, channel *string) {
+	command.Flags().StringVar(channel, "channel", node.DefaultChannel, "the `NAME` of the channel")
+}
+
+func (c *cli) liveSendCommand() *cobra.Command {
+	var o node.SessionOptions
+	command := c.command("send", "Open a session, and send each line of stdin as a frame", func(ctx context.Context, _ []string) error {
+		var refused atomic.Int64
+		input := &lineItems{source: stdin("Each line is a frame. End with Ctrl-D."), limit: node.MaxFrame, tooLong: func(line int) bool {
+			refused.Add(1)
+			notef("idrelay: line %d is over the limit of 64 KiB for a frame, and was left out; the session goes on\n", line)
+			return true
+		}}
+		err := show(ctx, c, "live/send", control.Args{"channel": o.Channel}, input, func(s node.SessionSummary) {
+			if s.Checkpoints == 0 {
+				c.printf("Session %s is open.\n", s.Session)
+			} else {
+				c.printf("Closed after %s, sealed by %s.\n", count(s.Frames, "frame"), count(s.Checkpoints, "checkpoint"))
+			}
+		})
+		if n := refused.Load(); err == nil && n > 0 {
+			return fmt.Errorf("%s over 64 KiB went unsent; split such lines, or use `idrelay send --file`", count(int(n), "line"))
+		}
+		return err
+	})
+	command.Long = `Open a session, send each line of stdin as a frame, and close it at the end of input.
+
+Frames go at once to those who are watching, and are never queued for anyone else.
+Only the session's header and its checkpoints enter the history.`
+	channelFlag(command, &o.Channel)
+	return command
+}
+
+func (c *cli) liveWatchCommand() *cobra.Command {
+	var channel string
+	var once bool
+	command := c.command("watch", "Follow every session on a channel, open now or later", func(ctx context.Context, _ []string) error {
+		return untilInterrupted(ctx, show(ctx, c, "live/watch", control.Args{"channel": channel, "once": once}, nil, c.updatePrinter(ctx)))
+	})
+	command.Long = command.Short + ".\nFrames are provisional until a checkpoint confirms them."
+	channelFlag(command, &channel)
+	command.Flags().BoolVar(&once, "once", false, "exit when the first session ends")
+	return command
+}
+
+// updatePrinter returns a function that prints updates under their writers' names.
+func (c *cli) updatePrinter(ctx context.Context) func(control.Update) {
+	names := map[string]string{}
+	return func(u control.Update) {
+		if names[u.Author] == "" {
+			var id node.MemberID
+			s, _ := ask[status](ctx, c, "status", nil) // without it, the ID serves as the name
+			_ = id.UnmarshalText([]byte(u.Author))
+			names[u.Author] = s.nameOf(id)
+		}
+		if u.Type == string(node.UpdateFrame) {
+			c.printf("%s: %s\n", names[u.Author], describeBytes(u.Bytes))
+		} else {
+			c.printf("-- %s, session %s: %s\n", names[u.Author], u.Session.Short(), describeUpdate(u))
+		}
+	}
+}
+
+func describeUpdate(u control.Update) string {
+	switch is := func(kind any) bool { return u.Type == fmt.Sprint(kind) }; {
+	case is(node.UpdateState):
+		return fmt.Sprintf("joined from the app's state at frame %d", *u.Index)
+	case is(node.UpdateGap):
+		return fmt.Sprintf("missed frames %d to %d", *u.From, *u.To-1)
+	case is(node.UpdateEquivocation):
+		return fmt.Sprintf("THE WRITER SIGNED TWO CHECKPOINTS for segment %d", *u.Segment)
+	case is(node.UpdateClosed) && *u.Clean:
+		return "closed"
+	case is(node.UpdateClosed):
+		return "ended, not clean"
+	case !is(node.UpdateCheckpoint):
+		return u.Type
+	case u.Mismatch:
+		return fmt.Sprintf("CHECKPOINT %d CONTRADICTS THE FRAMES that this node was sent", *u.Segment)
+	case *u.Verified:
+		return fmt.Sprintf("checkpoint %d confirms %s", *u.Segment, count(*u.Count, "frame"))
+	}
+	return fmt.Sprintf("checkpoint %d covers %s that this node did not get whole", *u.Segment, count(*u.Count, "frame"))
+}
