@@ -158,6 +158,10 @@ func (r *Receiver) advance(m Message, first bool) error {
 		if len(m.body) < len(Salt{}) || at.Index < r.at.Index || at.Segment < r.at.Segment || at.Index > maxIndex || at.Segment > maxIndex {
 			return ErrTampered
 		}
+		// The checkpoint of an earlier segment may be settled, and would never check the state.
+		if m.kind == typeState && at.Segment == r.at.Segment {
+			return ErrTampered
+		}
 	case typeRecords, typeEnd:
 		if first || at != r.at || at.skip(m.body) != nil {
 			return ErrTampered

@@ -67,7 +67,7 @@ func OpenAudit(blob []byte, c *Checkpoint) (salt Salt, frames [][]byte, err erro
 	t.reset(salt)
 	for records := blob[len(salt):]; len(records) > 0; {
 		var frame []byte
-		if frame, records, err = at.next(records); frame == nil || at.Index > c.Count {
+		if frame, records, err = at.next(records); err != nil || frame == nil || at.Index > c.Count {
 			return salt, nil, errRecord
 		}
 		t.add(frame)

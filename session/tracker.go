@@ -27,10 +27,11 @@ type Tracker struct {
 	silent, faulty, reportedLost, done bool
 }
 
-// A sighting is what the stream showed of a segment: all its frames, or the state after it.
+// A sighting is what the stream showed of a segment: its frames, or the state after it.
 type sighting struct {
 	segment, end, count uint64
 	root, state         chain.ID
+	cut                 bool // a gap follows, so the segment may go on past end
 }
 
 type signedCheckpoint struct {
@@ -81,7 +82,7 @@ func (t *Tracker) Message(m Message) {
 
 // place begins a late tracker where its writer has put it.
 func (t *Tracker) place(m Message) {
-	if t.first = m.at.Segment; m.kind == typeState && t.first > 0 {
+	if t.first = m.at.Segment; m.kind == typeState {
 		t.first--
 	}
 	var earlier []signedCheckpoint
@@ -96,12 +97,15 @@ func (t *Tracker) start(m Message) {
 		t.place(m)
 	}
 	moved := m.at != t.at
+	if moved && t.tree.leaves > 0 { // or a jump would excuse the frames before it
+		t.sight(t.at.Segment, m.at.Index > t.at.Index)
+	}
 	t.gapTo(m.at.Index)
 	if moved || t.tree.leaves == 0 {
 		t.at, t.salt = m.at, Salt(m.body)
 		t.tree.reset(t.salt)
 	}
-	if m.kind == typeState && moved && m.at.Segment > 0 {
+	if m.kind == typeState {
 		u := t.update(State)
 		u.Index, u.Payload = m.at.Index, m.body[len(t.salt):]
 		t.note(sighting{segment: m.at.Segment - 1, end: m.at.Index, state: domainState.Hash(m.body)})
@@ -127,13 +131,13 @@ func (t *Tracker) records(records []byte) {
 			t.yield(u)
 			continue
 		}
-		t.sight(t.at.Segment - 1)
+		t.sight(t.at.Segment-1, false)
 		t.settle()
 	}
 }
 
-func (t *Tracker) sight(segment uint64) {
-	t.note(sighting{segment: segment, end: t.at.Index, count: t.tree.frames(), root: t.tree.root()})
+func (t *Tracker) sight(segment uint64, cut bool) {
+	t.note(sighting{segment: segment, end: t.at.Index, count: t.tree.frames(), root: t.tree.root(), cut: cut})
 	t.tree.reset(t.salt)
 }
 
@@ -182,12 +186,12 @@ func (t *Tracker) settle() {
 		t.done = t.silent && t.last
 		return
 	}
-	for len(t.pending) > 0 && !t.done && (t.silent || t.pending[0].Segment < t.at.Segment) {
+	for len(t.pending) > 0 && !t.done && (t.silent || t.passed(&t.pending[0].Checkpoint)) {
 		c := t.pending[0]
 		t.pending = t.pending[1:]
 		if c.Segment >= t.at.Segment && c.Ending != Aborted {
-			if t.tree.leaves > 0 && t.at.Index >= c.End() {
-				t.sight(c.Segment)
+			if t.tree.leaves > 0 {
+				t.sight(c.Segment, t.at.Index < c.End())
 			}
 			t.gapTo(c.End())
 			t.at.Segment = c.Segment + 1
@@ -197,11 +201,17 @@ func (t *Tracker) settle() {
 		}
 		if t.done = c.Ending != Continues; t.done {
 			u := t.update(End)
-			if u.Clean = c.Ending == Closed && !t.faulty && t.at.Index <= c.End(); u.Clean || !t.reportedLost {
+			u.Clean = c.Ending == Closed && !t.faulty && t.at.Index <= c.End() && t.at.Segment <= c.Segment+1
+			if t.seen, t.pending = nil, nil; u.Clean || !t.reportedLost {
 				t.yield(u)
 			}
 		}
 	}
+}
+
+// passed goes by index too, so that a writer cannot put a check off by never ending the segment.
+func (t *Tracker) passed(c *Checkpoint) bool {
+	return t.at.Segment > c.Segment || t.at.Index > c.End() && c.Ending != Aborted
 }
 
 func (t *Tracker) confirm(c signedCheckpoint) {
@@ -210,11 +220,11 @@ func (t *Tracker) confirm(c signedCheckpoint) {
 	for ; len(t.seen) > 0 && t.seen[0].segment <= c.Segment; t.seen = t.seen[1:] {
 		switch s := t.seen[0]; {
 		case s.segment < c.Segment:
-		case s.end != c.End() || s.count > c.Count:
+		case s.end > c.End() || s.end < c.End() && !s.cut || s.end-s.count < c.First:
 			u.Mismatch = true
 		case !s.state.IsZero():
 			u.Verified, u.Mismatch = true, u.Mismatch || s.state != c.State
-		case s.count == c.Count: // with fewer, the segment began in a gap
+		case s.count == c.Count: // with fewer, part of the segment fell in a gap
 			u.Verified, u.Mismatch = true, u.Mismatch || s.root != c.Root
 		}
 	}
