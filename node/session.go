@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -26,6 +27,8 @@ const (
 	// lingerTime is how long a closed session is still served to watchers that are behind.
 	lingerTime  = 20 * time.Second
 	maxWatchers = 4096
+	// watchersEach is low because each stream may hold a copy of the state.
+	watchersEach = 8
 )
 
 // SessionOptions describe a live session. The zero value is valid.
@@ -50,6 +53,9 @@ type Session struct {
 	// sealed ends when no more checkpoints will be written, and served when no more frames will be sent.
 	sealed, served context.Context
 	summary        SessionSummary
+
+	mu       sync.Mutex
+	watching map[MemberID]int
 }
 
 // A SessionSummary is what a closed session came to.
@@ -95,6 +101,7 @@ func (g *Group) OpenSession(ctx context.Context, options SessionOptions) (*Sessi
 	s := &Session{
 		group: g, id: header.Event.ID, options: options, writer: writer,
 		taken: make(chan struct{}, 1), watchers: semaphore.NewWeighted(maxWatchers), summary: SessionSummary{Session: header.Event.ID},
+		watching: map[MemberID]int{},
 	}
 	if !s.start(header) {
 		return nil, ErrClosed
@@ -127,6 +134,22 @@ func (s *Session) start(header *eventstore.Pending) bool {
 		end()
 	}
 	return started
+}
+
+// seat makes room for one more of a member's streams.
+func (s *Session) seat(member MemberID) (leave func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watching[member] >= watchersEach || !s.watchers.TryAcquire(1) {
+		return nil, errors.New("too many watchers")
+	}
+	s.watching[member]++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.watching[member]--
+		s.watchers.Release(1)
+	}, nil
 }
 
 // linger serves a closed session a while longer. If the node is closing, that

@@ -21,6 +21,7 @@ const (
 	// maxSessions is how many one member may have open in a group.
 	maxSessions = 64
 	sessionBeat = time.Second
+	sendStall   = 30 * time.Second
 )
 
 // sessions holds the sessions that this node writes in one group, and those just closed.
@@ -58,16 +59,21 @@ func (g *Group) serveSession(stream *relay.Stream) error {
 	if err != nil {
 		return err
 	}
-	stream.SetIdleTimeout(0)
+	stream.SetWriteTimeout(sendStall)
 	s := g.sessions.get(greeting.Session)
 	if s == nil && g.sessions.opening.Acquire(g.node.ctx, 1) == nil {
 		s = g.sessions.get(greeting.Session)
 		g.sessions.opening.Release(1)
 	}
-	if s == nil || !s.watchers.TryAcquire(1) {
+	if s == nil {
 		return session.Refuse(stream)
 	}
-	defer s.watchers.Release(1)
+	leave, err := s.seat(stream.Peer)
+	if err != nil {
+		g.node.dropped("too_many_watchers")
+		return err
+	}
+	defer leave()
 	defer context.AfterFunc(s.served, stream.Abort)()
 	beat := time.NewTicker(sessionBeat)
 	defer beat.Stop()

@@ -105,7 +105,7 @@ func (g *Group) admit(ctx context.Context, id chain.ID, join *group.Act) (joinAn
 	}
 	err := g.log.Take(ctx, &eventstore.Source{Via: eventstore.Sync, Sender: e.Author, Complete: true}, e)
 	if err == nil {
-		g.Broadcast([]*chain.Event{e}) // it waits at the neighbours, and saves them a sync
+		g.Broadcast([]*chain.Event{e}) // so that at the neighbours the admit links on arrival
 		_, err = g.log.Commit(ctx, group.Admit(e.ID))
 	}
 	if err == nil {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/network"
-	"golang.org/x/sync/semaphore"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
@@ -56,8 +55,8 @@ type Host struct {
 	cancel context.CancelFunc
 	// strangers bounds the streams being served for peers who are in no group.
 	strangers quota
-	// slack is the memory that all splices together may buffer.
-	slack *semaphore.Weighted
+	// slack counts the blocks that splices have read ahead.
+	slack quota
 
 	tasks   sync.WaitGroup
 	tasksMu sync.Mutex
@@ -79,7 +78,7 @@ func Open(config Config) (_ *Host, err error) {
 		config.Dropped = func(string) {}
 	}
 	h := &Host{config: config, self: config.Signer.Key(), groups: map[chain.ID]*Group{}, strangers: quota{each: 4, all: 128}}
-	h.slack = semaphore.NewWeighted(allSlack)
+	h.slack.each, h.slack.all = neighbourSlack/blockSize, allSlack/blockSize
 	h.p2p, err = p2p.New(p2p.Options{
 		Signer: config.Signer, Listen: config.Listen, Ports: config.Ports, Announce: config.Announce,
 		Allow: config.Allow, ListenUDP: config.ListenUDP,

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"idrelay/chain"
 )
 
@@ -16,23 +14,27 @@ import (
 // they came on, gossip and heartbeats included. So it reads ahead, by more than
 // our own protocols ever send unasked, and ends a splice that stays full.
 const (
-	blockSize   = 32 << 10
-	spliceSlack = 3 << 20
-	allSlack    = 96 << 20
-	stallTime   = 2 * time.Second
+	blockSize      = 32 << 10
+	spliceSlack    = 3 << 20
+	neighbourSlack = 24 << 20
+	allSlack       = 96 << 20
+	stallTime      = 2 * time.Second
 
-	domainOrigin chain.Domain = "splice-origin"
+	domainShare chain.Domain = "splice-share"
 )
 
 // splice joins a stream to the next link of its path, until either end is done.
 func (g *Group) splice(in *Stream, p path, next chain.Key) error {
-	// Only the neighbour vouches for the origin, so it cannot use up that origin's share elsewhere.
-	release, ok := g.splicesByOrigin.take(chain.Key(domainOrigin.Hash(in.Peer[:], p.Members[0][:])))
-	if !ok {
-		g.host.config.Dropped("too_many_splices")
-		return errBusy
+	// Only the neighbour vouches for the origin, so it can neither use up that
+	// origin's share elsewhere, nor fill the next link by inventing origins.
+	for share, with := range map[*quota]chain.Key{&g.splicesByOrigin: p.Members[0], &g.splicesOnward: next} {
+		release, ok := share.take(chain.Key(domainShare.Hash(in.Peer[:], with[:])))
+		if !ok {
+			g.host.config.Dropped("too_many_splices")
+			return errBusy
+		}
+		defer release()
 	}
-	defer release()
 	out, err := g.openOnLink(g.host.ctx, next, serviceSplice)
 	if err != nil {
 		return err
@@ -46,7 +48,7 @@ func (g *Group) splice(in *Stream, p path, next chain.Key) error {
 	var directions sync.WaitGroup
 	for _, ends := range [][2]*Stream{{in, out}, {out, in}} {
 		directions.Go(func() {
-			if err := g.host.carry(ends[0], ends[1]); err != nil {
+			if err := g.host.carry(ends[0], ends[1], in.Peer); err != nil {
 				if errors.Is(err, os.ErrDeadlineExceeded) {
 					g.host.config.Dropped("splice_stalled")
 				}
@@ -62,13 +64,15 @@ func (g *Group) splice(in *Stream, p path, next chain.Key) error {
 type block struct {
 	bytes      [blockSize]byte
 	start, end int
+	release    func()
 }
 
 var blocks = sync.Pool{New: func() any { return new(block) }}
 
 // A backlog is what one direction of a splice has read and not yet written.
 type backlog struct {
-	slack         *semaphore.Weighted
+	slack         *quota
+	payer         chain.Key
 	filled, freed bell
 
 	mu     sync.Mutex
@@ -78,8 +82,8 @@ type backlog struct {
 
 // carry copies one direction. A failed write is no error, since the far end may
 // only have finished reading, and what it wrote must still arrive.
-func (h *Host) carry(from, to *Stream) error {
-	b := &backlog{slack: h.slack, filled: newBell(), freed: newBell(), blocks: []*block{blocks.Get().(*block)}}
+func (h *Host) carry(from, to *Stream, payer chain.Key) error {
+	b := &backlog{slack: &h.slack, payer: payer, filled: newBell(), freed: newBell(), blocks: []*block{blocks.Get().(*block)}}
 	b.blocks[0].start, b.blocks[0].end = 0, 0
 	written := make(chan struct{})
 	go func() {
@@ -94,7 +98,9 @@ func (h *Host) carry(from, to *Stream) error {
 		to.Abort()
 	}
 	<-written
-	b.slack.Release(int64(len(b.blocks)-1) * blockSize)
+	for _, extra := range b.blocks[1:] {
+		extra.release()
+	}
 	return err
 }
 
@@ -135,11 +141,15 @@ func (b *backlog) space() *block {
 	if last.end < blockSize {
 		return last
 	}
-	if len(b.blocks)*blockSize >= spliceSlack || !b.slack.TryAcquire(blockSize) {
+	if len(b.blocks)*blockSize >= spliceSlack {
+		return nil
+	}
+	release, ok := b.slack.take(b.payer)
+	if !ok {
 		return nil
 	}
 	last = blocks.Get().(*block)
-	last.start, last.end, b.blocks = 0, 0, append(b.blocks, last)
+	last.start, last.end, last.release, b.blocks = 0, 0, release, append(b.blocks, last)
 	return last
 }
 
@@ -149,7 +159,7 @@ func (b *backlog) writeTo(to *Stream) {
 		for len(b.blocks) > 1 && b.blocks[0].start == blockSize {
 			blocks.Put(b.blocks[0])
 			b.blocks = b.blocks[1:]
-			b.slack.Release(blockSize)
+			b.blocks[0].release()
 		}
 		first, ended := b.blocks[0], b.ended
 		data := first.bytes[first.start:first.end]

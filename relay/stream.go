@@ -55,10 +55,10 @@ type Stream struct {
 	raw  carrier
 	pipe io.ReadWriter // raw, or what is layered on it
 	// permitted is asked before each write, so that a removal takes effect at once.
-	permitted func() bool
-	idle      time.Duration
-	cleanup   []func()
-	closing   sync.Once
+	permitted           func() bool
+	readIdle, writeIdle time.Duration
+	cleanup             []func()
+	closing             sync.Once
 }
 
 // A carrier is the stream to the next node.
@@ -87,13 +87,19 @@ func (s *Stream) until(ctx context.Context) {
 // SetIdleTimeout makes each later read or write fail if it makes no progress for
 // d, or never if d is 0. No read or write may be under way.
 func (s *Stream) SetIdleTimeout(d time.Duration) {
-	s.idle = d
+	s.readIdle, s.writeIdle = d, d
 	_ = s.raw.SetDeadline(time.Time{})
 }
 
+// SetWriteTimeout is SetIdleTimeout for a stream whose reads may wait for ever.
+func (s *Stream) SetWriteTimeout(d time.Duration) {
+	s.SetIdleTimeout(0)
+	s.writeIdle = d
+}
+
 func (s *Stream) Read(p []byte) (int, error) {
-	if s.idle > 0 {
-		_ = s.raw.SetReadDeadline(time.Now().Add(s.idle))
+	if s.readIdle > 0 {
+		_ = s.raw.SetReadDeadline(time.Now().Add(s.readIdle))
 	}
 	return s.pipe.Read(p)
 }
@@ -102,8 +108,8 @@ func (s *Stream) Write(p []byte) (int, error) {
 	if s.permitted != nil && !s.permitted() {
 		return 0, errNotServed
 	}
-	if s.idle > 0 {
-		_ = s.raw.SetWriteDeadline(time.Now().Add(s.idle))
+	if s.writeIdle > 0 {
+		_ = s.raw.SetWriteDeadline(time.Now().Add(s.writeIdle))
 	}
 	return s.pipe.Write(p)
 }
