@@ -10,6 +10,7 @@ type draftRun struct {
 	branch int
 	source *Source
 	events []*chain.Event
+	marks  [][]Mark // of each event
 	size   int
 	act    *group.Act // an act is always a run of its own
 	cut    []int
@@ -33,9 +34,14 @@ func (b *batch) appendToRun(w *waiter, on int, cut []int) {
 	if w.act != nil {
 		b.size += e.Size()
 	}
-	if e.Expires != 0 || chain.Reserved(e.Kind) || len(e.Blobs) > 0 {
-		b.size += eventCost * (1 + len(e.Blobs))
+	if e.Expires != 0 {
+		b.size += eventCost
 	}
+	marks := b.log.store.options.Marks(e)
+	for _, mark := range marks {
+		b.size += len(mark.Key) + markCost
+	}
+	r.marks = append(r.marks, marks)
 }
 
 // encode gives out the cursors and returns what to write. What counts again
@@ -66,12 +72,12 @@ func (b *batch) encodeRun(changes []change, d *draftRun) []change {
 		records: make([]byte, 0, d.size+len(d.source.Trail)+64),
 	}
 	s := span{ids: make([]byte, 0, len(d.events)*idSize)}
-	for _, e := range d.events {
+	for i, e := range d.events {
 		b.cursor++
 		if b.counts(spot{d.branch, e.Seq}, e.ID) {
 			r.Shown++
 		}
-		for _, mark := range l.store.options.Marks(e) {
+		for _, mark := range d.marks[i] {
 			changes = append(changes, l.encodeMark(mark, b.cursor))
 		}
 		if r.Expiring {

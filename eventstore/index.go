@@ -6,6 +6,8 @@ import (
 	"slices"
 )
 
+var beyondKeys = bytes.Repeat([]byte{0xff}, 128)
+
 // A Mark is an index entry that leads to the event that made it.
 type Mark struct {
 	Key []byte
@@ -73,7 +75,7 @@ func (v *View) Marked(prefix, from []byte, visit func(Entry) bool) error {
 
 // LastMarked returns the counted event with the greatest mark under prefix, or ErrNotFound.
 func (v *View) LastMarked(prefix []byte) (Entry, error) {
-	for below := bytes.Repeat([]byte{0xff}, 128); ; {
+	for below := beyondKeys; ; {
 		var cursor uint64
 		err := v.log.store.db.scanBack(append(v.log.key(tableMarks), prefix...), below, func(key, value []byte) (bool, error) {
 			if bytes.Equal(key, below) {
@@ -102,6 +104,15 @@ func (l *Log) Get(key []byte) ([]byte, error) {
 // Scan returns up to limit notes whose keys have prefix and are not below from.
 func (l *Log) Scan(prefix, from []byte, limit int) ([]Pair, error) {
 	return l.page(tableLocal, prefix, from, limit)
+}
+
+// Last returns the greatest key of a note under prefix, or nil.
+func (l *Log) Last(prefix []byte) (last []byte, err error) {
+	err = l.store.db.scanBack(append(l.key(tableLocal), prefix...), beyondKeys, func(key, _ []byte) (bool, error) {
+		last = slices.Concat(prefix, key)
+		return false, nil
+	})
+	return last, err
 }
 
 // Put saves notes atomically and syncs them. A nil value deletes its key.

@@ -20,7 +20,8 @@ const (
 const (
 	branchCost = 128
 	runCost    = 256 + branchCost
-	eventCost  = 160
+	eventCost  = 128
+	markCost   = 48
 )
 
 // needs is where an event's dependencies are.

@@ -115,6 +115,13 @@ func (v *View) Has(ref chain.Ref) bool {
 	return err == nil
 }
 
+// Precedes reports whether a is b or one of its chain ancestors, and both are linked.
+func (v *View) Precedes(a, b chain.Ref) bool {
+	first, errA := v.locate(a)
+	second, errB := v.locate(b)
+	return errA == nil && errB == nil && v.precedes(first, second)
+}
+
 // Landmarks returns chain ancestors of tip at doubling distances, nearest
 // first. The first that another node has is close to where their chains part.
 func (v *View) Landmarks(tip chain.Ref) (refs []chain.Ref, err error) {

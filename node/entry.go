@@ -30,9 +30,10 @@ type Entry struct {
 	Author     MemberID
 	AuthorName string
 	// Seq counts the author's events during one stay in the group.
-	Seq     uint64
-	Kind    string
-	Channel string
+	Seq      uint64
+	Position Position
+	Kind     string
+	Channel  string
 	// Time is the author's claim.
 	Time    time.Time
 	Payload []byte
@@ -83,7 +84,7 @@ func (m *entryMaker) make(state *group.State, stored eventstore.Entry) Entry {
 		})
 	}
 	e := Entry{
-		ID: stored.ID, Cursor: stored.Cursor, Author: stored.Author, Seq: stored.Seq,
+		ID: stored.ID, Cursor: stored.Cursor, Author: stored.Author, Seq: stored.Seq, Position: stored.Ref(),
 		Kind: stored.Kind, Channel: string(stored.Channel), Time: time.UnixMilli(stored.Time),
 		Payload: stored.Payload(), Compacted: stored.Body == nil, Via: vias[stored.Via],
 		Retracted: stored.Retracted, Restored: stored.Restored, hops: m.hops,

@@ -34,7 +34,8 @@ func (g *Group) Name() string { return g.state().Name }
 
 func (g *Group) state() *group.State { return g.log.View().State() }
 
-func (g *Group) isMember() bool { return g.membership() == nil }
+// IsMember reports whether this node is a member now.
+func (g *Group) IsMember() bool { return g.membership() == nil }
 
 // membership returns why this node cannot take part, if it cannot.
 func (g *Group) membership() error {
@@ -74,7 +75,7 @@ func (g *Group) Leave(ctx context.Context) error {
 			return err
 		}
 		// A key that joined twice, through members who were apart, has two stays to end.
-		if !g.isMember() {
+		if !g.IsMember() {
 			break
 		}
 	}
@@ -91,7 +92,7 @@ func (g *Group) keepRecords() {
 	for {
 		view := g.log.View()
 		var retry <-chan time.Time
-		if view.State() != seen && g.isMember() {
+		if view.State() != seen && g.IsMember() {
 			if _, due := g.nextRecord(view); errors.Is(due, errNothingDue) {
 				seen = view.State()
 			} else if _, err := g.act(ctx, g.nextRecord); err != nil {

@@ -42,7 +42,7 @@ func (n *Node) Create(ctx context.Context, name string) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(n.Groups(), func(g *Group) bool { return g.Name() == name && g.isMember() }) {
+	if slices.ContainsFunc(n.Groups(), func(g *Group) bool { return g.Name() == name && g.IsMember() }) {
 		return nil, fmt.Errorf("this node is already in a group named %q; choose another name", name)
 	}
 	g, err := n.ensure(genesis.ID)
@@ -88,8 +88,8 @@ func (n *Node) Group(nameOrID string) (*Group, error) {
 	if i := slices.IndexFunc(matches, func(g *Group) bool { return g.ID().String() == nameOrID }); i >= 0 {
 		return matches[i], nil
 	}
-	if slices.ContainsFunc(matches, (*Group).isMember) {
-		matches = slices.DeleteFunc(matches, func(g *Group) bool { return !g.isMember() })
+	if slices.ContainsFunc(matches, (*Group).IsMember) {
+		matches = slices.DeleteFunc(matches, func(g *Group) bool { return !g.IsMember() })
 	}
 	switch {
 	case len(matches) == 1:

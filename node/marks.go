@@ -14,6 +14,7 @@ const (
 	markOpenSession = 'o' // session, tenure → its header, until its last checkpoint
 	markSession     = 's' // session → its header
 	markCheckpoint  = 'c' // session, tenure, segment, event → the checkpoint
+	markKind        = 'k' // kind, 0, event → the event, if its kind is indexed
 )
 
 func mark(table byte, ids ...ID) []byte {
@@ -26,6 +27,9 @@ func mark(table byte, ids ...ID) []byte {
 
 // marks names each key by its author's tenure too, so nobody can make or remove another's.
 func marks(e *chain.Event) (all []eventstore.Mark) {
+	if indexed(e.Kind) {
+		all = append(all, eventstore.Mark{Key: slices.Concat(mark(markKind), []byte(e.Kind), mark(0, e.ID))})
+	}
 	switch e.Kind {
 	case session.KindHeader:
 		all = append(all, eventstore.Mark{Key: mark(markSession, e.ID)}, eventstore.Mark{Key: mark(markOpenSession, e.ID, e.Tenure)})

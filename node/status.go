@@ -98,7 +98,7 @@ func (g *Group) Status() GroupStatus {
 		ID: g.ID(), Name: state.Name, Members: state.Size(),
 		Events: view.Counted(), Digest: view.Digest(), Waiting: g.log.Waiting(), Behind: total - done,
 	}
-	if own := state.Member(g.node.ID()); own != nil && g.isMember() {
+	if own := state.Member(g.node.ID()); own != nil && g.IsMember() {
 		s.Role = own.Role
 	}
 	for _, t := range state.Tenures() {

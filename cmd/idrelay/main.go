@@ -100,6 +100,7 @@ To see it work first:               idrelay demo`,
 	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
 	section("Messages", c.sendCommand(), c.logCommand(), c.traceCommand())
 	section("Live sessions", c.liveCommand())
+	section("Quickring", c.edgeCommand())
 	section("The store", c.verifyCommand(), c.exportCommand(), c.importCommand())
 	refuseUnknownTopics(root)
 	return root

@@ -15,6 +15,7 @@ import (
 
 type runOptions struct {
 	node    node.Config
+	edge    edgeOptions
 	verbose bool
 }
 
@@ -30,6 +31,7 @@ Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
 	flags.StringSliceVar(&o.node.Listen, "listen", nil, "`HOST:PORT` for QUIC and TCP; repeatable; port 0 picks one (default: all interfaces, port 7420 if free)")
 	flags.BoolVar(&o.node.NoListen, "no-listen", false, "only dial out")
 	flags.StringSliceVar(&o.node.Announce, "announce", nil, "the public `HOST:PORT`, where it differs; may be a DNS name; repeatable")
+	o.edge.addFlags(flags)
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
 	command.PreRunE = func(*cobra.Command, []string) error { return o.complete(flags) }
 	return command
@@ -51,7 +53,7 @@ func (o *runOptions) complete(flags *pflag.FlagSet) error {
 	if listen && len(o.node.Listen) == 0 {
 		return errors.New("--listen is empty; give HOST:PORT, or use --no-listen")
 	}
-	return nil
+	return o.edge.check()
 }
 
 func (c *cli) logger(verbose bool) *slog.Logger {
@@ -67,13 +69,24 @@ func (c *cli) logger(verbose bool) *slog.Logger {
 
 func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	o.node.Home, o.node.Logger = c.client.Home, c.logger(o.verbose)
+	edgeFace, err := o.edge.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer edgeFace.close()
 	n, err := node.Open(o.node)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
 	server := control.NewServer(n)
-	report := func() status { return status{Status: n.Status()} }
+	hub, stopEdge, err := o.edge.start(n, edgeFace, c.client.Group, o.node.Logger)
+	if err != nil {
+		return err
+	}
+	defer stopEdge()
+	handleEdgeOps(server, n, hub)
+	report := func() status { return status{Status: n.Status(), EdgeURL: o.edge.url} }
 	control.Handle(server, "status", func(context.Context, string, struct{}) ([]status, error) { return []status{report()}, nil })
 	return server.Serve(ctx, func() {
 		_ = showValue(c, report(), func(s status) {

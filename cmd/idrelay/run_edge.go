@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"idrelay/node"
+	"idrelay/node/control"
+	"idrelay/node/edge"
+)
+
+type edgeOptions struct {
+	address, url, cert, key, limits, addressHeader string
+
+	tls *tls.Config
+}
+
+func (o *edgeOptions) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.address, "edge", "", "serve Quickring clients at `HOST:PORT`, under /v1")
+	flags.StringVar(&o.url, "edge-url", "", "the `URL` at which clients reach the edge, where it differs")
+	flags.StringVar(&o.cert, "edge-cert", "", "serve the edge over TLS, with the certificate chain in this PEM `FILE`")
+	flags.StringVar(&o.key, "edge-key", "", "the PEM `FILE` with that certificate's key")
+	flags.StringVar(&o.limits, "edge-limits", "spec", "the Quickring rate limits: `spec|off`")
+	flags.StringVar(&o.addressHeader, "edge-trust-header", "", "behind a reverse proxy, the `HEADER` that holds the client's address, such as X-Forwarded-For")
+}
+
+func (o *edgeOptions) check() error {
+	parsed, err := url.Parse(o.url)
+	switch {
+	case o.limits != "spec" && o.limits != "off":
+		return fmt.Errorf("--edge-limits is spec or off, not %q", o.limits)
+	case (o.cert == "") != (o.key == ""):
+		return errors.New("--edge-cert and --edge-key go together")
+	case o.address == "" && o.url+o.cert+o.addressHeader != "":
+		return errors.New("the edge's flags need --edge HOST:PORT")
+	case o.url != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "ws" && parsed.Scheme != "wss"):
+		return fmt.Errorf("--edge-url must be like wss://example.org/v1, not %q", o.url)
+	case o.url != "" && (parsed.Path == "" || parsed.Path == "/"):
+		o.url = parsed.JoinPath(edge.Path).String()
+	}
+	return nil
+}
+
+func (o *edgeOptions) open(ctx context.Context) (*face, error) {
+	scheme := "ws://"
+	if o.cert != "" {
+		pair, err := tls.LoadX509KeyPair(o.cert, o.key)
+		if err != nil {
+			return nil, fmt.Errorf("cannot use --edge-cert and --edge-key: %w", err)
+		}
+		scheme, o.tls = "wss://", &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"http/1.1"}}
+	}
+	f, err := openFace(ctx, "edge", o.address)
+	if f != nil && o.url == "" {
+		o.url = scheme + f.hostPort() + edge.Path
+	}
+	return f, err
+}
+
+// start returns no hub if there is no edge to serve.
+func (o *edgeOptions) start(n *node.Node, f *face, group string, logger *slog.Logger) (hub *edge.Hub, stop func(), err error) {
+	if f == nil {
+		return nil, func() {}, nil
+	}
+	hub, err = edge.New(n, edge.Options{URL: o.url, Group: group, Unlimited: o.limits == "off", AddressHeader: o.addressHeader, Logger: logger})
+	if err != nil {
+		return nil, nil, fmt.Errorf("the edge serves one group, and %w", err)
+	}
+	stopServing := f.serve(hub, o.tls, logger)
+	return hub, func() { stopServing(); hub.Close() }, nil
+}
+
+// An edgeRequest has the arguments of all the edge's operations.
+type edgeRequest struct {
+	Name, Account, Device, Other string
+	Key                          []byte
+	LifetimeMs                   int64 `json:"lifetime_ms"`
+}
+
+func handleEdgeOps(server *control.Server, n *node.Node, hub *edge.Hub) {
+	admin := func(group string) edge.Admin {
+		if group == "" && hub != nil {
+			if g := hub.Group(); g != nil {
+				group = g.ID().String()
+			}
+		}
+		return edge.Admin{Node: n, Group: group}
+	}
+	control.Handle(server, "edge/account/create", func(ctx context.Context, group string, r edgeRequest) ([]edge.Credentials, error) {
+		return one(admin(group).CreateAccount(ctx, r.Name, r.Key))
+	})
+	control.Handle(server, "edge/account/list", func(_ context.Context, group string, _ edgeRequest) ([]edge.Account, error) {
+		return admin(group).Accounts()
+	})
+	control.Handle(server, "edge/device/list", func(_ context.Context, group string, r edgeRequest) ([]edge.Device, error) {
+		return admin(group).Devices(r.Account)
+	})
+	control.Handle(server, "edge/device/revoke", func(ctx context.Context, group string, r edgeRequest) ([]edge.Device, error) {
+		return one(admin(group).Revoke(ctx, r.Account, r.Device))
+	})
+	control.Handle(server, "edge/token/issue", func(ctx context.Context, group string, r edgeRequest) ([]edge.Credentials, error) {
+		var expires time.Time
+		if r.LifetimeMs > 0 {
+			expires = time.Now().Add(time.Duration(r.LifetimeMs) * time.Millisecond)
+		}
+		return one(admin(group).IssueToken(ctx, r.Account, r.Device, expires))
+	})
+	control.Handle(server, "edge/contact/accept", func(ctx context.Context, group string, r edgeRequest) ([]edge.Account, error) {
+		return one(admin(group).AcceptContact(ctx, r.Account, r.Other))
+	})
+	for verb, hosts := range map[string]bool{"add": true, "remove": false} {
+		control.Handle(server, "edge/host/"+verb, func(ctx context.Context, group string, r edgeRequest) ([]edge.Account, error) {
+			return one(admin(group).SetHost(ctx, r.Account, r.Other, hosts))
+		})
+	}
+}
+
+func one[T any](result T, err error) ([]T, error) { return []T{result}, err }

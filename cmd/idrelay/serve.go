@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+// A face is an HTTP port of a running node.
+type face struct {
+	listener net.Listener
+}
+
+// openFace takes the port that a flag names, before the node starts, so that a busy one changes nothing.
+func openFace(ctx context.Context, flag, address string) (*face, error) {
+	if address == "" {
+		return nil, nil
+	}
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return nil, wrongCallf("--%s takes HOST:PORT, not %q", flag, address)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve on %s: %w; choose another --%s", address, errors.Unwrap(err), flag)
+	}
+	return &face{listener}, nil
+}
+
+func (f *face) close() {
+	if f != nil {
+		_ = f.listener.Close()
+	}
+}
+
+// hostPort returns the face's address, with this machine's name in place of "any interface".
+func (f *face) hostPort() string {
+	addr := f.listener.Addr().(*net.TCPAddr)
+	if name, err := os.Hostname(); err == nil && addr.IP.IsUnspecified() {
+		return net.JoinHostPort(name, fmt.Sprint(addr.Port))
+	}
+	return addr.String()
+}
+
+// serve returns at once, and stop ends the serving.
+func (f *face) serve(handler http.Handler, certificate *tls.Config, logger *slog.Logger) (stop func()) {
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 16 << 10,
+		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+	}
+	listener := f.listener
+	if certificate != nil {
+		listener = tls.NewListener(listener, certificate)
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error("stopped serving", "address", f.hostPort(), "error", err)
+		}
+	}()
+	return func() {
+		_ = server.Close()
+		<-done
+	}
+}

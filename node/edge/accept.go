@@ -1,0 +1,105 @@
+package edge
+
+import (
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/gobwas/ws"
+
+	"idrelay/node/edge/internal/socket"
+)
+
+const (
+	subprotocol = "quickring.v1"
+
+	maxConnections = 50_000
+	// Strangers are the connections that have not said hello.
+	maxStrangers     = 4096
+	strangersPerHost = 1024
+)
+
+// ServeHTTP upgrades a request for Path with the quickring.v1 subprotocol. Any
+// Origin is allowed, since the token is the credential.
+func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	offered := strings.FieldsFunc(strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ","), func(r rune) bool { return r == ',' || r == ' ' })
+	if r.URL.Path != Path {
+		http.Error(w, "the Quickring edge is at "+Path, http.StatusNotFound)
+		return
+	}
+	if !slices.Contains(offered, subprotocol) {
+		http.Error(w, "open a WebSocket with the subprotocol "+subprotocol, http.StatusBadRequest)
+		return
+	}
+	c := &client{hub: h, address: h.addressOf(r)}
+	if !h.admit(c) {
+		http.Error(w, "too many connections; try again shortly", http.StatusServiceUnavailable)
+		return
+	}
+	conn, buffered, _, err := ws.HTTPUpgrader{Timeout: helloTime, Protocol: func(p string) bool { return p == subprotocol }}.Upgrade(r, w)
+	if err != nil {
+		if h.release(c); conn != nil {
+			_ = conn.Close()
+		}
+		return
+	}
+	ahead, _ := buffered.Peek(buffered.Reader.Buffered())
+	c.socket = socket.New(conn, slices.Clone(ahead))
+	// Returning lets go of net/http's buffers and its deep stack, for as long as the client idles.
+	go func() {
+		defer h.release(c)
+		c.serve()
+	}()
+}
+
+// addressOf returns the client's IPv4 address, or its IPv6 network, since one host has a whole /64.
+func (h *Hub) addressOf(r *http.Request) netip.Prefix {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	address := peer.Addr()
+	if values := r.Header.Values(h.options.AddressHeader); len(values) > 0 {
+		last := values[len(values)-1]
+		if told, err := netip.ParseAddr(strings.TrimSpace(last[strings.LastIndexByte(last, ',')+1:])); err == nil {
+			address = told
+		}
+	}
+	address = address.Unmap()
+	prefix, _ := address.Prefix(min(address.BitLen(), 64))
+	return prefix
+}
+
+func (h *Hub) admit(c *client) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.ctx.Err() != nil || h.connections >= maxConnections || h.allStrangers >= maxStrangers || h.strangers[c.address] >= strangersPerHost {
+		h.drops["edge_too_many_connections"]++
+		return false
+	}
+	c.stranger = true
+	h.connections++
+	h.strangers[c.address]++
+	h.allStrangers++
+	h.tasks.Add(1)
+	return true
+}
+
+// recognise stops counting a client as a stranger.
+func (h *Hub) recognise(c *client) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if c.stranger {
+		c.stranger = false
+		h.allStrangers--
+		if h.strangers[c.address]--; h.strangers[c.address] == 0 {
+			delete(h.strangers, c.address)
+		}
+	}
+}
+
+func (h *Hub) release(c *client) {
+	h.recognise(c)
+	h.mu.Lock()
+	h.connections--
+	h.mu.Unlock()
+	h.tasks.Done()
+}

@@ -1,0 +1,160 @@
+// Package edge makes a node a complete Quickring v1 hub for WebSocket clients.
+//
+// One node alone is a hub, and several in a group are one hub with no centre.
+// Accounts are durable events, so a device can move between an account's hosts
+// with the token it has. A publish is an event that expires after seven days.
+// Presence travels between hosts on streams, and is never stored in the history.
+//
+// A [Hub] is an http.Handler. [Admin] manages accounts, with or without one, and
+// [Messages] lets an app read what clients publish.
+package edge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net/netip"
+	"sync"
+	"time"
+
+	"idrelay/node"
+)
+
+// Path is where a hub serves its WebSocket.
+const Path = "/v1"
+
+const attachSpacing = time.Second
+
+// Options describe a hub.
+type Options struct {
+	// URL is where clients reach the hub, such as wss://example.org/v1. Pairing codes carry it.
+	URL string
+	// Group names the group to serve. It may be empty while the node is in one, or in none yet.
+	Group string
+	// Unlimited lifts the rates, the counts of subscriptions and pair sessions, and abuse detection.
+	Unlimited bool
+	// AddressHeader names the header in which a trusted reverse proxy gives the
+	// client's address, such as X-Forwarded-For. Its last value is used.
+	AddressHeader string
+	// Now replaces the clock that stamps messages.
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// A Hub serves Quickring clients from one node.
+type Hub struct {
+	node    *node.Node
+	options Options
+	ctx     context.Context
+	cancel  context.CancelFunc
+	tasks   sync.WaitGroup
+	abuse   *abuseWatch
+
+	attaching sync.Mutex
+	service   *service
+
+	mu           sync.Mutex
+	connections  int
+	strangers    map[netip.Prefix]int
+	allStrangers int
+	drops        map[string]uint64
+}
+
+// New starts a hub. It serves a group that the node founds or joins later, if it has none yet.
+func New(n *node.Node, options Options) (*Hub, error) {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	h := &Hub{
+		node: n, options: options, abuse: newAbuseWatch(),
+		strangers: map[netip.Prefix]int{}, drops: map[string]uint64{},
+	}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	if _, err := h.attach(); err != nil && !errors.Is(err, node.ErrNotFound) && !errors.Is(err, node.ErrNotMember) {
+		h.cancel()
+		return nil, err
+	}
+	h.tasks.Go(h.keepAttached)
+	return h, nil
+}
+
+// attach returns the service for the hub's group, starting it if need be.
+func (h *Hub) attach() (*service, error) {
+	h.attaching.Lock()
+	defer h.attaching.Unlock()
+	if h.service != nil && h.service.group.IsMember() {
+		return h.service, nil
+	}
+	if h.service != nil {
+		h.service.stop()
+		h.service = nil
+	}
+	g, err := h.node.Group(h.options.Group)
+	switch {
+	case err != nil:
+	case h.ctx.Err() != nil:
+		err = node.ErrClosed
+	case !g.IsMember():
+		err = node.ErrNotMember
+	default:
+		h.service, err = startService(h, g)
+	}
+	return h.service, err
+}
+
+func (h *Hub) keepAttached() {
+	for {
+		// While a group is served, only a change to it can call for another.
+		var changed <-chan struct{}
+		retry := time.After(attachSpacing)
+		if s, _ := h.attach(); s != nil {
+			if changed = s.group.Changed(); s.group.IsMember() {
+				retry = nil
+			}
+		}
+		select {
+		case <-changed:
+		case <-retry:
+		case <-h.ctx.Done():
+			return
+		}
+	}
+}
+
+// Group returns the group that the hub serves, or nil while it has none.
+func (h *Hub) Group() *node.Group {
+	if s, _ := h.attach(); s != nil {
+		return s.group
+	}
+	return nil
+}
+
+func (h *Hub) dropped(reason string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.drops[reason]++
+}
+
+// Stats returns the number of open connections, and how many requests and connections were turned away, by reason.
+func (h *Hub) Stats() (connections int, drops map[string]uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.connections, maps.Clone(h.drops)
+}
+
+// Close ends every connection. Close the hub before its node.
+func (h *Hub) Close() {
+	h.mu.Lock()
+	h.cancel()
+	h.mu.Unlock()
+	h.tasks.Wait()
+	h.attaching.Lock()
+	defer h.attaching.Unlock()
+	if h.service != nil {
+		h.service.stop()
+		h.service = nil
+	}
+}

@@ -1,0 +1,260 @@
+// Package socket is the server's side of a WebSocket, made for many idle
+// connections and for bursts: an idle one holds no write buffer and no writing
+// goroutine, and whatever queues up goes out in one write.
+package socket
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/gobwas/ws"
+	"github.com/gobwas/ws/wsutil"
+)
+
+const (
+	// maxQueued and stallTime are how far a client may fall behind, and for how long, before it is dropped.
+	maxQueued = 4 << 20
+	stallTime = 30 * time.Second
+	// paced is the backlog above which Await holds a sender back.
+	paced      = 256 << 10
+	writeChunk = 64 << 10
+	lingerTime = time.Second
+	readBuffer = 1 << 10
+)
+
+var (
+	// ErrText is returned by Read for a text message, which it skips.
+	ErrText = errors.New("a text message")
+	// ErrTooLarge is returned by Read as soon as a message is seen to be over the limit.
+	ErrTooLarge = errors.New("a message over the limit")
+	// ErrSlow is why a client that did not read was dropped.
+	ErrSlow = errors.New("the client is not reading")
+)
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// A Socket is one connection. One goroutine reads it, and any may send.
+type Socket struct {
+	conn   net.Conn
+	reader wsutil.Reader
+
+	mu       sync.Mutex
+	queue    *bytes.Buffer
+	unsent   int
+	writing  bool
+	closing  bool
+	failure  error
+	progress chan struct{} // made for those who wait
+}
+
+// New takes over a connection that has been upgraded. ahead is what has already been read from it.
+func New(conn net.Conn, ahead []byte) *Socket {
+	s := &Socket{conn: conn}
+	source := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(ahead), conn), readBuffer)
+	s.reader = wsutil.Reader{Source: source, State: ws.StateServerSide, OnIntermediate: s.control}
+	return s
+}
+
+// Read returns the next binary message. All of it must arrive by the deadline,
+// which is asked again after each ping.
+func (s *Socket) Read(limit int, deadline func() time.Time) ([]byte, error) {
+	s.reader.MaxFrameSize = int64(limit)
+	for {
+		s.mu.Lock()
+		closing := s.closing
+		if !closing {
+			_ = s.conn.SetReadDeadline(deadline())
+		}
+		s.mu.Unlock()
+		if closing {
+			return nil, net.ErrClosed
+		}
+		header, err := s.reader.NextFrame()
+		if err == nil && header.OpCode.IsControl() {
+			if err = s.control(header, &s.reader); err == nil {
+				continue
+			}
+		}
+		// The buffer grows with what arrives, not with what is announced.
+		message := bytes.NewBuffer(make([]byte, 0, min(header.Length, 4<<10)+bytes.MinRead))
+		if err == nil {
+			_, err = message.ReadFrom(io.LimitReader(&s.reader, int64(limit)+1))
+		}
+		switch {
+		case errors.Is(err, wsutil.ErrFrameTooLarge) || message.Len() > limit:
+			return nil, ErrTooLarge
+		case err == nil && header.OpCode == ws.OpText:
+			return nil, ErrText
+		}
+		return message.Bytes(), err
+	}
+}
+
+func (s *Socket) control(header ws.Header, payload io.Reader) error {
+	data, err := io.ReadAll(payload)
+	switch {
+	case err != nil:
+	case header.OpCode == ws.OpPing:
+		s.enqueue(func(out *bytes.Buffer) { frame(out, ws.OpPong, data) })
+	case header.OpCode == ws.OpClose:
+		s.Close(ws.StatusNormalClosure)
+		err = io.EOF
+	}
+	return err
+}
+
+func frame(out *bytes.Buffer, op ws.OpCode, parts ...[]byte) {
+	header := ws.Header{Fin: true, OpCode: op}
+	for _, part := range parts {
+		header.Length += int64(len(part))
+	}
+	_ = ws.WriteHeader(out, header) // a bytes.Buffer cannot fail
+	for _, part := range parts {
+		out.Write(part)
+	}
+}
+
+// Send queues one message. It never blocks.
+func (s *Socket) Send(message []byte) {
+	s.enqueue(func(out *bytes.Buffer) { frame(out, ws.OpBinary, message) })
+}
+
+// SendEach queues n messages, each made of a head and a body. It never blocks.
+func (s *Socket) SendEach(n int, message func(i int) (head, body []byte)) {
+	s.enqueue(func(out *bytes.Buffer) {
+		for i := range n {
+			head, body := message(i)
+			frame(out, ws.OpBinary, head, body)
+		}
+	})
+}
+
+func (s *Socket) enqueue(fill func(*bytes.Buffer)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.enqueueLocked(fill)
+}
+
+func (s *Socket) enqueueLocked(fill func(*bytes.Buffer)) {
+	if s.closing {
+		return
+	}
+	if s.queue == nil {
+		s.queue = buffers.Get().(*bytes.Buffer)
+	}
+	before := s.queue.Len()
+	fill(s.queue)
+	if s.unsent += s.queue.Len() - before; s.unsent > maxQueued {
+		s.dropLocked(ErrSlow)
+	} else if !s.writing {
+		s.writing = true
+		go s.write()
+	}
+}
+
+func (s *Socket) write() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.queue != nil {
+		batch := s.queue
+		for s.queue = nil; batch.Len() > 0 && s.failure == nil; {
+			s.mu.Unlock()
+			_ = s.conn.SetWriteDeadline(time.Now().Add(stallTime))
+			n, err := s.conn.Write(batch.Next(writeChunk))
+			s.mu.Lock()
+			if s.unsent -= n; err != nil && n == 0 && isTimeout(err) {
+				err = ErrSlow
+			}
+			if s.announceLocked(); err != nil {
+				s.dropLocked(err)
+			}
+		}
+		if batch.Reset(); batch.Cap() <= paced {
+			buffers.Put(batch)
+		}
+	}
+	s.writing = false
+	s.announceLocked()
+}
+
+func isTimeout(err error) bool {
+	timeout, ok := errors.AsType[net.Error](err)
+	return ok && timeout.Timeout()
+}
+
+func (s *Socket) announceLocked() {
+	if s.progress != nil {
+		close(s.progress)
+		s.progress = nil
+	}
+}
+
+func (s *Socket) dropLocked(why error) {
+	if s.failure == nil {
+		s.failure, s.closing, s.queue = why, true, nil
+		// Closing a TLS connection could block; an expired deadline ends both directions at once.
+		_ = s.conn.SetDeadline(time.Unix(1, 0))
+		s.announceLocked()
+	}
+}
+
+func (s *Socket) await(ctx context.Context, done func() bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for !done() && ctx.Err() == nil {
+		if s.progress == nil {
+			s.progress = make(chan struct{})
+		}
+		progress := s.progress
+		s.mu.Unlock()
+		select {
+		case <-progress:
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+	}
+}
+
+// Await waits until the client has read most of what is queued. It reports whether the socket is still open.
+func (s *Socket) Await(ctx context.Context) (open bool) {
+	s.await(ctx, func() bool { open = !s.closing; return !open || s.unsent < paced })
+	return open && ctx.Err() == nil
+}
+
+// Close queues a close frame behind what is already queued, and ends Read.
+func (s *Socket) Close(code ws.StatusCode) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closing {
+		s.enqueueLocked(func(out *bytes.Buffer) { frame(out, ws.OpClose, ws.NewCloseFrameBody(code, "")) })
+		s.closing = true
+		_ = s.conn.SetReadDeadline(time.Unix(1, 0))
+		s.announceLocked()
+	}
+}
+
+// Finish is the reader's last call, after Close. It gives the client a moment
+// to read why it was closed, and returns ErrSlow if it was dropped for not reading.
+func (s *Socket) Finish() error {
+	ctx, cancel := context.WithTimeout(context.Background(), lingerTime)
+	defer cancel()
+	s.await(ctx, func() bool { return !s.writing })
+	s.mu.Lock()
+	failure := s.failure
+	s.mu.Unlock()
+	// Closing with input unread would reset the connection, and lose our last words.
+	if half, ok := s.conn.(interface{ CloseWrite() error }); ok && failure == nil && ctx.Err() == nil && half.CloseWrite() == nil {
+		_ = s.conn.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.CopyN(io.Discard, s.conn, maxQueued)
+	}
+	_ = s.conn.SetDeadline(time.Unix(1, 0))
+	_ = s.conn.Close()
+	s.await(context.Background(), func() bool { return !s.writing })
+	return failure
+}

@@ -1,0 +1,182 @@
+package topics
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"idrelay/chain"
+	"idrelay/node"
+	"idrelay/node/edge/internal/accounts"
+)
+
+const (
+	// Horizon is how long messages are kept.
+	Horizon = 7 * 24 * time.Hour
+
+	batchMessages = 1024
+	batchBytes    = 512 << 10
+	maxLater      = 1024
+	retryTime     = 2 * time.Second
+	sweepTime     = time.Hour
+	// cursorSpacing is how much of the log may have to be read again after a restart.
+	cursorSpacing = 10_000
+)
+
+// A Config describes a Feed.
+type Config struct {
+	Group  *node.Group
+	Self   node.MemberID
+	Now    func() time.Time
+	Logger *slog.Logger
+	// AccountChanged hears of each change to an account's records.
+	AccountChanged func(id string)
+}
+
+// A Feed follows a group's log. It keeps the accounts up to date, and gives each
+// publish a stamp that is on disk before any client has seen it.
+type Feed struct {
+	Directory *accounts.Directory
+
+	config Config
+	notes  node.Notes
+	now    func() time.Time
+
+	// The follower's own.
+	judge  Judge
+	saved  uint64
+	later  []uint64
+	reload bool
+
+	// stamping is held from choosing stamps until their messages are delivered,
+	// so no time that is given out can pass a message that is not visible yet.
+	stamping    sync.Mutex
+	clock       clock
+	lastStamps  *simplelru.LRU[string, int64]
+	subscribers map[string]map[*Subscription]struct{}
+
+	submitted chan *outgoing
+	mu        sync.Mutex
+	cursor    uint64
+	advanced  chan struct{}
+	outgoing  map[[16]byte]*outgoing
+	claiming  map[string]*outgoing
+}
+
+// Open loads a feed. It does nothing until Run.
+func Open(config Config) (_ *Feed, err error) {
+	f := &Feed{
+		config: config, notes: config.Group.Notes("edge"), now: config.Now, subscribers: map[string]map[*Subscription]struct{}{},
+		submitted: make(chan *outgoing, 4*batchMessages), advanced: make(chan struct{}),
+		outgoing: map[[16]byte]*outgoing{}, claiming: map[string]*outgoing{},
+	}
+	f.lastStamps, _ = simplelru.NewLRU[string, int64](8192, nil)
+	stored := map[byte][]byte{}
+	for _, key := range []byte{noteCursor, noteClock, noteLater} {
+		if stored[key], err = f.notes.Get([]byte{key}); err != nil {
+			return nil, err
+		}
+	}
+	f.cursor, f.saved = numberAtEnd(stored[noteCursor]), numberAtEnd(stored[noteCursor])
+	f.clock = clock{given: int64(numberAtEnd(stored[noteClock])), saved: int64(numberAtEnd(stored[noteClock]))}
+	_ = chain.Decode(stored[noteLater], &f.later) // there is none at first
+	f.Directory, err = accounts.Load(config.Group)
+	f.judge.Directory = f.Directory
+	return f, err
+}
+
+// Run follows the log until ctx ends.
+func (f *Feed) Run(ctx context.Context) {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	helpers.Go(func() { f.awaitCommits(ctx) })
+	helpers.Go(func() { f.keepSweeping(ctx) })
+	for lastRetry := time.Now(); ; {
+		appended := f.config.Group.Appended()
+		var retry <-chan time.Time
+		if time.Since(lastRetry) >= retryTime {
+			f.reload, lastRetry = true, time.Now()
+		}
+		err := f.catchUp(ctx)
+		if err != nil && ctx.Err() == nil {
+			f.config.Logger.Warn("the edge cannot keep up its index", "error", err)
+			f.failAll(err)
+			appended = nil
+		}
+		if err != nil || len(f.later) > 0 {
+			retry = time.After(retryTime)
+		}
+		select {
+		case <-appended:
+		case <-retry:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (f *Feed) keepSweeping(ctx context.Context) {
+	for {
+		select {
+		case <-time.After(sweepTime):
+		case <-ctx.Done():
+			return
+		}
+		if err := f.sweep(ctx.Done()); err != nil {
+			f.config.Logger.Warn("the edge could not tidy its index", "error", err)
+		}
+	}
+}
+
+// catchUp indexes the log to its present end.
+func (f *Feed) catchUp(ctx context.Context) error {
+	end := f.config.Group.Cursor()
+	var batch []node.Entry
+	size := 0
+	for entry, err := range f.config.Group.Read(ctx, node.Query{After: f.cursor, Kind: "edge."}) {
+		if err != nil {
+			return err
+		}
+		if end = max(end, entry.Cursor); entry.Kind == chain.KindEdgePublish {
+			batch, size = append(batch, entry), size+len(entry.Payload)
+		} else if account := f.Directory.Apply(entry); account != "" {
+			f.reload = true
+			f.config.AccountChanged(account)
+		}
+		if len(batch) >= batchMessages || size >= batchBytes {
+			if err := f.accept(batch, entry.Cursor); err != nil {
+				return err
+			}
+			batch, size = batch[:0], 0
+		}
+	}
+	return f.accept(batch, end)
+}
+
+func (f *Feed) advance(cursor uint64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.cursor = cursor
+	close(f.advanced)
+	f.advanced = make(chan struct{})
+}
+
+// Sync waits until the feed has seen all that the log holds now.
+func (f *Feed) Sync(ctx context.Context) error {
+	for end := f.config.Group.Cursor(); ; {
+		f.mu.Lock()
+		cursor, advanced := f.cursor, f.advanced
+		f.mu.Unlock()
+		if cursor >= end {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"idrelay/relay"
+)
+
+const appService = "app/"
+
+// A Stream carries messages of up to 16 MiB to one member and back, privately,
+// whether or not it crosses bridges. Keep reading it: a bridge ends a stream
+// whose reader has stopped.
+type Stream struct {
+	stream *relay.Stream
+}
+
+// Dial opens a stream to a service that a member has given to Handle. The
+// stream ends with ctx, or when either end stops being a member.
+func (g *Group) Dial(ctx context.Context, member MemberID, service string) (Stream, error) {
+	stream, err := g.mesh.Dial(ctx, member, appService+service)
+	return Stream{stream}, err
+}
+
+// Handle serves members' streams to a service, each in its own goroutine, until
+// the handler is set to nil. A stream is closed when its handler returns.
+func (g *Group) Handle(service string, handler func(Stream)) {
+	if handler == nil {
+		g.mesh.Handle(appService+service, nil)
+		return
+	}
+	g.mesh.Handle(appService+service, func(stream *relay.Stream) error {
+		handler(Stream{stream})
+		return nil
+	})
+}
+
+// Peer returns the member at the other end.
+func (s Stream) Peer() MemberID { return s.stream.Peer }
+
+// Send writes one message.
+func (s Stream) Send(message []byte) error { return s.stream.WriteMessage(message) }
+
+// Receive reads one message, and refuses one of more than limit bytes.
+func (s Stream) Receive(limit int) ([]byte, error) { return s.stream.ReadMessage(nil, limit) }
+
+// SetIdleTimeout makes each later Send or Receive fail if it makes no progress for d.
+func (s Stream) SetIdleTimeout(d time.Duration) { s.stream.SetIdleTimeout(d) }
+
+// Close ends the stream once what was sent has been delivered.
+func (s Stream) Close() error { return s.stream.Close() }
