@@ -51,7 +51,8 @@ func (f *face) hostPort() string {
 func (f *face) serve(handler http.Handler, certificate *tls.Config, logger *slog.Logger) (stop func()) {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+		DisableGeneralOptionsHandler: true, // it would wait for a body with no deadline
+		ErrorLog:                     slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 	}
 	listener := f.listener
 	if certificate != nil {

@@ -1,10 +1,12 @@
 package edge
 
 import (
+	"context"
 	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gobwas/ws"
 
@@ -15,7 +17,7 @@ const (
 	subprotocol = "quickring.v1"
 
 	maxConnections = 50_000
-	// Strangers are the connections that have not said hello.
+	// Strangers are the connections that have shown no credential.
 	maxStrangers     = 4096
 	strangersPerHost = 1024
 )
@@ -23,6 +25,9 @@ const (
 // ServeHTTP upgrades a request for Path with the quickring.v1 subprotocol. Any
 // Origin is allowed, since the token is the credential.
 func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// Before it sends a refusal, net/http waits for the request's body. An upgrade clears these.
+	deadline, control := time.Now().Add(helloTime), http.NewResponseController(w)
+	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
 	offered := strings.FieldsFunc(strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ","), func(r rune) bool { return r == ',' || r == ' ' })
 	if r.URL.Path != Path {
 		http.Error(w, "the Quickring edge is at "+Path, http.StatusNotFound)
@@ -71,14 +76,21 @@ func (h *Hub) addressOf(r *http.Request) netip.Prefix {
 func (h *Hub) admit(c *client) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.ctx.Err() != nil || h.connections >= maxConnections || h.allStrangers >= maxStrangers || h.strangers[c.address] >= strangersPerHost {
+	if h.ctx.Err() != nil || h.connections >= maxConnections || h.strangers[c.address] >= strangersPerHost {
 		h.drops["edge_too_many_connections"]++
 		return false
 	}
-	c.stranger = true
+	// The longest waiting makes room. Turning newcomers away would let a few silent hosts shut everyone out.
+	if h.waiting.Len() >= maxStrangers {
+		oldest := h.waiting.Front().Value.(*client)
+		h.recogniseLocked(oldest)
+		oldest.cancel()
+		h.drops["edge_stranger_displaced"]++
+	}
+	c.ctx, c.cancel = context.WithCancel(h.ctx)
+	c.stranger = h.waiting.PushBack(c)
 	h.connections++
 	h.strangers[c.address]++
-	h.allStrangers++
 	h.tasks.Add(1)
 	return true
 }
@@ -87,9 +99,13 @@ func (h *Hub) admit(c *client) bool {
 func (h *Hub) recognise(c *client) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if c.stranger {
-		c.stranger = false
-		h.allStrangers--
+	h.recogniseLocked(c)
+}
+
+func (h *Hub) recogniseLocked(c *client) {
+	if c.stranger != nil {
+		h.waiting.Remove(c.stranger)
+		c.stranger = nil
 		if h.strangers[c.address]--; h.strangers[c.address] == 0 {
 			delete(h.strangers, c.address)
 		}
@@ -97,8 +113,9 @@ func (h *Hub) recognise(c *client) {
 }
 
 func (h *Hub) release(c *client) {
-	h.recognise(c)
+	c.cancel()
 	h.mu.Lock()
+	h.recogniseLocked(c)
 	h.connections--
 	h.mu.Unlock()
 	h.tasks.Done()

@@ -2,6 +2,7 @@ package edge
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -33,9 +34,10 @@ type client struct {
 	hub      *Hub
 	address  netip.Prefix
 	socket   *socket.Socket
-	stranger bool // guarded by the hub's lock
+	stranger *list.Element // guarded by the hub's lock
 
 	ctx      context.Context
+	cancel   context.CancelFunc
 	helloBy  time.Time
 	pageSize int // 0 until the version is agreed
 
@@ -76,15 +78,13 @@ func expel(code qr.ErrorCode, format string, args ...any) error {
 }
 
 func (c *client) serve() {
-	var cancel context.CancelFunc
-	c.ctx, cancel = context.WithCancel(c.hub.ctx)
 	c.helloBy = time.Now().Add(helloTime)
 	unwatch := context.AfterFunc(c.ctx, func() { c.socket.Close(ws.StatusGoingAway) })
 	for c.next() {
 	}
 	unwatch()
 	c.socket.Close(ws.StatusPolicyViolation)
-	cancel()
+	c.cancel()
 	c.replays.done.Wait()
 	if c.service != nil {
 		c.service.leave(c)
@@ -101,11 +101,20 @@ func (c *client) deadline() time.Time {
 	return time.Now().Add(idleTime)
 }
 
+// keepsUp holds a stranger back until it has read its answers, which are larger than its requests.
+func (c *client) keepsUp() bool {
+	ctx, cancel := context.WithDeadline(c.ctx, c.helloBy)
+	defer cancel()
+	return c.socket.Await(ctx)
+}
+
 // next handles one message, and reports whether there may be more.
 func (c *client) next() bool {
 	limit := maxEnvelope
 	if c.service == nil {
-		limit = maxStrangerEnvelope
+		if limit = maxStrangerEnvelope; !c.keepsUp() {
+			return false
+		}
 	}
 	message, err := c.socket.Read(limit, c.deadline)
 	switch {

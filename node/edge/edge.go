@@ -11,6 +11,7 @@ package edge
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"errors"
 	"log/slog"
@@ -55,11 +56,11 @@ type Hub struct {
 	attaching sync.Mutex
 	service   *service
 
-	mu           sync.Mutex
-	connections  int
-	strangers    map[netip.Prefix]int
-	allStrangers int
-	drops        map[string]uint64
+	mu          sync.Mutex
+	connections int
+	strangers   map[netip.Prefix]int
+	waiting     list.List // of the strangers, oldest first
+	drops       map[string]uint64
 }
 
 // New starts a hub. It serves a group that the node founds or joins later, if it has none yet.

@@ -112,6 +112,7 @@ func (c *client) claim(t *qr.TPairClaim, answer func(*qr.RPair)) error {
 	case p.expired:
 		return errPairingExpired
 	}
+	c.hub.recognise(c)
 	t.ClientInfo = clamp(t.ClientInfo)
 	p.claimant, p.claim, c.helloBy = c, t, time.Now().Add(idleTime)
 	answer(&qr.RPair{StepBody: &qr.RPair_Claimed{Claimed: &qr.RPairClaimed{PairSessionId: p.id, ExpiresAtMs: p.expiresMs}}})

@@ -70,7 +70,7 @@ func (s *service) stop() {
 	s.cancel()
 	for _, state := range s.accounts {
 		for c := range state.clients {
-			c.socket.Close(ws.StatusGoingAway)
+			c.cancel() // it may be waiting for the feed, which answers no more
 		}
 	}
 	for _, p := range s.pairings {

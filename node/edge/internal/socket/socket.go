@@ -168,7 +168,7 @@ func (s *Socket) write() {
 			_ = s.conn.SetWriteDeadline(time.Now().Add(stallTime))
 			n, err := s.conn.Write(batch.Next(writeChunk))
 			s.mu.Lock()
-			if s.unsent -= n; err != nil && n == 0 && isTimeout(err) {
+			if s.unsent -= n; isTimeout(err) {
 				err = ErrSlow
 			}
 			if s.announceLocked(); err != nil {

@@ -33,6 +33,7 @@ type claim struct {
 	_        struct{} `cbor:",toarray"`
 	Message  [16]byte
 	Host     node.MemberID
+	Content  node.ID
 	Stamp    int64
 	Accepted int64 // by the clock, which a stamp can run ahead of
 }
@@ -56,6 +57,8 @@ func claimKey(account, clientID string) string {
 	hash := domainClaim.Hash([]byte(account), []byte{0}, []byte(clientID))
 	return string(noteClaims) + string(hash[:hashSize])
 }
+
+func (m *Message) content() node.ID { return domainClaim.Hash([]byte(m.Topic), []byte{1}, m.Payload) }
 
 func stampsNote(topic string, run []stamped) node.Note {
 	value := make([]byte, 0, 16*len(run))

@@ -125,7 +125,7 @@ func (r *round) take(entry node.Entry) error {
 	if first == nil {
 		first = &claim{Message: m.ID, Host: entry.Author, Accepted: r.now}
 		if first.Stamp, err = r.stamp(m, entry.Cursor); key != "" {
-			r.claims[key] = first
+			first.Content, r.claims[key] = m.content(), first
 		}
 	}
 	if entry.Author == r.config.Self {
@@ -146,8 +146,10 @@ func (r *round) earlier(m *Message, host node.MemberID) (first *claim, key strin
 	if first == nil || first.Host == host && first.Message != m.ID {
 		return nil, key, err
 	}
+	// Two that were made far apart and came together are a retry under a wrong clock, or a
+	// reused ID in a backlog. Only their content tells which.
 	apart := ulid.ULID(m.ID).Timestamp().Sub(ulid.ULID(first.Message).Timestamp()).Abs()
-	if apart > claimTime && r.now-first.Accepted > claimTime.Milliseconds() {
+	if apart > claimTime && (r.now-first.Accepted > claimTime.Milliseconds() || first.Content != m.content()) {
 		return nil, key, nil
 	}
 	return first, key, nil
