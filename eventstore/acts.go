@@ -28,6 +28,9 @@ func (l *Log) loadActs(t *tree) error {
 				return fmt.Errorf("%w: both copies of a membership event are unreadable; "+
 					"move the store aside and join again, or import a backup", ErrDamaged)
 			}
+			if err := l.store.db.write([]change{{l.key(tableActs, cursor), seal(chain.Encode(&record))}}); err != nil {
+				return err
+			}
 		}
 		act, err := loadAct(record.Record)
 		if err != nil {

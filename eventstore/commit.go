@@ -31,6 +31,7 @@ type batch struct {
 	dirty    map[int]bool
 	fills    []fill
 	written  []*Pending
+	settled  []*Pending
 	// allCited saves searching for heads to cite, between one own event and the next.
 	allCited bool
 }
@@ -135,7 +136,7 @@ func (b *batch) refresh() {
 
 // save signs, writes and syncs the batch, then publishes its view.
 func (b *batch) save() error {
-	if len(b.runs) == 0 && len(b.fills) == 0 {
+	if len(b.runs)+len(b.fills)+len(b.settled) == 0 {
 		return nil
 	}
 	b.refresh()
@@ -166,7 +167,7 @@ func (b *batch) answerWrites(err error) {
 	if hear := b.log.onWritten.Load(); hear != nil && err == nil && len(b.written) > 0 {
 		(*hear)(b.ownEvents())
 	}
-	for _, p := range b.written {
+	for _, p := range append(b.written, b.settled...) {
 		if err != nil {
 			p.Event = nil
 		}

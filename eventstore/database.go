@@ -44,7 +44,7 @@ type change struct {
 func openDatabase(dir string, freeSpace func() (uint64, error)) (*database, error) {
 	db := &database{dir: dir, freeSpace: freeSpace, commit: (*badger.Txn).Commit}
 	if freeSpace == nil {
-		db.freeSpace = func() (uint64, error) { return FreeSpace(dir) }
+		db.freeSpace = func() (uint64, error) { return freeSpaceOf(dir) }
 	}
 	if err := db.room(reserveToOpen); err != nil {
 		return nil, err
@@ -85,8 +85,7 @@ func removeEmptyLogs(dir string) error {
 	return nil
 }
 
-// FreeSpace returns the bytes available on the file system that holds dir.
-func FreeSpace(dir string) (uint64, error) {
+func freeSpaceOf(dir string) (uint64, error) {
 	usage, err := disk.Usage(dir)
 	if err != nil {
 		return 0, err

@@ -14,6 +14,7 @@ type draftRun struct {
 	size   int
 	act    *group.Act // an act is always a run of its own
 	cut    []int
+	parts  uint64 // that its last event is unfolded into
 }
 
 func (b *batch) appendToRun(w *waiter, on int, cut []int) {
@@ -22,7 +23,7 @@ func (b *batch) appendToRun(w *waiter, on int, cut []int) {
 	if len(b.runs) > 0 {
 		r = b.runs[len(b.runs)-1]
 	}
-	if r == nil || r.branch != on || r.source != w.source || r.act != nil || w.act != nil ||
+	if r == nil || r.branch != on || r.source != w.source || r.act != nil || w.act != nil || r.parts > 0 ||
 		r.size >= runBytes || len(r.events) >= runEvents || (r.events[0].Expires == 0) != (e.Expires == 0) {
 		r = &draftRun{branch: on, source: w.source, act: w.act, cut: cut}
 		b.runs = append(b.runs, r)
@@ -56,6 +57,10 @@ func (b *batch) encode() (changes []change, err error) {
 		if r.events[0].Expires != 0 {
 			expiring = append(expiring, expiringRun{b.cursor, r.events})
 		}
+		changes = b.encodeUnfolding(changes, unfolding{b.cursor, r.parts})
+	}
+	for _, p := range b.settled {
+		changes = append(b.encodeUnfolding(changes, *p.settles), change{key: b.log.todoKey(p.settles.cursor)})
 	}
 	changes = b.encodeShifts(changes, retracted, false)
 	for n := range b.dirty {
@@ -78,7 +83,9 @@ func (b *batch) encodeRun(changes []change, d *draftRun) []change {
 			r.Shown++
 		}
 		for _, mark := range d.marks[i] {
-			changes = append(changes, l.encodeMark(mark, b.cursor))
+			if !mark.Todo || d.source != ownSource {
+				changes = append(changes, l.encodeMark(mark, b.cursor))
+			}
 		}
 		if r.Expiring {
 			e = e.WithBody(nil)

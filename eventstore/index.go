@@ -13,10 +13,15 @@ type Mark struct {
 	Key []byte
 	// Remove deletes the entry that an earlier event made.
 	Remove bool
+	// Todo, with no key, puts an event that this node did not just write among the Todos.
+	Todo bool
 }
 
 func (l *Log) encodeMark(m Mark, cursor uint64) change {
 	c := change{key: append(l.key(tableMarks), m.Key...)}
+	if m.Todo {
+		c.key = l.todoKey(cursor)
+	}
 	if !m.Remove {
 		c.value = number(cursor)
 	}

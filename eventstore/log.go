@@ -3,6 +3,7 @@ package eventstore
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -10,6 +11,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore/blob"
 )
 
 // Callers block once this much waits to be committed.
@@ -21,6 +23,9 @@ const (
 
 // A Log is one group's part of the store.
 type Log struct {
+	// Blobs holds the files that were added to, or fetched in, the group.
+	Blobs *blob.Store
+
 	store  *Store
 	id     chain.ID
 	number uint32
@@ -61,14 +66,15 @@ type Pending struct {
 	// Missing has been fetched. It is valid once Wait has returned.
 	Stalled bool
 
-	draft   chain.Draft
-	after   *Pending
-	payload func(after chain.ID) []byte
-	waiters []*waiter
-	source  *Source
-	err     error
-	done    chan struct{}
-	stopped <-chan struct{}
+	draft     chain.Draft
+	after     *Pending
+	extension Extension
+	settles   *unfolding
+	waiters   []*waiter
+	source    *Source
+	err       error
+	done      chan struct{}
+	stopped   <-chan struct{}
 }
 
 // Done is closed when Wait would no longer block, unless the store closes first.
@@ -91,13 +97,13 @@ func (p *Pending) Wait(ctx context.Context) error {
 }
 
 func (p *Pending) finish(err error) {
-	p.err, p.draft, p.waiters, p.after, p.payload = err, chain.Draft{}, nil, nil, nil
+	p.err, p.draft, p.waiters, p.after, p.extension = err, chain.Draft{}, nil, nil, Extension{}
 	close(p.done)
 }
 
 func openLog(s *Store, id chain.ID, number uint32) (*Log, error) {
 	l := &Log{
-		store: s, id: id, number: number,
+		store: s, id: id, number: number, Blobs: blob.Open(filepath.Join(s.db.dir, "blobs", id.String()), s.Writable),
 		writes: make(chan *Pending, queuedWrites), writeBytes: semaphore.NewWeighted(queuedWriteBytes),
 		adds: make(chan *Pending, queuedAdds), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
@@ -156,6 +162,9 @@ func (l *Log) OnWritten(hear func([]*chain.Event)) { l.onWritten.Store(&hear) }
 // SawDamage reports whether a read has met damaged bytes.
 func (l *Log) SawDamage() bool { return l.sawDamage.Load() }
 
+// NoteDamage makes SawDamage true, for a damaged blob.
+func (l *Log) NoteDamage() { l.sawDamage.Store(true) }
+
 // Write queues a draft to be signed as this node's next event. Drafts are
 // written in the order of the calls. The payload must not change until the
 // write is done.
@@ -165,8 +174,8 @@ func (l *Log) Write(ctx context.Context, draft chain.Draft) (*Pending, error) {
 
 // WriteAfter is Write for a small payload that names an earlier write, whose ID
 // need not be known yet. It fails if that write does.
-func (l *Log) WriteAfter(ctx context.Context, earlier *Pending, draft chain.Draft, payload func(earlier chain.ID) []byte) (*Pending, error) {
-	return l.queueWrite(ctx, &Pending{draft: draft, after: earlier, payload: payload})
+func (l *Log) WriteAfter(ctx context.Context, earlier *Pending, draft chain.Draft, extension Extension) (*Pending, error) {
+	return l.queueWrite(ctx, &Pending{draft: draft, after: earlier, extension: extension})
 }
 
 func (l *Log) queueWrite(ctx context.Context, p *Pending) (*Pending, error) {

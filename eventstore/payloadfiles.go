@@ -32,6 +32,7 @@ func openPayloadFiles(dir string) (*payloadFiles, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	durable.Tidy(dir)
 	f := &payloadFiles{dir: dir}
 	numbers, err := f.list()
 	for _, n := range numbers {
@@ -76,6 +77,18 @@ func (f *payloadFiles) append(data []byte) (number, offset uint32, err error) {
 		err = errors.Join(err, f.closeLocked())
 	}
 	return f.number, offset, err
+}
+
+// seal returns the files so far and the greatest number used. None of them
+// grows any more, and all that is in use in them has a slot on disk.
+func (f *payloadFiles) seal() (numbers []uint32, last uint32, err error) {
+	f.committing.Lock()
+	defer f.committing.Unlock()
+	if err := f.close(); err != nil {
+		return nil, 0, err
+	}
+	numbers, err = f.list()
+	return numbers, f.number, err
 }
 
 // close ends the open file. The next append begins another.

@@ -3,6 +3,7 @@ package eventstore
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 
 	"idrelay/chain"
 )
@@ -44,14 +45,21 @@ func decodeSpan(key, value []byte) (*span, error) {
 
 // spans returns up to limit spans of one branch, beginning with the one that holds from.
 func (l *Log) spans(from spot, limit int) (spans []*span, err error) {
-	err = l.store.db.scan(l.key(tablePositions), l.key(0, uint64(from.branch), from.seq)[5:], func(key, value []byte) (bool, error) {
-		s, err := decodeSpan(key, bytes.Clone(value))
-		if err != nil || s.branch != from.branch {
+	var lastSeq uint64
+	err = l.store.db.scan(l.key(tablePositions, uint64(from.branch)), number(from.seq), func(key, value []byte) (bool, error) {
+		lastSeq = cursorOf(key)
+		s, err := decodeSpan(append(number(uint64(from.branch)), key...), bytes.Clone(value))
+		if err != nil {
 			return false, err
 		}
 		spans = append(spans, s)
 		return len(spans) < limit, nil
 	})
+	if errors.Is(err, ErrDamaged) {
+		var rebuilt *span
+		rebuilt, err = l.rebuildSpan(from.branch, lastSeq)
+		spans = append(spans, rebuilt)
+	}
 	if err == nil && (len(spans) == 0 || !spans[0].holds(from)) {
 		err = ErrDamaged
 	}

@@ -19,6 +19,9 @@ type Entry struct {
 	// Retracted says that the event does not count, and Restored that it has
 	// come to count since it was linked.
 	Retracted, Restored bool
+	// Parts is set where an earlier event is unfolded. Part i then has the cursor
+	// Cursor+i, and the reader has already had those before FirstPart.
+	Parts, FirstPart uint64
 }
 
 // A Reader goes through a log in causal order.
@@ -62,7 +65,12 @@ func (r *Reader) Next(v *View) (entries []Entry, err error) {
 				}
 				break
 			}
-			if entries, err = r.readEvents(run, entries); err != nil {
+			if run.Unfolds != 0 {
+				entries, err = r.readUnfolding(v, run, entries)
+			} else {
+				entries, err = r.readEvents(run, entries)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}

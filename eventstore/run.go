@@ -2,6 +2,7 @@ package eventstore
 
 import (
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
@@ -27,7 +28,7 @@ const (
 )
 
 // A run is one record of the local log: consecutive events of one branch that
-// came the same way, or else a list of shifts. It is stored as
+// came the same way, or else a list of shifts, or an unfolding. It is stored as
 //
 //	event records | CBOR of the fields | length of that (4 bytes) | checksum
 //
@@ -44,6 +45,8 @@ type run struct {
 	Expiring bool    `cbor:"7,keyasint,omitempty"`
 	Shifts   []shift `cbor:"8,keyasint,omitempty"`
 	Restored bool    `cbor:"9,keyasint,omitempty"`
+	// Unfolds is the cursor of the event whose parts the run gives cursors to.
+	Unfolds uint64 `cbor:"10,keyasint,omitempty"`
 
 	last    uint64 // cursor
 	records []byte
@@ -104,8 +107,8 @@ func (l *Log) events(r *run) (events []*chain.Event, err error) {
 func (l *Log) salvage(r *run) ([]*chain.Event, error) {
 	l.sawDamage.Store(true)
 	s, err := l.findSpan(func(s *span) bool { return s.cursor == r.last })
-	if err == ErrNotFound { //nolint:errorlint // findSpan's own
-		return nil, nil // it held shifts
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil // it held no events
 	}
 	if err != nil {
 		return nil, err

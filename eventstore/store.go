@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"idrelay/chain"
 )
 
@@ -47,6 +49,9 @@ type Store struct {
 	db       *database
 	payloads *payloadFiles
 
+	compacting *semaphore.Weighted
+	usage      usageCache
+
 	mu     sync.Mutex
 	logs   map[chain.ID]*Log
 	closed bool
@@ -70,7 +75,7 @@ func Open(dir string, signer *chain.Signer, options Options) (_ *Store, err erro
 	if err := checkFormat(dir); err != nil {
 		return nil, err
 	}
-	s := &Store{signer: signer, options: options, logs: map[chain.ID]*Log{}}
+	s := &Store{signer: signer, options: options, logs: map[chain.ID]*Log{}, compacting: semaphore.NewWeighted(1)}
 	if s.payloads, err = openPayloadFiles(filepath.Join(dir, "expiring")); err != nil {
 		return nil, err
 	}

@@ -24,7 +24,9 @@ func (b *batch) takeWrites(p *Pending) {
 		}
 		b.log.writeBytes.Release(int64(len(p.draft.Payload)))
 		var err error
-		if p.Event, err = b.writePending(p); err != nil {
+		if p.settles != nil && b.full == nil {
+			b.settled, b.size = append(b.settled, p), b.size+runCost
+		} else if p.Event, err = b.writePending(p); err != nil {
 			p.finish(err)
 		} else {
 			b.written = append(b.written, p)
@@ -34,13 +36,21 @@ func (b *batch) takeWrites(p *Pending) {
 }
 
 func (b *batch) writePending(p *Pending) (*chain.Event, error) {
+	if p.settles != nil {
+		return nil, b.full
+	}
 	if p.after != nil {
 		if p.after.Event == nil {
 			return nil, p.after.err
 		}
-		p.draft.Payload = p.payload(p.after.Event.ID)
+		p.draft.Payload = p.extension.Payload(p.after.Event.ID)
 	}
-	return b.write(p.draft)
+	e, err := b.write(p.draft)
+	if parts := p.extension.Parts; err == nil && parts > 0 {
+		b.runs[len(b.runs)-1].parts = parts
+		b.size += 2 * runCost
+	}
+	return e, err
 }
 
 // write links a draft as the next event of this node's tenure, unsigned as yet.

@@ -29,7 +29,7 @@ type Entry struct {
 	Cursor     uint64
 	Author     MemberID
 	AuthorName string
-	// Seq counts the author's events during one stay in the group.
+	// Seq counts the author's events during one stay in the group or, on a live channel, one session's frames.
 	Seq      uint64
 	Position Position
 	Kind     string
@@ -37,6 +37,8 @@ type Entry struct {
 	// Time is the author's claim.
 	Time    time.Time
 	Payload []byte
+	// Files are those that the message refers to. Fetch gets one.
+	Files []File
 	// Expires is zero for a durable message.
 	Expires time.Time
 	// Compacted says that the payload has expired, or has not arrived yet.
@@ -88,6 +90,9 @@ func (m *entryMaker) make(state *group.State, stored eventstore.Entry) Entry {
 		Kind: stored.Kind, Channel: string(stored.Channel), Time: time.UnixMilli(stored.Time),
 		Payload: stored.Payload(), Compacted: stored.Body == nil, Via: vias[stored.Via],
 		Retracted: stored.Retracted, Restored: stored.Restored, hops: m.hops,
+	}
+	for _, ref := range stored.Blobs {
+		e.Files = append(e.Files, File{ref.Hash, ref.Size})
 	}
 	if stored.Expires != 0 {
 		e.Expires = time.UnixMilli(stored.Expires)

@@ -24,6 +24,8 @@ type Group struct {
 	log  *eventstore.Log
 
 	sessions sessions
+	carriers carriers
+	audits   audits
 }
 
 // ID returns the ID of the group's genesis event.

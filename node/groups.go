@@ -18,12 +18,15 @@ import (
 func (n *Node) adopt(mesh *relay.Group) {
 	g := &Group{node: n, mesh: mesh, log: mesh.Log()}
 	g.sessions.opening, g.sessions.byID = semaphore.NewWeighted(1), map[ID]*Session{}
+	g.carriers = carriers{semaphore.NewWeighted(1), map[[2]string]*Session{}}
+	g.audits.usage, g.audits.advanced = map[MemberID]uint64{}, make(chan struct{})
 	mesh.Handle(serviceSession, g.serveSession)
 	n.mu.Lock()
 	n.groups[g.ID()] = g
 	n.mu.Unlock()
 	n.spawn(g.keepRecords)
 	n.spawn(g.closeOrphans)
+	n.spawn(g.keepAudits)
 }
 
 // ensure returns a group, starting an empty one if there is none.
@@ -65,7 +68,11 @@ func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Gro
 	if err != nil {
 		return nil, err
 	}
-	return n.ensure(mesh.Log().ID())
+	g, err := n.ensure(mesh.Log().ID())
+	if err == nil {
+		g.audits.await(ctx, g.Cursor())
+	}
+	return g, err
 }
 
 // Groups returns the groups that this node holds and has not left, by name.

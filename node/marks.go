@@ -2,19 +2,27 @@ package node
 
 import (
 	"encoding/binary"
+	"encoding/hex"
+	"fmt"
 	"slices"
+	"strings"
 
 	"idrelay/chain"
+	"idrelay/chain/attest"
 	"idrelay/eventstore"
 	"idrelay/session"
 )
 
-// The store's index. These keys are part of the stored format.
+// The store's index. These keys are part of the stored format. Where an event
+// speaks of another, its key names its author too, so nobody can make or remove another's.
 const (
-	markOpenSession = 'o' // session, tenure → its header, until its last checkpoint
-	markSession     = 's' // session → its header
+	markAttestation = 'a' // attestation → its genesis
+	markBlob        = 'b' // blob, event → an event that refers to it
 	markCheckpoint  = 'c' // session, tenure, segment, event → the checkpoint
 	markKind        = 'k' // kind, 0, event → the event, if its kind is indexed
+	markClaim       = 'l' // attestation, author, event → the claim
+	markOpenSession = 'o' // session, tenure → its header, until its last checkpoint
+	markSession     = 's' // session → its header
 )
 
 func mark(table byte, ids ...ID) []byte {
@@ -25,25 +33,73 @@ func mark(table byte, ids ...ID) []byte {
 	return key
 }
 
-// marks names each key by its author's tenure too, so nobody can make or remove another's.
+func number(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+
 func marks(e *chain.Event) (all []eventstore.Mark) {
+	add := func(parts ...[]byte) { all = append(all, eventstore.Mark{Key: slices.Concat(parts...)}) }
 	if indexed(e.Kind) {
-		all = append(all, eventstore.Mark{Key: slices.Concat(mark(markKind), []byte(e.Kind), mark(0, e.ID))})
+		add(mark(markKind), []byte(e.Kind), mark(0, e.ID))
+	}
+	for _, ref := range e.Blobs {
+		add(mark(markBlob, ref.Hash, e.ID))
 	}
 	switch e.Kind {
+	case attest.KindGenesis:
+		if _, err := attest.ParseGenesis(e); err == nil {
+			add(mark(markAttestation, e.ID))
+		}
+	case attest.KindClaim:
+		if c, err := attest.ParseClaim(e); err == nil {
+			add(mark(markClaim, c.Attestation, ID(e.Author), e.ID))
+		}
 	case session.KindHeader:
-		all = append(all, eventstore.Mark{Key: mark(markSession, e.ID)}, eventstore.Mark{Key: mark(markOpenSession, e.ID, e.Tenure)})
+		add(mark(markSession, e.ID))
+		add(mark(markOpenSession, e.ID, e.Tenure))
 	case session.KindCheckpoint:
 		c, err := session.ParseCheckpoint(e)
 		if err != nil {
 			break
 		}
-		all = append(all, eventstore.Mark{Key: slices.Concat(mark(markCheckpoint, c.Session, e.Tenure), number(c.Segment), e.ID[:8])})
+		add(mark(markCheckpoint, c.Session, e.Tenure), number(c.Segment), e.ID[:8])
 		if c.Ending != session.Continues {
 			all = append(all, eventstore.Mark{Key: mark(markOpenSession, c.Session, e.Tenure), Remove: true})
+		}
+		if len(e.Blobs) > 0 {
+			all = append(all, eventstore.Mark{Todo: true})
 		}
 	}
 	return all
 }
 
-func number(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+// idPrefix returns the bytes that an ID, or at least 8 of its first digits, stands for.
+func idPrefix(noun, id string) ([]byte, error) {
+	prefix, err := hex.DecodeString(id[:len(id)&^1])
+	if err != nil || len(prefix) < 4 || len(id) > 2*len(ID{}) {
+		return nil, fmt.Errorf("%q is no %s ID: give at least 8 of its hex digits", id, noun)
+	}
+	return prefix, nil
+}
+
+// findMarked returns the counted event that a table lists under an ID, or a unique prefix of one.
+func findMarked(view *eventstore.View, table byte, noun, id string) (*chain.Event, error) {
+	prefix, err := idPrefix(noun, id)
+	if err != nil {
+		return nil, err
+	}
+	var matches []*chain.Event
+	err = view.Marked(append(mark(table), prefix...), nil, func(entry eventstore.Entry) bool {
+		if !entry.Retracted && strings.HasPrefix(entry.ID.String(), strings.ToLower(id)) {
+			matches = append(matches, entry.Event)
+		}
+		return len(matches) < 2
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(matches) == 0:
+		return nil, notFound("this node has no %s %s in this group; see `idrelay log --all`", noun, id)
+	case len(matches) > 1:
+		return nil, fmt.Errorf("%s is ambiguous; give more digits", id)
+	}
+	return matches[0], nil
+}

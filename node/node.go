@@ -117,6 +117,7 @@ func (n *Node) start() (err error) {
 	if err != nil {
 		return err
 	}
+	n.spawn(n.keepCompacting)
 	return n.home.SaveSettings()
 }
 

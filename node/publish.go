@@ -10,6 +10,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/session"
 )
 
 // What a message gets where it leaves a field empty.
@@ -39,11 +40,17 @@ type Receipt struct {
 // A Pending is a message on its way to the disk.
 type Pending struct {
 	write *eventstore.Pending
+	// On a live channel, the message is a frame instead.
+	session *Session
+	at      session.Position
 }
 
 // Wait returns once the message is safe on this node's disk. If ctx ends
 // first, the message may still be published.
 func (p Pending) Wait(ctx context.Context) (Receipt, error) {
+	if p.session != nil {
+		return Receipt{ID: messageID(p.session.id, p.at.Index), Seq: p.at.Index}, p.session.awaitSegment(ctx, p.at.Segment)
+	}
 	if err := p.write.Wait(ctx); err != nil {
 		return Receipt{}, err
 	}
@@ -51,7 +58,8 @@ func (p Pending) Wait(ctx context.Context) (Receipt, error) {
 }
 
 // Publish signs a message and returns once it is safe on this node's disk.
-// Other members get it as soon as there is a path to them.
+// Other members get it as soon as there is a path to them. On a live channel it
+// goes out at once, and Publish returns at the next checkpoint.
 func (g *Group) Publish(ctx context.Context, m Message) (Receipt, error) {
 	pending, err := g.Submit(ctx, m)
 	if err != nil {
@@ -70,6 +78,9 @@ func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
 	}
 	if err != nil {
 		return Pending{}, err
+	}
+	if g.goesLive(draft) {
+		return g.submitLive(ctx, draft)
 	}
 	write, err := g.log.Write(ctx, draft)
 	return Pending{write: write}, err

@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"iter"
@@ -10,6 +9,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/session"
 )
 
 // A Query picks entries from a group's history. The zero value picks every
@@ -27,9 +27,8 @@ type Query struct {
 	All bool
 }
 
-func (q Query) picks(kind, channel string) bool {
-	return (q.Channel == "" || q.Channel == channel) && strings.HasPrefix(kind, q.Kind) &&
-		(q.All || q.Kind != "" || !chain.Reserved(kind))
+func (q Query) picks(kind string) bool {
+	return strings.HasPrefix(kind, q.Kind) && (q.All || q.Kind != "" || !chain.Reserved(kind))
 }
 
 // Cursor returns the end of the history. Reading after it gives only what is new.
@@ -42,7 +41,16 @@ func (g *Group) Read(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		var maker entryMaker
 		err := g.scan(ctx, q.After, q.Follow, func(view *eventstore.View, stored eventstore.Entry) bool {
-			return !q.picks(stored.Kind, string(stored.Channel)) || yield(maker.make(view.State(), stored), nil)
+			if q.Channel != "" && q.Channel != string(stored.Channel) {
+				return true
+			}
+			if stored.Parts == 0 && q.picks(stored.Kind) && !yield(maker.make(view.State(), stored), nil) {
+				return false
+			}
+			if stored.Kind != session.KindCheckpoint || stored.Parts == 0 && !stored.Retracted && !stored.Restored || chain.Reserved(q.Kind) {
+				return true
+			}
+			return g.eachMessage(view, stored, maker.make(view.State(), stored), func(e Entry) bool { return !q.picks(e.Kind) || yield(e, nil) })
 		})
 		if err != nil {
 			yield(Entry{}, err)
@@ -83,22 +91,24 @@ func (g *Group) scan(ctx context.Context, after uint64, follow bool, visit func(
 // Find returns the event whose ID is, or begins with, at least 8 hex digits. It
 // searches the whole history. An event that does not count comes as Retracted.
 func (g *Group) Find(id string) (Entry, error) {
-	view := g.log.View()
-	stored, err := find(view, id)
+	prefix, err := idPrefix("event", id)
 	if err != nil {
 		return Entry{}, err
 	}
-	return new(entryMaker).make(view.State(), stored), nil
-}
-
-func find(view *eventstore.View, id string) (eventstore.Entry, error) {
-	prefix, err := hex.DecodeString(id[:len(id)&^1])
-	if err != nil || len(prefix) < 4 {
-		return eventstore.Entry{}, fmt.Errorf("%q is not an event ID: give at least 8 of its hex digits, as `idrelay log` shows them", id)
+	named := func(other ID) bool { return strings.HasPrefix(other.String(), strings.ToLower(id)) }
+	view := g.log.View()
+	if stored, err := view.Find(prefix); err == nil && named(stored.ID) {
+		return new(entryMaker).make(view.State(), stored), nil
+	} else if err != nil && !errors.Is(err, eventstore.ErrNotFound) {
+		return Entry{}, err
 	}
-	stored, err := view.Find(prefix)
-	if errors.Is(err, eventstore.ErrNotFound) || err == nil && !strings.HasPrefix(stored.ID.String(), strings.ToLower(id)) {
-		return stored, notFound("this node has no event %s in this group; see `idrelay log --all`", id)
+	// A live channel's messages are in no index.
+	for _, channel := range view.State().Channels() {
+		for e, err := range g.Read(g.node.ctx, Query{Channel: channel}) {
+			if err != nil || named(e.ID) {
+				return e, err
+			}
+		}
 	}
-	return stored, err
+	return Entry{}, notFound("this node has no event %s in this group; see `idrelay log --all`", id)
 }

@@ -37,6 +37,9 @@ type SessionOptions struct {
 	// Window is how many bytes of recent frames to keep for watchers that are
 	// behind or resuming. The default is 64 MiB.
 	Window int
+	// Audit keeps the frames, in a blob for each checkpoint, so that Replay can
+	// give them later. All members fetch these, and keep them for 90 days, or as long as a live channel says.
+	Audit bool
 }
 
 // A Session is the writing end of a live session. Its frames reach those who
@@ -56,6 +59,10 @@ type Session struct {
 
 	mu       sync.Mutex
 	watching map[MemberID]int
+	// queued is the latest checkpoint given to the store, and segments how many there have been.
+	queued   *eventstore.Pending
+	segments uint64
+	advanced chan struct{}
 }
 
 // A SessionSummary is what a closed session came to.
@@ -76,6 +83,11 @@ func (g *Group) limits() session.Limits {
 // OpenSession signs a session's header. Several members, and one member several
 // times, can each write a session on one channel. Closing the node aborts it.
 func (g *Group) OpenSession(ctx context.Context, options SessionOptions) (*Session, error) {
+	return g.openSession(ctx, options, "")
+}
+
+// openSession opens one that carries a live channel's messages, if kind is set.
+func (g *Group) openSession(ctx context.Context, options SessionOptions, kind string) (*Session, error) {
 	options.Channel = cmp.Or(options.Channel, DefaultChannel)
 	if err := g.writable(ctx); err != nil {
 		return nil, err
@@ -87,7 +99,7 @@ func (g *Group) OpenSession(ctx context.Context, options SessionOptions) (*Sessi
 	if len(g.sessions.open()) >= maxSessions {
 		return nil, fmt.Errorf("this node has %d sessions open in the group; close one first", maxSessions)
 	}
-	writer, err := session.NewWriter(session.Options{Limits: g.limits(), Window: options.Window})
+	writer, err := session.NewWriter(session.Options{Limits: g.limits(), Window: options.Window, Audited: options.Audit, Kind: kind})
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +113,7 @@ func (g *Group) OpenSession(ctx context.Context, options SessionOptions) (*Sessi
 	s := &Session{
 		group: g, id: header.Event.ID, options: options, writer: writer,
 		taken: make(chan struct{}, 1), watchers: semaphore.NewWeighted(maxWatchers), summary: SessionSummary{Session: header.Event.ID},
-		watching: map[MemberID]int{},
+		watching: map[MemberID]int{}, advanced: make(chan struct{}),
 	}
 	if !s.start(header) {
 		return nil, ErrClosed
@@ -164,54 +176,6 @@ func (s *Session) linger() {
 	}
 }
 
-// writeCheckpoints queues each checkpoint behind the last, without waiting for the disk.
-func (s *Session) writeCheckpoints(last *eventstore.Pending) error {
-	g, ctx := s.group, context.Background()
-	timer := time.NewTimer(time.Hour)
-	defer timer.Stop()
-	closing, saved := g.node.ctx.Done(), last.Done()
-	for {
-		select {
-		case <-s.writer.Due():
-		case <-timer.C:
-		case <-saved:
-			if err := last.Wait(ctx); err != nil {
-				return err
-			}
-			saved = nil
-		case <-closing:
-			s.writer.Close(session.Aborted, g.node.config.Now())
-			closing = nil
-		}
-		s.writer.Tighten(g.limits())
-		now := g.node.config.Now()
-		sealed, next := s.writer.Take(now)
-		signal(s.taken)
-		for _, segment := range sealed {
-			var err error
-			if last, err = s.writeCheckpoint(ctx, last, segment); err != nil {
-				return err
-			}
-			if saved = last.Done(); segment.Ending != session.Continues {
-				s.summary.Frames, s.summary.Checkpoints = segment.End(), segment.Segment+1
-				return last.Wait(ctx)
-			}
-		}
-		if !next.IsZero() {
-			timer.Reset(next.Sub(now))
-		}
-	}
-}
-
-func (s *Session) writeCheckpoint(ctx context.Context, last *eventstore.Pending, segment session.Sealed) (*eventstore.Pending, error) {
-	c := segment.Checkpoint
-	draft := chain.Draft{Kind: session.KindCheckpoint, Channel: s.options.Channel}
-	return s.group.log.WriteAfter(ctx, last, draft, func(prev ID) []byte {
-		c.Session, c.Prev = s.id, prev
-		return chain.Encode(&c)
-	})
-}
-
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
@@ -225,13 +189,18 @@ func (s *Session) ID() ID { return s.id }
 // Write sends a frame. It copies the frame, and waits for no watcher. A frame
 // over MaxFrame is refused with ErrTooLarge, and the session goes on.
 func (s *Session) Write(frame []byte) error {
+	_, err := s.write(frame)
+	return err
+}
+
+func (s *Session) write(frame []byte) (session.Position, error) {
 	for {
-		_, err := s.writer.Write(frame, s.group.node.config.Now())
+		at, err := s.writer.Write(frame, s.group.node.config.Now())
 		if err == nil {
-			return nil
+			return at, nil
 		}
 		if err = s.overcome(err); err != nil {
-			return err
+			return at, err
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"idrelay/eventstore"
 )
 
 // A Path says how a member is reached.
@@ -24,10 +26,14 @@ type Status struct {
 	Addrs  []string      `json:"addrs"`
 	Groups []GroupStatus `json:"groups"`
 	// Peers holds the other members of all groups, each with its best path.
-	Peers []Peer `json:"peers"`
+	Peers   []Peer  `json:"peers"`
+	Storage Storage `json:"storage"`
 	// Warnings say what is wrong and what to do about it.
 	Warnings []string `json:"warnings"`
 }
+
+// Storage is how many bytes the store takes on disk, and how many are left.
+type Storage = eventstore.Usage
 
 // GroupStatus is a snapshot of one group.
 type GroupStatus struct {
@@ -70,7 +76,7 @@ func (p Peer) distance() int { return slices.Index([]Path{Direct, Bridged, Offli
 
 // Status returns a snapshot of the node.
 func (n *Node) Status() Status {
-	s := Status{ID: n.ID(), Name: n.Name(), Addrs: n.host.Addrs(), Groups: []GroupStatus{}, Warnings: []string{}}
+	s := Status{ID: n.ID(), Name: n.Name(), Addrs: n.host.Addrs(), Groups: []GroupStatus{}, Warnings: []string{}, Storage: n.store.Usage()}
 	if err := n.store.Writable(); err != nil {
 		s.Warnings = append(s.Warnings, err.Error())
 	}

@@ -2,54 +2,126 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
+	"idrelay/chain"
+	"idrelay/eventstore/blob"
 	"idrelay/node/internal/archive"
 )
+
+// VerifyOptions adjust a verification. The zero value is valid.
+type VerifyOptions struct {
+	// Repair replaces what is damaged with good copies from the members that are online.
+	Repair bool
+	// Progress is counted in events.
+	Progress Progress
+}
 
 // A Report is what verifying found.
 type Report struct {
 	OK bool `json:"ok"`
-	// Events is how many were checked.
+	// Events and Blobs are how many were checked.
 	Events uint64 `json:"events"`
-	// Faults name each thing that is wrong.
-	Faults []string `json:"faults"`
+	Blobs  uint64 `json:"blobs"`
+	// Faults name each thing that is wrong, and Repaired counts those that no longer are.
+	Faults   []string `json:"faults"`
+	Repaired int      `json:"repaired"`
+	// Attestation is what an attestation's file proves.
+	Attestation *Attestation `json:"attestation,omitempty"`
 }
 
-// Verify checks every signature, link and payload that this node holds of the
-// group. The error is for not being able to check; faults are in the report.
-func (g *Group) Verify(ctx context.Context, progress Progress) (Report, error) {
+type findings struct {
+	Report
+	events []chain.Ref
+	blobs  []ID
+}
+
+// Verify checks every signature, link, payload and file that this node holds of
+// the group. The error is for not being able to check; faults are in the report.
+func (g *Group) Verify(ctx context.Context, options VerifyOptions) (Report, error) {
+	ctx, cancel := g.node.bound(ctx)
+	defer cancel()
+	found, err := g.examine(ctx, options.Progress)
+	if err == nil && !found.OK && options.Repair {
+		before := len(found.Faults)
+		if err = g.repair(ctx, found); err == nil {
+			found, err = g.examine(ctx, options.Progress)
+			found.Repaired = max(before-len(found.Faults), 0)
+		}
+	}
+	if err == nil && found.OK {
+		g.log.Healed()
+	}
+	return found.Report, err
+}
+
+func (g *Group) examine(ctx context.Context, progress Progress) (f findings, err error) {
 	view := g.log.View()
 	_, total := view.Everything()
 	checked, faults, err := view.Verify(ctx, func(done uint64) { progress.report(done, total) })
-	report := Report{Events: checked, Faults: []string{}}
+	f.Report = Report{Events: checked, Faults: []string{}}
 	for _, fault := range faults {
-		report.Faults = append(report.Faults, fmt.Sprintf("event %s: %s", fault.Ref.ID, fault.Problem))
+		f.events, f.Faults = append(f.events, fault.Ref), append(f.Faults, fmt.Sprintf("event %s: %s", fault.Ref.ID, fault.Problem))
 	}
-	report.OK = err == nil && len(report.Faults) == 0
-	return report, err
+	if err != nil {
+		return f, err
+	}
+	err = g.log.Blobs.Each(func(hash ID) error {
+		_, err := g.log.Blobs.Copy(io.Discard, hash)
+		if errors.Is(err, blob.ErrMissing) {
+			return nil
+		}
+		if f.Blobs++; errors.Is(err, blob.ErrCorrupt) {
+			g.log.NoteDamage()
+			f.blobs, f.Faults, err = append(f.blobs, hash), append(f.Faults, fmt.Sprintf("blob %s: its bytes are damaged", hash)), nil
+		}
+		return errors.Join(err, context.Cause(ctx))
+	})
+	f.OK = err == nil && len(f.Faults) == 0
+	return f, err
+}
+
+func (g *Group) repair(ctx context.Context, f findings) error {
+	if err := g.log.Mend(ctx, f.events, g.mesh.Copies(ctx, f.events)); err != nil {
+		return err
+	}
+	for _, hash := range f.blobs {
+		if found, err := g.references(hash.String()); err == nil {
+			if err := g.log.Blobs.Replace(hash, func() error { return g.fetch(ctx, found, nil) }); err != nil && !errors.Is(err, ErrNotFound) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Verify checks every group in the store, those that the node has left too.
-func (n *Node) Verify(ctx context.Context, progress Progress) (Report, error) {
+func (n *Node) Verify(ctx context.Context, options VerifyOptions) (Report, error) {
 	all := Report{OK: true, Faults: []string{}}
 	for _, g := range n.allGroups() {
-		report, err := g.Verify(ctx, progress)
+		r, err := g.Verify(ctx, options)
 		if err != nil {
 			return Report{}, err
 		}
-		all.OK, all.Events, all.Faults = all.OK && report.OK, all.Events+report.Events, append(all.Faults, report.Faults...)
+		all.OK, all.Faults = all.OK && r.OK, append(all.Faults, r.Faults...)
+		all.Events, all.Blobs, all.Repaired = all.Events+r.Events, all.Blobs+r.Blobs, all.Repaired+r.Repaired
 	}
 	return all, nil
 }
 
-// VerifyFile checks an exported file. It needs no node and no membership.
+// VerifyFile checks an exported history or attestation. It needs no node and no membership.
 func VerifyFile(file io.Reader) Report {
 	report := Report{Faults: []string{}}
 	reader, err := archive.NewReader(file)
-	if err == nil {
+	if err == nil && reader.Kind == archive.Group {
 		_, report.Events, err = reader.VerifyHistory()
+	} else if err == nil {
+		var a Attestation
+		if a, report.Events, err = reader.VerifyAttestation(); err == nil {
+			report.Attestation = &a
+		}
 	}
 	if report.OK = err == nil; err != nil {
 		report.Faults = append(report.Faults, err.Error())

@@ -25,7 +25,7 @@ func (g *Group) warnings() (warnings []string) {
 		warn("its founder has left and it has no admin, so nobody can invite or remove; found a new group to change that")
 	}
 	if g.log.SawDamage() {
-		warn("stored events are damaged; run `idrelay verify --repair`")
+		warn("stored events or files are damaged; run `idrelay verify --repair`")
 	}
 	for _, t := range state.Tenures() {
 		switch branches := view.Branches(t.ID); {

@@ -123,7 +123,7 @@ func (w *watch) readLog(reader *eventstore.Reader, view *eventstore.View) error 
 		}
 		for _, e := range entries {
 			switch {
-			case e.Retracted || e.Restored || string(e.Channel) != w.channel:
+			case e.Retracted || e.Restored || e.Parts > 0 || string(e.Channel) != w.channel:
 			case e.Kind == session.KindHeader:
 				if err := w.follow(e.Event, nil); err != nil {
 					return err

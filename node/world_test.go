@@ -343,7 +343,7 @@ func (m *member) warns(words string) bool {
 
 func (m *member) verifies() {
 	m.w.Helper()
-	report, err := m.g.Verify(m.w.Context(), nil)
+	report, err := m.g.Verify(m.w.Context(), node.VerifyOptions{})
 	if err != nil || !report.OK {
 		m.w.Fatalf("%s does not verify: %v, %v", m.name, report.Faults, err)
 	}

@@ -34,13 +34,13 @@ type Group struct {
 	topic   *gossip.Topic
 	started time.Time
 
-	accepted                                               *simplelru.LRU[chain.ID, struct{}] // the gate's alone
-	lastGossip                                             atomic.Int64                       // as time since started
-	unsent                                                 atomic.Bool                        // own events that no neighbour is known to have
-	released                                               atomic.Bool                        // the first write need not be held
-	admitting                                              *semaphore.Weighted
-	syncs, served, splices, splicesByOrigin, splicesOnward quota
-	wakeTend                                               bell
+	accepted                                                          *simplelru.LRU[chain.ID, struct{}] // the gate's alone
+	lastGossip                                                        atomic.Int64                       // as time since started
+	unsent                                                            atomic.Bool                        // own events that no neighbour is known to have
+	released                                                          atomic.Bool                        // the first write need not be held
+	admitting                                                         *semaphore.Weighted
+	syncs, transfers, served, splices, splicesByOrigin, splicesOnward quota
+	wakeTend                                                          bell
 
 	mu       sync.Mutex
 	changed  chan struct{}
@@ -64,7 +64,7 @@ func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 	g := &Group{
 		host: h, log: log, tag: tagOf(log.ID()), logger: h.config.Logger.With("group", log.ID().Short()), started: time.Now(),
 		admitting: semaphore.NewWeighted(1), syncs: quota{each: 4, all: 64}, wakeTend: newBell(),
-		served: quota{each: 96, all: 4096}, splices: quota{each: 192, all: 1024},
+		transfers: quota{each: 8, all: 32}, served: quota{each: 96, all: 4096}, splices: quota{each: 192, all: 1024},
 		splicesByOrigin: quota{each: 64, all: 1024}, splicesOnward: quota{each: 96, all: 1024},
 		services: map[string]Handler{servicePing: servePing}, streams: map[*Stream][]chain.Key{}, suspects: map[chain.Key]suspicion{},
 		changed: make(chan struct{}), links: map[chain.Key]*link{}, contacts: map[chain.Key]*contact{},
@@ -80,6 +80,7 @@ func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 	if g.topic, err = gossip.Open(h.ctx, h.p2p, g.tag.String(), g.gate, h.config.Dropped); err != nil {
 		return nil, err
 	}
+	g.services[serviceBlob] = g.serveBlobs
 	log.OnWritten(g.Broadcast)
 	return g, nil
 }

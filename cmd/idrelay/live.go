@@ -12,7 +12,7 @@ import (
 )
 
 func (c *cli) liveCommand() *cobra.Command {
-	return family("live", "Write and watch live sessions: keystrokes, cursors, game input", c.liveSendCommand(), c.liveWatchCommand())
+	return family("live", "Write and watch live sessions: keystrokes, cursors, game input", c.liveSendCommand(), c.liveWatchCommand(), c.liveReplayCommand())
 }
 
 func channelFlag(command *cobra.Command, channel *string) {
@@ -28,7 +28,7 @@ func (c *cli) liveSendCommand() *cobra.Command {
 			notef("idrelay: line %d is over the limit of 64 KiB for a frame, and was left out; the session goes on\n", line)
 			return true
 		}}
-		err := show(ctx, c, "live/send", control.Args{"channel": o.Channel}, input, func(s node.SessionSummary) {
+		err := show(ctx, c, "live/send", control.Args{"channel": o.Channel, "audit": o.Audit}, input, func(s node.SessionSummary) {
 			if s.Checkpoints == 0 {
 				c.printf("Session %s is open.\n", s.Session)
 			} else {
@@ -45,6 +45,7 @@ func (c *cli) liveSendCommand() *cobra.Command {
 Frames go at once to those who are watching, and are never queued for anyone else.
 Only the session's header and its checkpoints enter the history.`
 	channelFlag(command, &o.Channel)
+	command.Flags().BoolVar(&o.Audit, "audit", false, "keep the frames for 90 days, so that the session can be replayed")
 	return command
 }
 
@@ -58,6 +59,12 @@ func (c *cli) liveWatchCommand() *cobra.Command {
 	channelFlag(command, &channel)
 	command.Flags().BoolVar(&once, "once", false, "exit when the first session ends")
 	return command
+}
+
+func (c *cli) liveReplayCommand() *cobra.Command {
+	return c.command("replay SESSION", "Show an audited session's frames, checked against its checkpoints", func(ctx context.Context, args []string) error {
+		return show(ctx, c, "live/replay", control.Args{"session": args[0]}, nil, c.updatePrinter(ctx))
+	})
 }
 
 // updatePrinter returns a function that prints updates under their writers' names.

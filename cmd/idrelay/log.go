@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"idrelay/chain"
@@ -51,11 +52,13 @@ func (c *cli) printEntry(e control.Entry) {
 	case chain.Reserved(e.Kind):
 		c.printf("[%s]\n", e.Kind)
 		return
-	case e.Kind != node.DefaultKind:
+	case e.Kind != node.DefaultKind && (e.File == nil || e.Kind != node.FileKind):
 		c.printf("[%s] ", e.Kind)
 	}
 	if e.Compacted {
 		c.printf("(expired)\n")
+	} else if e.File != nil {
+		c.printf("%s (a file of %s: idrelay fetch %s -o PATH)\n", describeBytes(e.Bytes), humanize.IBytes(e.Size), e.Blob.Short())
 	} else {
 		c.printf("%s\n", describeBytes(e.Bytes))
 	}

@@ -128,6 +128,7 @@ type activity struct {
 var activities = map[string]activity{
 	"join":       {doing: "catching up"},
 	"live/watch": {begun: "Watching. Sessions appear here as they open."},
+	"fetch":      {doing: "fetching", bytes: true},
 	"verify":     {doing: "verifying"},
 }
 

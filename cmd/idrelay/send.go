@@ -15,9 +15,9 @@ import (
 )
 
 type sendOptions struct {
-	channel, kind string
-	lines         bool
-	lifetime      duration
+	channel, kind, file string
+	lines               bool
+	lifetime            duration
 }
 
 func (o *sendOptions) args() control.Args {
@@ -30,6 +30,10 @@ func (c *cli) sendCommand() *cobra.Command {
 		switch {
 		case !utf8.ValidString(o.channel):
 			return wrongCallf("--channel must be UTF-8")
+		case o.file != "" && (o.lines || len(words) > 0):
+			return wrongCallf("--file sends one file, and takes neither TEXT nor --lines")
+		case o.file != "":
+			return c.sendFile(ctx, o)
 		case o.lines && len(words) > 0:
 			return wrongCallf("--lines reads stdin, and takes no TEXT")
 		case o.lines:
@@ -50,9 +54,10 @@ With --lines each line is a message, an empty one too. A line ends in LF or CRLF
   tail -f app.log | idrelay send --lines --channel ops --kind log.line`
 	flags := command.Flags()
 	flags.StringVar(&o.channel, "channel", node.DefaultChannel, "the `NAME` of the channel to send to")
-	flags.StringVar(&o.kind, "kind", node.DefaultKind, "what `KIND` of message it is, for apps")
+	flags.StringVar(&o.kind, "kind", "", "what `KIND` of message it is, for apps (default "+node.DefaultKind+", or "+node.FileKind+" with --file)")
+	flags.StringVar(&o.file, "file", "", "store the file at `PATH`, and send a reference to it")
 	flags.BoolVar(&o.lines, "lines", false, "send each line of stdin, and print a result for each")
-	flags.Var(&o.lifetime, "expires", "have every node delete the text after this long")
+	flags.Var(&o.lifetime, "expires", "have every node delete the text or the file after this long")
 	return command
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
@@ -24,6 +25,7 @@ func (c *cli) statusCommand() *cobra.Command {
 			c.printSelf(s)
 			c.printGroups(s)
 			c.printPeers(s)
+			c.printStorage(s.Storage)
 			c.printWarnings(s)
 		})
 	})
@@ -72,6 +74,11 @@ func (c *cli) printPeers(s status) {
 		fprintf(table, "%s\t%s\t%s\n", p.Name, p.ID, s.describe(p.Path, p.Via))
 	}
 	_ = table.Flush()
+}
+
+func (c *cli) printStorage(s node.Storage) {
+	c.printf("\nThe store takes %s: %s of history, %s of expiring messages, %s of files. %s are free.\n",
+		humanize.IBytes(s.Total), humanize.IBytes(s.Events), humanize.IBytes(s.Expiring), humanize.IBytes(s.Blobs), humanize.IBytes(s.Free))
 }
 
 func (c *cli) printWarnings(s status) {

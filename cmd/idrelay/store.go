@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
@@ -12,13 +13,19 @@ import (
 )
 
 func (c *cli) verifyCommand() *cobra.Command {
+	var repair bool
 	command := c.command("verify [FILE]", "Check every signature, link and payload in the store, or in an exported file",
 		func(ctx context.Context, args []string) (err error) {
 			var report node.Report
 			advice := "`idrelay verify --repair` fetches good copies from other members"
-			if len(args) == 0 {
-				report, err = ask[node.Report](ctx, c, "verify", nil)
-			} else {
+			switch {
+			case repair && len(args) > 0:
+				return wrongCallf("--repair mends the store, not a file")
+			case len(args) == 0:
+				if report, err = ask[node.Report](ctx, c, "verify", control.Args{"repair": repair}); repair {
+					advice = "no member that is online has a good copy; try again when others are"
+				}
+			default:
 				advice = "export it again"
 				report, err = interruptibly(ctx, func() (node.Report, error) { return verifyFile(args[0]) })
 			}
@@ -30,6 +37,7 @@ func (c *cli) verifyCommand() *cobra.Command {
 			}
 			return err
 		})
+	command.Flags().BoolVar(&repair, "repair", false, "replace what is damaged with good copies from other members")
 	command.Long = command.Short + ".\nA file needs no running node; - is stdin. The exit status is 1 on any fault."
 	command.ValidArgsFunction = completeFiles
 	return command
@@ -47,9 +55,27 @@ func (c *cli) printReport(r node.Report) {
 	for _, fault := range r.Faults {
 		c.printf("%s\n", fault)
 	}
+	if r.Repaired > 0 {
+		c.printf("Repaired %s.\n", count(r.Repaired, "fault"))
+	}
+	if r.Attestation != nil {
+		c.printAttestation(status{}, *r.Attestation)
+		c.printf("\nThe file proves these signatures, but not that nothing else was signed.\n")
+	}
 	if r.OK {
 		c.printf("Verified %s; all is well.\n", count(r.Events, "event"))
 	}
+}
+
+func (c *cli) compactCommand() *cobra.Command {
+	command := c.command("compact", "Delete expired messages and files now", func(ctx context.Context, _ []string) error {
+		return show(ctx, c, "compact", nil, nil, func(done node.Compaction) {
+			c.printf("Removed %s and %s, and freed %s.\n",
+				count(done.PayloadsRemoved, "payload"), count(done.BlobsRemoved, "file"), humanize.IBytes(done.BytesFreed))
+		})
+	})
+	command.Long = command.Short + ", in all groups.\nThe node also does so every hour. Headers and durable messages always stay."
+	return command
 }
 
 func (c *cli) exportCommand() *cobra.Command {

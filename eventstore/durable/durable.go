@@ -3,6 +3,7 @@ package durable
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -52,4 +53,12 @@ func SyncDir(dir string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close())
+}
+
+// Tidy deletes the temporary files that a crash has left in a directory. They are named .*.tmp.
+func Tidy(dir string) {
+	leftovers, _ := fs.Glob(os.DirFS(dir), ".*.tmp")
+	for _, name := range leftovers {
+		_ = os.Remove(filepath.Join(dir, name))
+	}
 }

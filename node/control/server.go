@@ -27,6 +27,8 @@ type (
 	Bytes = ops.Bytes
 	// Transfer is the result of an export or an import.
 	Transfer = ops.Transfer
+	// SentFile is the result of sending a file.
+	SentFile = ops.SentFile
 	// Pong is the result of a ping.
 	Pong = ops.Pong
 	// Update is one line of a live session.

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,8 @@ func New(n *node.Node) *Mux {
 	m.messageOps()
 	m.storeOps()
 	m.liveOps()
+	m.fileOps()
+	m.attestOps()
 	return m
 }
 
@@ -55,6 +58,11 @@ func (m *Mux) groupOps() {
 	) error {
 		err := g.Set(c, r.Key, r.Value)
 		return answer(c, g.Settings(), err)
+	})
+	inGroup(m, "channel/list", func(c *Call, g *node.Group, _ none) error { return EmitAll(c, g.Channels()) })
+	inGroup(m, "channel/set", func(c *Call, g *node.Group, channel node.Channel) error {
+		err := g.SetChannel(c, channel)
+		return answer(c, g.Channel(cmp.Or(channel.Name, node.DefaultChannel)), err)
 	})
 	Handle(m, "join", func(c *Call, r struct{ Ticket string }) error {
 		g, err := c.Node.Join(c, r.Ticket, c.Progress)

@@ -58,6 +58,10 @@ type watchRequest struct {
 
 func (m *Mux) liveOps() {
 	inGroup(m, "live/send", liveSend)
+	inGroup(m, "live/replay", func(c *Call, g *node.Group, r struct{ Session string }) error {
+		c.ignoreInput()
+		return emitUpdates(c, g.Replay(c, r.Session), false)
+	})
 	inGroup(m, "live/watch", func(c *Call, g *node.Group, r watchRequest) error {
 		c.ignoreInput()
 		updates := g.Watch(c, r.Channel)

@@ -40,6 +40,8 @@ type Entry struct {
 	TimeMs     int64   `json:"time_ms"`
 	ExpiresMs  int64   `json:"expires_ms,omitempty"`
 	Bytes
+	// File is the first that the message refers to.
+	*node.File
 	Compacted bool       `json:"compacted"`
 	Via       node.Via   `json:"via"`
 	Hops      []node.Hop `json:"hops"`
@@ -74,6 +76,9 @@ func (a *authorNames) entry(e node.Entry) Entry {
 	}
 	if !e.Expires.IsZero() {
 		entry.ExpiresMs = e.Expires.UnixMilli()
+	}
+	if len(e.Files) > 0 {
+		entry.File = &e.Files[0]
 	}
 	if !e.Compacted {
 		entry.Bytes = bytesOf(e.Payload)

@@ -10,6 +10,11 @@ type Transfer struct {
 
 func (m *Mux) storeOps() {
 	Handle(m, "verify", verify)
+	Handle(m, "compact", func(c *Call, _ none) error {
+		c.ignoreInput()
+		compaction, err := c.Node.Compact(c)
+		return answer(c, compaction, err)
+	})
 	inGroup(m, "export", func(c *Call, g *node.Group, _ none) error {
 		events, err := g.Export(c, c)
 		if err != nil {
@@ -27,7 +32,7 @@ func (m *Mux) storeOps() {
 }
 
 // verify checks the group that is named, or else all of them.
-func verify(c *Call, _ none) error {
+func verify(c *Call, r struct{ Repair bool }) error {
 	c.ignoreInput()
 	check := c.Node.Verify
 	if c.GroupName != "" {
@@ -37,6 +42,6 @@ func verify(c *Call, _ none) error {
 		}
 		check = g.Verify
 	}
-	report, err := check(c, c.Progress)
+	report, err := check(c, node.VerifyOptions{Repair: r.Repair, Progress: c.Progress})
 	return answer(c, report, err)
 }

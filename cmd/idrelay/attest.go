@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"idrelay/node"
+	"idrelay/node/control"
+)
+
+func (c *cli) attestCommand() *cobra.Command {
+	list := c.command("list", "List the group's attestations", func(ctx context.Context, _ []string) error {
+		return showTable(ctx, c, "attest/list", nil, "ID\tSTATE\tSUBJECT\tOUTCOME", "None yet. Open one with `idrelay attest open SUBJECT --with WHO`.",
+			func(w io.Writer, a node.Attestation) {
+				fprintf(w, "%s\t%s\t%s\t%s\n", a.ID.Short(), a.State, a.Subject, a.Outcome)
+			})
+	})
+	showOne := c.onAttestation("show ID", "Show an attestation's state and claims", func(ctx context.Context, args []string) error {
+		s, err := ask[status](ctx, c, "status", nil)
+		if err != nil {
+			return err
+		}
+		return show(ctx, c, "attest/show", control.Args{"id": args[0]}, nil, func(a node.Attestation) { c.printAttestation(s, a) })
+	})
+	var path string
+	export := c.onAttestation("export ID", "Write an attestation to a file that anyone can verify", func(ctx context.Context, args []string) error {
+		return download(ctx, c, "attest/export", control.Args{"id": args[0]}, path, func(a node.Attestation) {
+			c.printf("Exported it, %s, to %s. Anyone can check that with `idrelay verify FILE`.\n", a.State, path)
+		})
+	})
+	outputFlag(export, &path)
+	return family("attest", "Have two or more members sign the same outcome", c.attestOpenCommand(), c.attestClaimCommand(), showOne, list, export)
+}
+
+func (c *cli) onAttestation(use, short string, run func(context.Context, []string) error) *cobra.Command {
+	command := c.command(use, short, run)
+	command.ValidArgsFunction = c.complete("attest/list", "id")
+	return command
+}
+
+func (c *cli) attestOpenCommand() *cobra.Command {
+	var with []string
+	var witness string
+	command := c.command("open SUBJECT", "Open an attestation between this node and others", func(ctx context.Context, args []string) error {
+		return show(ctx, c, "attest/open", control.Args{"subject": args[0], "with": with, "witness": witness}, nil, func(r node.Receipt) {
+			notef("Each party now signs with `idrelay attest claim %s OUTCOME`.\n", r.ID.Short())
+			c.printReceipt(r)
+		})
+	})
+	command.Example = `  idrelay attest open "chess, game 3" --with laptop --witness club`
+	command.Flags().StringArrayVar(&with, "with", nil, "`WHO` the other party is; repeatable")
+	command.Flags().StringVar(&witness, "witness", "", "`WHO` may rule if the parties differ")
+	_ = command.MarkFlagRequired("with")
+	for _, flag := range []string{"with", "witness"} {
+		_ = command.RegisterFlagCompletionFunc(flag, c.complete("member/list", "name"))
+	}
+	return command
+}
+
+func (c *cli) attestClaimCommand() *cobra.Command {
+	var evidence []string
+	command := c.onAttestation("claim ID OUTCOME", "Sign an outcome or, as the witness, a ruling", func(ctx context.Context, args []string) error {
+		return show(ctx, c, "attest/claim", control.Args{"id": args[0], "outcome": args[1], "evidence": evidence}, nil, c.printReceipt)
+	})
+	command.Long = command.Short + ".\nParties agree only by signing exactly the same text. A claim cannot be taken back."
+	command.Flags().StringArrayVar(&evidence, "evidence", nil, "an `EVENT` to cite; repeatable")
+	return command
+}
+
+func (c *cli) printAttestation(s status, a node.Attestation) {
+	var parties []string
+	for _, party := range a.Parties {
+		parties = append(parties, s.nameOf(party))
+	}
+	c.printf("subject  %s\nparties  %s\n", a.Subject, strings.Join(parties, ", "))
+	if a.Witness != nil {
+		c.printf("witness  %s\n", s.nameOf(*a.Witness))
+	}
+	c.printf("state    %s\n", a.State)
+	if a.Outcome != "" {
+		c.printf("outcome  %s\n", a.Outcome)
+	}
+	for _, claim := range a.Claims {
+		c.printf("  %s %s %q", s.nameOf(claim.Author), map[bool]string{true: "rules", false: "claims"}[claim.Ruling], claim.Outcome)
+		for _, event := range claim.Evidence {
+			c.printf(", citing %s", event.Short())
+		}
+		if claim.Contradiction {
+			c.printf(" (and has signed another outcome too)")
+		}
+		c.printf("\n")
+	}
+}

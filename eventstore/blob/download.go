@@ -1,0 +1,142 @@
+package blob
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+
+	"idrelay/chain"
+	"idrelay/eventstore/durable"
+)
+
+// A Download is a blob being fetched, in order, from one source after another.
+// What it has survives a restart.
+type Download struct {
+	store  *Store
+	file   File
+	next   uint64
+	writer guardedWriter
+	// mixed is set once pieces have been checked against different trees, neither of which need be wholly right.
+	mixed bool
+	saved []byte
+	end   func()
+}
+
+// Download begins or resumes fetching a blob, once nobody else is. It returns nil if the blob is already here.
+func (s *Store) Download(ctx context.Context, ref chain.BlobRef) (_ *Download, err error) {
+	end, err := s.claim(ctx, ref.Hash)
+	if err != nil {
+		return nil, err
+	}
+	d := &Download{store: s, file: File{Hash: ref.Hash, Size: ref.Size}, end: end}
+	if s.Has(ref.Hash) {
+		end()
+		return nil, nil
+	}
+	if err = s.prepare(); err == nil && ref.Size > MaxSize {
+		err = chain.ErrTooLarge
+	}
+	if err == nil {
+		d.file.file, err = os.OpenFile(s.path(ref.Hash, partial), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	}
+	if err != nil {
+		end()
+		return nil, err
+	}
+	d.writer = guardedWriter{file: d.file.file, room: s.room}
+	if err := d.resume(ctx); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (s *Store) claim(ctx context.Context, hash chain.ID) (end func(), err error) {
+	for {
+		s.mu.Lock()
+		busy, mine := s.fetching[hash], make(chan struct{})
+		if busy == nil {
+			s.fetching[hash] = mine
+		}
+		s.mu.Unlock()
+		if busy == nil {
+			release := s.Hold(hash)
+			return func() {
+				release()
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				delete(s.fetching, hash)
+				close(mine)
+			}, nil
+		}
+		select {
+		case <-busy:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// resume keeps the pieces that are still good. A crash may have torn the last ones.
+func (d *Download) resume(ctx context.Context) error {
+	d.saved, _ = os.ReadFile(d.store.path(d.file.Hash, tree))
+	d.file.Tree = d.saved
+	for piece := []byte(nil); ctx.Err() == nil; d.next++ {
+		var err error
+		if piece, err = d.file.Piece(d.next, piece); err != nil {
+			return d.file.file.Truncate(int64(d.Have()))
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// Next returns the piece that is needed next, and whether there is one.
+func (d *Download) Next() (piece uint64, needed bool) { return d.next, d.next < Pieces(d.file.Size) }
+
+// Have returns how many bytes are here.
+func (d *Download) Have() uint64 { return min(d.next*PieceSize, d.file.Size) }
+
+// UseTree sets the tree that a source says the next pieces belong to.
+func (d *Download) UseTree(hashes []byte) { d.file.Tree = hashes }
+
+// Put takes the next piece, if it is right.
+func (d *Download) Put(piece []byte) error {
+	if !d.file.holds(d.next, piece) {
+		return ErrCorrupt
+	}
+	if hashes := d.file.Tree; d.file.Size > PieceSize && (len(d.saved) == 0 || &hashes[0] != &d.saved[0]) {
+		if !bytes.Equal(hashes, d.saved) {
+			if err := durable.WriteFile(d.store.path(d.file.Hash, tree), hashes); err != nil {
+				return err
+			}
+			d.mixed = d.next > 0
+		}
+		d.saved = hashes
+	}
+	if _, err := d.writer.Write(piece); err != nil {
+		return errors.Join(err, d.file.file.Truncate(int64(d.Have())))
+	}
+	d.next++
+	return nil
+}
+
+// Finish makes a download that needs nothing more a whole blob, safe on disk.
+func (d *Download) Finish() (err error) {
+	var hashes []byte
+	if d.mixed {
+		if _, hashes, err = hashFile(d.file.file, int64(d.file.Size)); err != nil {
+			return err
+		}
+	}
+	return d.store.settle(d.file.file, d.file.Hash, hashes)
+}
+
+// Close ends the download, finished or not.
+func (d *Download) Close() {
+	_ = d.file.Close()
+	if d.next == 0 {
+		_ = os.Remove(d.file.file.Name())
+	}
+	d.end()
+}

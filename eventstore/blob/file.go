@@ -1,0 +1,110 @@
+package blob
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"lukechampine.com/blake3"
+	"lukechampine.com/blake3/bao"
+
+	"idrelay/chain"
+)
+
+// A File is an open blob. It never hands out a byte that it has not checked.
+type File struct {
+	Hash chain.ID
+	Size uint64
+	// Tree is the blob's Bao outboard encoding.
+	Tree []byte
+
+	file *os.File
+}
+
+// Open opens a whole blob.
+func (s *Store) Open(hash chain.ID) (*File, error) {
+	file, err := os.Open(s.path(hash, whole))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrMissing
+	}
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	f := &File{Hash: hash, Size: uint64(info.Size()), file: file}
+	f.Tree, _ = os.ReadFile(s.path(hash, tree)) // without it, no piece will pass
+	return f, nil
+}
+
+func (f *File) pieceSize(n uint64) uint64 { return min(f.Size-n*PieceSize, PieceSize) }
+
+func (f *File) holds(n uint64, piece []byte) bool {
+	switch {
+	case n >= Pieces(f.Size) || uint64(len(piece)) != f.pieceSize(n):
+		return false
+	case f.Size <= PieceSize:
+		return blake3.Sum256(piece) == f.Hash
+	}
+	return len(f.Tree) == TreeSize(f.Size) && binary.LittleEndian.Uint64(f.Tree) == f.Size &&
+		bao.VerifyChunk(piece, f.Tree, baoGroup, n*PieceSize, f.Hash)
+}
+
+// Piece reads the nth piece, into buf if it fits.
+func (f *File) Piece(n uint64, buf []byte) ([]byte, error) {
+	if n >= Pieces(f.Size) {
+		return nil, io.EOF
+	}
+	if size := int(f.pieceSize(n)); cap(buf) < size {
+		buf = make([]byte, size)
+	}
+	buf = buf[:f.pieceSize(n)]
+	if _, err := f.file.ReadAt(buf, int64(n*PieceSize)); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	} else if err != nil || !f.holds(n, buf) {
+		return nil, ErrCorrupt
+	}
+	return buf, nil
+}
+
+// WriteTo copies the blob to w, and stops before a piece that is wrong.
+func (f *File) WriteTo(w io.Writer) (written int64, err error) {
+	var piece []byte
+	for n := uint64(0); n < Pieces(f.Size) && err == nil; n++ {
+		if piece, err = f.Piece(n, piece); err == nil {
+			_, err = w.Write(piece)
+			written += int64(len(piece))
+		}
+	}
+	return written, err
+}
+
+// Close releases the file.
+func (f *File) Close() error { return f.file.Close() }
+
+// Copy writes a whole blob to w.
+func (s *Store) Copy(w io.Writer, hash chain.ID) (int64, error) {
+	f, err := s.Open(hash)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = f.Close() }()
+	return f.WriteTo(w)
+}
+
+// Replace sets a damaged blob aside while fetch gets it again. If that fails
+// the damaged one is put back, since most of it may be the only copy.
+func (s *Store) Replace(hash chain.ID, fetch func() error) error {
+	defer s.Hold(hash)()
+	if err := os.Rename(s.path(hash, whole), s.path(hash, damaged)); err != nil {
+		return err
+	}
+	if err := fetch(); err != nil {
+		return errors.Join(err, os.Rename(s.path(hash, damaged), s.path(hash, whole)))
+	}
+	return os.Remove(s.path(hash, damaged))
+}

@@ -1,0 +1,11 @@
+//go:build unix
+
+package eventstore
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+// allocated leaves out a file's holes, of which Badger's logs and compacted payload files are full.
+func allocated(info fs.FileInfo) uint64 { return uint64(info.Sys().(*syscall.Stat_t).Blocks) * 512 }

@@ -1,0 +1,121 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"idrelay/chain"
+	"idrelay/chain/attest"
+	"idrelay/eventstore"
+	"idrelay/node/internal/archive"
+)
+
+// maxClaims is how many different outcomes of one signer are read. Two already show a contradiction.
+const maxClaims = 256
+
+// An Attestation is a subject, its parties, their signed claims, and what those amount to.
+type Attestation = attest.Attestation
+
+// OpenAttestation asks this node and others to each sign an outcome for a
+// subject. If they differ, the witness, who may be nil, can rule. Like claiming, it works offline.
+func (g *Group) OpenAttestation(ctx context.Context, subject string, others []MemberID, witness *MemberID) (ID, error) {
+	var witnesses []MemberID
+	if witness != nil {
+		witnesses = append(witnesses, *witness)
+	}
+	return g.attest(ctx, func(*eventstore.View) (chain.Draft, error) {
+		return attest.Open(g.node.ID(), subject, others, witnesses)
+	})
+}
+
+func (g *Group) attest(ctx context.Context, draft func(*eventstore.View) (chain.Draft, error)) (ID, error) {
+	e, err := g.act(ctx, draft)
+	if err != nil {
+		return ID{}, err
+	}
+	return e.ID, nil
+}
+
+// Claim signs this node's outcome or, if it is the witness, its ruling. It can
+// never be taken back. The attestation is named by its ID, or a unique prefix of it.
+func (g *Group) Claim(ctx context.Context, attestation, outcome string, evidence ...ID) (ID, error) {
+	return g.attest(ctx, func(*eventstore.View) (chain.Draft, error) {
+		a, err := g.Attestation(attestation)
+		if err != nil {
+			return chain.Draft{}, err
+		}
+		if self := g.node.ID(); !slices.Contains(a.Parties, self) && (a.Witness == nil || *a.Witness != self) {
+			return chain.Draft{}, fmt.Errorf("%w: this node is neither a party to that attestation nor its witness", ErrNotAllowed)
+		}
+		return attest.Claim{Attestation: a.ID, Outcome: outcome, Evidence: evidence}.Draft()
+	})
+}
+
+// attestationEvents returns a genesis and then the claims that bear on it.
+func attestationEvents(view *eventstore.View, genesis *chain.Event) ([]*chain.Event, error) {
+	g, err := attest.ParseGenesis(genesis)
+	events := []*chain.Event{genesis}
+	for _, signer := range slices.Concat(g.Parties, g.Witness) {
+		outcomes := map[string]int{}
+		err = errors.Join(err, view.Marked(mark(markClaim, genesis.ID, ID(signer)), nil, func(entry eventstore.Entry) bool {
+			if c, _ := attest.ParseClaim(entry.Event); !entry.Retracted && outcomes[c.Outcome] < 4 {
+				outcomes[c.Outcome]++
+				events = append(events, entry.Event)
+			}
+			return len(outcomes) < maxClaims
+		}))
+	}
+	return events, err
+}
+
+func (g *Group) loadAttestation(id string) (Attestation, []*chain.Event, error) {
+	view := g.log.View()
+	genesis, err := findMarked(view, markAttestation, "attestation", id)
+	if err != nil {
+		return Attestation{}, nil, err
+	}
+	events, err := attestationEvents(view, genesis)
+	if err != nil {
+		return Attestation{}, nil, err
+	}
+	a, err := attest.Evaluate(genesis, events[1:])
+	return a, events, err
+}
+
+// Attestation returns an attestation by its ID, or a unique prefix of it.
+func (g *Group) Attestation(id string) (Attestation, error) {
+	a, _, err := g.loadAttestation(id)
+	return a, err
+}
+
+// Attestations returns all of the group's attestations.
+func (g *Group) Attestations() (all []Attestation, err error) {
+	var failure error
+	err = g.log.View().Marked(mark(markAttestation), nil, func(entry eventstore.Entry) bool {
+		if !entry.Retracted {
+			var a Attestation
+			a, failure = g.Attestation(entry.ID.String())
+			all = append(all, a)
+		}
+		return failure == nil
+	})
+	return all, errors.Join(err, failure)
+}
+
+// ExportAttestation writes a file that anyone can check with VerifyFile. It
+// proves who signed what, but not that nothing else was signed.
+func (g *Group) ExportAttestation(id string, w io.Writer) (Attestation, error) {
+	a, events, err := g.loadAttestation(id)
+	if err != nil {
+		return a, err
+	}
+	return a, archive.Write(w, archive.Attestation, func(add func([]byte) error) (err error) {
+		for _, e := range events {
+			err = errors.Join(err, add(chain.Append(nil, e)))
+		}
+		return err
+	})
+}

@@ -1,0 +1,88 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/session"
+)
+
+const (
+	firstCompaction   = time.Minute
+	compactionSpacing = time.Hour
+)
+
+// A Compaction is what compacting removed.
+type Compaction struct {
+	PayloadsRemoved uint64 `json:"payloads_removed"`
+	BlobsRemoved    uint64 `json:"blobs_removed"`
+	BytesFreed      uint64 `json:"bytes_freed"`
+}
+
+// Compact deletes, in all groups, expired payloads and the blobs that nothing
+// refers to any more. The node also does so by itself, every hour. Headers stay,
+// so the history still verifies, and writing goes on meanwhile.
+func (n *Node) Compact(ctx context.Context) (c Compaction, err error) {
+	ctx, cancel := n.bound(ctx)
+	defer cancel()
+	// Blobs go first: deleting them needs no room, and may make what the rest needs.
+	for _, g := range n.allGroups() {
+		err = errors.Join(err, g.compactBlobs(ctx, &c))
+	}
+	payloads, freed, failure := n.store.Compact(ctx)
+	c.PayloadsRemoved, c.BytesFreed = payloads, c.BytesFreed+freed
+	return c, errors.Join(err, failure)
+}
+
+func (g *Group) compactBlobs(ctx context.Context, c *Compaction) error {
+	audited := map[MemberID]uint64{}
+	err := g.log.Blobs.Each(func(hash ID) error {
+		removed, freed, err := g.log.Blobs.RemoveUnless(hash, func() (bool, error) { return g.needsBlob(hash, audited) })
+		if c.BytesFreed += freed; removed {
+			c.BlobsRemoved++
+		}
+		return errors.Join(err, context.Cause(ctx))
+	})
+	if err == nil {
+		g.audits.mu.Lock()
+		g.audits.usage = audited
+		g.audits.mu.Unlock()
+	}
+	return err
+}
+
+// needsBlob asks the pool before the index, so an event that is linked meanwhile is seen in one or the other.
+func (g *Group) needsBlob(hash ID, audited map[MemberID]uint64) (needed bool, err error) {
+	now := g.node.config.Now()
+	needed = slices.ContainsFunc(g.log.WaitingBlobs(), func(ref chain.BlobRef) bool { return ref.Hash == hash })
+	err = g.eachReference(hash[:], func(r reference) bool {
+		// This node's own copy may be the only one, should its event come to count again.
+		if expired(r.BlobRef, now) || r.entry.Retracted && r.entry.Author != g.node.ID() {
+			return true
+		}
+		if needed = true; r.entry.Kind == session.KindCheckpoint {
+			audited[r.entry.Author] += max(r.Size, auditMinimum)
+		}
+		return false
+	})
+	// The event that refers to it may be the damaged one.
+	return needed || g.log.SawDamage(), err
+}
+
+func (n *Node) keepCompacting() {
+	for wait := firstCompaction; ; wait = compactionSpacing {
+		select {
+		case <-time.After(wait):
+		case <-n.ctx.Done():
+			return
+		}
+		if c, err := n.Compact(n.ctx); err != nil && n.ctx.Err() == nil {
+			n.config.Logger.Warn("compaction failed", "error", err)
+		} else if c.BytesFreed > 0 {
+			n.config.Logger.Info("compacted", "payloads", c.PayloadsRemoved, "blobs", c.BlobsRemoved, "bytes", c.BytesFreed)
+		}
+	}
+}
