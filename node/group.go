@@ -9,6 +9,7 @@ import (
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/media"
 	"idrelay/relay"
 )
 
@@ -19,9 +20,10 @@ const (
 
 // A Group is one group as this node knows it.
 type Group struct {
-	node *Node
-	mesh *relay.Group
-	log  *eventstore.Log
+	node  *Node
+	mesh  *relay.Group
+	log   *eventstore.Log
+	calls *media.Switch
 
 	sessions sessions
 	carriers carriers

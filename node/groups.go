@@ -11,12 +11,13 @@ import (
 
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/media"
 	"idrelay/relay"
 )
 
 // adopt wraps each group that the host takes up.
 func (n *Node) adopt(mesh *relay.Group) {
-	g := &Group{node: n, mesh: mesh, log: mesh.Log()}
+	g := &Group{node: n, mesh: mesh, log: mesh.Log(), calls: media.NewSwitch(mesh, n.ID(), n.dropped)}
 	g.sessions.opening, g.sessions.byID = semaphore.NewWeighted(1), map[ID]*Session{}
 	g.carriers = carriers{semaphore.NewWeighted(1), map[[2]string]*Session{}}
 	g.audits.usage, g.audits.advanced = map[MemberID]uint64{}, make(chan struct{})

@@ -23,6 +23,9 @@ const (
 	usualPort    = 7420
 )
 
+// PrivacyOff, as Config.PrivacyRelay, ends privacy mode.
+const PrivacyOff = "off"
+
 // A Config says how to run a node. Only Home is required.
 type Config struct {
 	// Home is the directory for the node's key and store. It is made on first use.
@@ -38,6 +41,16 @@ type Config struct {
 	// Announce holds the HOST:PORT pairs at which others reach the node, where
 	// those differ from Listen. The hosts may be DNS names.
 	Announce []string
+	// MDNS finds members on the local network, and makes this node known there.
+	MDNS bool
+	// PortMap asks the router, by UPnP or NAT-PMP, to forward the node's port.
+	PortMap bool
+	// PrivacyRelay is the multiaddr, ending in /p2p/ID, of a member that has agreed
+	// to hide this node's address. The node then listens nowhere and talks only to
+	// that member, whatever the fields above say. It is remembered until it is PrivacyOff.
+	PrivacyRelay string
+	// ServePrivacyRelay agrees to be such a member for others.
+	ServePrivacyRelay bool
 	// Allow, if set, limits whom the node connects to directly. It reaches
 	// everyone else through bridges.
 	Allow func(MemberID) bool
@@ -96,6 +109,9 @@ func Open(config Config) (_ *Node, err error) {
 func (n *Node) start() (err error) {
 	settings := &n.home.Settings
 	settings.Name = cmp.Or(n.config.Name, settings.Name)
+	if err := n.settlePrivacy(); err != nil {
+		return err
+	}
 	n.store, err = eventstore.Open(n.home.Path("store"), n.home.Signer, eventstore.Options{
 		Now: n.config.Now, Marks: marks, Dropped: n.dropped, FreeSpace: n.config.freeSpace,
 	})
@@ -111,6 +127,7 @@ func (n *Node) start() (err error) {
 	}
 	n.host, err = relay.Open(relay.Config{
 		Signer: n.home.Signer, Store: n.store, Listen: listen, Ports: settings.Ports, Announce: n.config.Announce,
+		MDNS: n.config.MDNS, PortMap: n.config.PortMap, PrivacyRelay: settings.PrivacyRelay, ServePrivacyRelay: n.config.ServePrivacyRelay,
 		Allow: n.config.Allow, ListenUDP: n.config.listenUDP,
 		OnGroup: n.adopt, Dropped: n.dropped, Now: n.config.Now, Logger: n.config.Logger,
 	})
@@ -119,6 +136,23 @@ func (n *Node) start() (err error) {
 	}
 	n.spawn(n.keepCompacting)
 	return n.home.SaveSettings()
+}
+
+func (n *Node) settlePrivacy() error {
+	switch address := n.config.PrivacyRelay; address {
+	case "":
+		return nil
+	case PrivacyOff:
+		n.home.Settings.PrivacyRelay = ""
+		return nil
+	default:
+		if err := relay.CheckPrivacyRelay(address); err != nil {
+			return err
+		}
+		// Saved before anything else can fail, so that no later start is public by accident.
+		n.home.Settings.PrivacyRelay = address
+		return n.home.SaveSettings()
+	}
 }
 
 // ID returns the node's identity.
@@ -183,6 +217,9 @@ func (n *Node) stop() (err error) {
 	n.cancel(ErrClosed)
 	n.mu.Unlock()
 	n.tasks.Wait()
+	for _, g := range n.allGroups() {
+		g.calls.Close()
+	}
 	if n.host != nil {
 		err = n.host.Close()
 	}

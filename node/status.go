@@ -23,8 +23,10 @@ type Status struct {
 	ID   MemberID `json:"id"`
 	Name string   `json:"name"`
 	// Addrs are multiaddrs, each ending in /p2p/ID.
-	Addrs  []string      `json:"addrs"`
-	Groups []GroupStatus `json:"groups"`
+	Addrs []string `json:"addrs"`
+	// PrivacyRelay is the relay's address, in privacy mode.
+	PrivacyRelay string        `json:"privacy_relay,omitempty"`
+	Groups       []GroupStatus `json:"groups"`
 	// Peers holds the other members of all groups, each with its best path.
 	Peers   []Peer  `json:"peers"`
 	Storage Storage `json:"storage"`
@@ -60,6 +62,8 @@ type Peer struct {
 	Path Path     `json:"path"`
 	// Via holds the bridges, nearest first.
 	Via []MemberID `json:"via"`
+	// Private says that the member is in privacy mode.
+	Private bool `json:"private,omitempty"`
 }
 
 func pathOf(via []MemberID, routed bool) Path {
@@ -77,8 +81,11 @@ func (p Peer) distance() int { return slices.Index([]Path{Direct, Bridged, Offli
 // Status returns a snapshot of the node.
 func (n *Node) Status() Status {
 	s := Status{ID: n.ID(), Name: n.Name(), Addrs: n.host.Addrs(), Groups: []GroupStatus{}, Warnings: []string{}, Storage: n.store.Usage()}
-	if err := n.store.Writable(); err != nil {
-		s.Warnings = append(s.Warnings, err.Error())
+	s.PrivacyRelay = n.home.Settings.PrivacyRelay
+	for _, err := range []error{n.store.Writable(), n.host.PrivacyFault()} {
+		if err != nil {
+			s.Warnings = append(s.Warnings, err.Error())
+		}
 	}
 	peers := map[MemberID]Peer{}
 	for _, g := range n.Groups() {
@@ -117,10 +124,11 @@ func (g *Group) Status() GroupStatus {
 
 // Peers returns the group's other members, and how each is reached.
 func (g *Group) Peers() (peers []Peer) {
-	routes := g.mesh.Routes()
+	routes, relays := g.mesh.Routes(), g.mesh.PrivateMembers()
 	for _, m := range g.Members() {
 		if via, routed := routes[m.ID]; m.ID != g.node.ID() {
-			peers = append(peers, Peer{ID: m.ID, Name: m.Name, Path: pathOf(via, routed), Via: append([]MemberID{}, via...)})
+			_, private := relays[m.ID]
+			peers = append(peers, Peer{ID: m.ID, Name: m.Name, Path: pathOf(via, routed), Via: append([]MemberID{}, via...), Private: private})
 		}
 	}
 	return peers

@@ -24,6 +24,9 @@ func (g *Group) warnings() (warnings []string) {
 	if members := state.Members(); len(members) > 0 && members[0].Role == group.Member {
 		warn("its founder has left and it has no admin, so nobody can invite or remove; found a new group to change that")
 	}
+	if relay, private := g.node.host.PrivacyRelay(); private && state.Member(relay) == nil {
+		warn("the privacy relay is not a member, so this node is offline there; use another, or --privacy-relay off")
+	}
 	if g.log.SawDamage() {
 		warn("stored events or files are damaged; run `idrelay verify --repair`")
 	}

@@ -29,8 +29,11 @@ type contact struct {
 	trying   bool
 	failures int
 	next     time.Time
-	opening  bool
-	awaiting chan arrival
+	// A hole punch may be under way until punchingUntil. punchAsked says that the contact began it.
+	punchingUntil time.Time
+	punchAsked    bool
+	opening       bool
+	awaiting      chan arrival
 }
 
 func (g *Group) contactLocked(key chain.Key) *contact {
@@ -54,6 +57,14 @@ func (c *contact) prove(addrs ...ma.Multiaddr) {
 	older := slices.DeleteFunc(c.proven, func(a ma.Multiaddr) bool { return slices.ContainsFunc(addrs, a.Equal) })
 	c.proven = slices.Concat(addrs, older)
 	c.proven = c.proven[:min(len(c.proven), reach.MaxAddrs/2)]
+}
+
+// diallableLocked reports whether there is any way to try a contact.
+func (g *Group) diallableLocked(c *contact) bool {
+	if pin := g.host.pin; pin != nil {
+		return c.key == pin.Key && (c.introduced || g.state().Member(g.host.self) != nil || len(c.proven) > 0)
+	}
+	return len(c.addrs)+len(c.proven) > 0 || g.host.p2p.Conn(c.key) != nil
 }
 
 func (c *contact) retrySoon() { c.failures, c.next = 0, time.Time{} }

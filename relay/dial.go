@@ -90,7 +90,7 @@ func (g *Group) dialLocked(now time.Time) (wake time.Time) {
 		switch {
 		case c.trying:
 			trying++
-		case g.links[c.key] != nil || len(c.addrs)+len(c.proven) == 0 && g.host.p2p.Conn(c.key) == nil:
+		case g.links[c.key] != nil || !g.diallableLocked(c):
 		case !c.next.After(now):
 			due = append(due, c)
 		case c.next.Before(wake):
@@ -104,7 +104,9 @@ func (g *Group) dialLocked(now time.Time) (wake time.Time) {
 	for _, c := range due {
 		_, routed := routes[c.key]
 		room := targetLinks - len(g.links)
-		if !routed {
+		if g.prefersLocked(c.key) {
+			room = maxDials
+		} else if !routed {
 			room = max(room, min(maxDials, 1+c.failures))
 		}
 		if trying < room {
@@ -128,7 +130,7 @@ func (g *Group) attempt(c *contact) {
 	case err == nil:
 	case errors.Is(err, errEnded):
 		c.next = time.Now().Add(endedBackoff)
-	case routed:
+	case routed && !g.prefersLocked(c.key):
 		c.backOff(bridgedBackoff)
 	default:
 		c.backOff(max(longestBackoff, time.Duration(len(g.contacts))*time.Second/4))
@@ -141,7 +143,7 @@ func (g *Group) reach(c *contact) error {
 	g.mu.Lock()
 	addrs := c.addresses()
 	g.mu.Unlock()
-	conn, err := g.host.p2p.Dial(ctx, c.key, addrs)
+	conn, err := g.connect(ctx, c, addrs)
 	if err != nil {
 		return err
 	}
@@ -185,7 +187,9 @@ func (g *Group) pruneLocked() {
 func (g *Group) connected(peer chain.Key) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if c := g.contacts[peer]; c != nil && !c.trying {
+	if c := g.contacts[peer]; c != nil && c.trying {
+		g.announceLocked() // a hole punch may be waiting for it
+	} else if c != nil {
 		c.next = time.Now().Add(time.Second)
 		g.wakeTend.ring()
 	}

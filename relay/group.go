@@ -42,22 +42,24 @@ type Group struct {
 	syncs, transfers, served, splices, splicesByOrigin, splicesOnward quota
 	wakeTend                                                          bell
 
-	mu       sync.Mutex
-	changed  chan struct{}
-	links    map[chain.Key]*link
-	contacts map[chain.Key]*contact
-	guests   map[chain.Key]*guest
-	pulls    map[*pull]struct{}
-	syncedAt time.Time
-	notes    reach.Table
-	routes   map[chain.Key][]chain.Key // nil when out of date
-	serial   uint64
-	noteDue  bool
-	bookDue  bool
-	notice   []*group.Act
-	services map[string]Handler
-	streams  map[*Stream][]chain.Key // and who must stay a member for each
-	suspects map[chain.Key]suspicion
+	mu        sync.Mutex
+	changed   chan struct{}
+	links     map[chain.Key]*link
+	contacts  map[chain.Key]*contact
+	guests    map[chain.Key]*guest
+	pulls     map[*pull]struct{}
+	syncedAt  time.Time
+	notes     reach.Table
+	routes    map[chain.Key][]chain.Key // nil when out of date
+	serial    uint64
+	noteDue   bool
+	bookDue   bool
+	notice    []*group.Act
+	offers    map[string][]byte
+	preferred map[string][]chain.Key // by purpose
+	services  map[string]Handler
+	streams   map[*Stream][]chain.Key // and who must stay a member for each
+	suspects  map[chain.Key]suspicion
 }
 
 func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
@@ -80,7 +82,8 @@ func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 	if g.topic, err = gossip.Open(h.ctx, h.p2p, g.tag.String(), g.gate, h.config.Dropped); err != nil {
 		return nil, err
 	}
-	g.services[serviceBlob] = g.serveBlobs
+	g.services[serviceBlob], g.services[servicePunch] = g.serveBlobs, g.servePunch
+	g.offers, g.preferred = map[string][]byte{}, map[string][]chain.Key{}
 	log.OnWritten(g.Broadcast)
 	return g, nil
 }

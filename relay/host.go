@@ -12,6 +12,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/quic-go/quic-go"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
@@ -32,6 +33,12 @@ type Config struct {
 	Ports map[string]int
 	// Announce holds further HOST:PORT pairs at which others can reach the host.
 	Announce []string
+	// MDNS finds members on the local network, and PortMap asks the router to forward the port.
+	MDNS, PortMap bool
+	// PrivacyRelay is the multiaddr, ending in /p2p/ID, of the only member to talk
+	// to. It overrides all of the above. ServePrivacyRelay agrees to be such a member.
+	PrivacyRelay      string
+	ServePrivacyRelay bool
 	// Allow limits whom the host connects to directly.
 	Allow func(chain.Key) bool
 	// ListenUDP replaces the operating system's network, for simulations.
@@ -51,6 +58,8 @@ type Host struct {
 	config Config
 	self   chain.Key
 	p2p    *p2p.Host
+	pin    *p2p.Pin // nil unless the host is private
+	lanes  lanes
 	ctx    context.Context
 	cancel context.CancelFunc
 	// strangers bounds the streams being served for peers who are in no group.
@@ -64,6 +73,9 @@ type Host struct {
 	opening sync.Mutex
 	mu      sync.Mutex
 	groups  map[chain.ID]*Group // by tag
+	// consented is the connection on which a private host's relay agreed to be one.
+	consented    network.Conn
+	privacyFault error
 }
 
 // Open starts a host, and a Group for each log in the store.
@@ -77,11 +89,19 @@ func Open(config Config) (_ *Host, err error) {
 	if config.Dropped == nil {
 		config.Dropped = func(string) {}
 	}
-	h := &Host{config: config, self: config.Signer.Key(), groups: map[chain.ID]*Group{}, strangers: quota{each: 4, all: 128}}
+	var pin *p2p.Pin
+	if config.PrivacyRelay != "" {
+		if pin, err = p2p.ParsePin(config.PrivacyRelay); err != nil {
+			return nil, err
+		}
+		config.Listen, config.Announce, config.MDNS, config.PortMap, config.ServePrivacyRelay = nil, nil, false, false, false
+	}
+	h := &Host{pin: pin, config: config, self: config.Signer.Key(), groups: map[chain.ID]*Group{}, strangers: quota{each: 4, all: 128}}
 	h.slack.each, h.slack.all = neighbourSlack/blockSize, allSlack/blockSize
+	h.lanes.takers, h.lanes.reading = map[laneKey]func([]byte){}, map[*quic.Conn]bool{}
 	h.p2p, err = p2p.New(p2p.Options{
 		Signer: config.Signer, Listen: config.Listen, Ports: config.Ports, Announce: config.Announce,
-		Allow: config.Allow, ListenUDP: config.ListenUDP,
+		Allow: config.Allow, ListenUDP: config.ListenUDP, PortMap: config.PortMap, Pin: pin, Together: h.together,
 	})
 	if err != nil {
 		return nil, err
@@ -99,13 +119,16 @@ func (h *Host) start() error {
 			return err
 		}
 	}
-	moves, err := h.p2p.EventBus().Subscribe(new(event.EvtLocalAddressesUpdated))
+	moves, err := h.p2p.EventBus().Subscribe([]any{new(event.EvtLocalAddressesUpdated), new(event.EvtHostReachableAddrsChanged)})
 	if err != nil {
 		return err
 	}
 	h.spawn(func() { h.watchAddresses(moves) })
 	h.p2p.Network().Notify(&network.NotifyBundle{ConnectedF: h.connected})
 	h.p2p.SetStreamHandler(protocolID, h.handleStream)
+	if h.config.MDNS {
+		return h.p2p.Discover(h.foundOnLAN)
+	}
 	return nil
 }
 

@@ -22,6 +22,11 @@ func (g *Group) Invite(ctx context.Context, uses int, expires time.Time) (id cha
 		return id, "", err
 	}
 	contacts := g.ticketContacts()
+	if pin := g.host.pin; pin != nil {
+		if contacts = g.host.pinnedContacts(); !g.counts(pin.Key) {
+			return id, "", errRelayAbsent
+		}
+	}
 	if len(contacts) == 0 {
 		return id, "", errors.New("no member has an address that a joiner could dial; run one with --listen")
 	}

@@ -37,6 +37,9 @@ func (h *Host) Join(ctx context.Context, text, name string, progress func(done, 
 	if err != nil {
 		return nil, err
 	}
+	if h.pin != nil {
+		t.Contacts = h.pinnedContacts()
+	}
 	if t.Contacts = slices.DeleteFunc(t.Contacts, func(c ticket.Contact) bool { return c.Member == h.self }); len(t.Contacts) == 0 {
 		return nil, errors.New("this node made that ticket; use it on the device that is to join")
 	}
@@ -68,7 +71,7 @@ func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (
 	results := make(chan dialled, len(t.Contacts))
 	for _, c := range t.Contacts {
 		dial := func() {
-			_, err := h.p2p.Dial(ctx, c.Member, p2p.DecodeAddrs(c.Addrs))
+			_, err := h.dial(ctx, tagOf(t.Group), c.Member, p2p.DecodeAddrs(c.Addrs))
 			results <- dialled{c, err}
 		}
 		if !h.spawn(dial) {
@@ -78,6 +81,9 @@ func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (
 	var failures []string
 	for range t.Contacts {
 		d := <-results
+		if h.pin != nil && d.err != nil {
+			return tenure, d.err
+		}
 		if err = errNoAnswer; d.err == nil {
 			tenure, err = h.knockPatiently(ctx, d.Contact, t, name)
 		}
@@ -94,7 +100,7 @@ func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (
 // if the connection was left over from before the member restarted.
 func (h *Host) knockPatiently(ctx context.Context, c ticket.Contact, t *ticket.Ticket, name string) (chain.ID, error) {
 	for round := 1; ; round++ {
-		conn, err := h.p2p.Dial(ctx, c.Member, p2p.DecodeAddrs(c.Addrs))
+		conn, err := h.dial(ctx, tagOf(t.Group), c.Member, p2p.DecodeAddrs(c.Addrs))
 		if err != nil {
 			return chain.ID{}, errNoAnswer
 		}

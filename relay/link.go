@@ -38,6 +38,8 @@ type link struct {
 	end     context.CancelFunc
 	// streams counts what else uses the link, which then is not pruned.
 	streams atomic.Int32
+	// skew is how far the peer's clock is ahead. It is only ever shown.
+	skew atomic.Int64
 
 	wakeWriter, wakePuller bell
 
@@ -59,6 +61,8 @@ type control struct {
 	Asks []chain.Key `cbor:"4,keyasint,omitempty"`
 	// Verdict shows the receiver that it is no longer a member, and ends the link.
 	Verdict []byte `cbor:"5,keyasint,omitempty"`
+	// ClockMs goes with each digest.
+	ClockMs int64 `cbor:"6,keyasint,omitempty"`
 }
 
 // queue notes something to send. Flags, not messages, wait for a slow peer, so the backlog is bounded.
@@ -209,7 +213,7 @@ func (l *link) nextMessage(digestDue bool) (message control, dismissed bool) {
 	}
 	l.mu.Unlock()
 	if digestDue {
-		message.Digest = new(view.Digest())
+		message.Digest, message.ClockMs = new(view.Digest()), l.group.host.config.Now().UnixMilli()
 	}
 	message.Notes = l.group.notesOf(authors)
 	return message, dismissed
@@ -263,6 +267,7 @@ func (l *link) handle(message control) error {
 		})
 	}
 	if message.Digest != nil {
+		l.skew.Store(int64(time.UnixMilli(message.ClockMs).Sub(g.host.config.Now())))
 		l.compare(*message.Digest)
 	}
 	return nil

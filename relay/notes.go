@@ -18,7 +18,7 @@ func (g *Group) publishNoteLocked() {
 	g.serial = max(g.serial+1, uint64(max(g.host.config.Now().UnixMilli(), 0)))
 	note := &reach.Note{
 		Serial: g.serial, Addrs: p2p.EncodeAddrs(g.host.p2p.Advertised(), reach.MaxAddrs),
-		Neighbours: slices.Collect(maps.Keys(g.links)),
+		Neighbours: slices.Collect(maps.Keys(g.links)), Offers: g.offersLocked(),
 	}
 	note.Neighbours = note.Neighbours[:min(len(note.Neighbours), reach.MaxNeighbours)]
 	note.Sign(g.host.config.Signer, g.log.ID())
@@ -63,6 +63,12 @@ func (g *Group) takeNote(note *reach.Note, from *link) error {
 		if addrs := p2p.DecodeAddrs(note.Addrs); !slices.EqualFunc(addrs, c.addrs, ma.Multiaddr.Equal) {
 			c.addrs, g.bookDue = addrs, true
 			c.retrySoon()
+		}
+		if note.Offers[offerPrivate] != nil && len(c.proven) > 0 {
+			c.proven, g.bookDue = nil, true
+		}
+		if old := g.notes[note.Author]; old == nil || len(old.Neighbours) == 0 {
+			c.retrySoon() // it is back, and a hole punch may have become possible
 		}
 		g.floodLocked(note, from)
 	}

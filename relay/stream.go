@@ -151,7 +151,7 @@ func (h *Host) open(ctx context.Context, conn network.Conn, first preface) (*Str
 
 func (h *Host) handleStream(raw network.Stream) {
 	peer, _ := chain.KeyOf(raw.Conn().RemotePeer())
-	if !p2p.Direct(raw.Conn().RemoteMultiaddr()) || !h.enter() {
+	if !p2p.Direct(raw.Conn().RemoteMultiaddr()) || !h.heeds(raw.Conn()) || !h.enter() {
 		_ = raw.Reset()
 		return
 	}
@@ -186,6 +186,8 @@ func (h *Host) handleStream(raw network.Stream) {
 func (h *Host) dispatch(s *Stream, first preface) error {
 	g := h.tagged(first.Tag)
 	switch {
+	case first.Service == servicePrivacy:
+		return h.serveConsent(g, s)
 	case first.Service == serviceJoin:
 		return h.serveJoin(g, s)
 	case first.Service == serviceMeet:

@@ -96,10 +96,10 @@ To see it work first:               idrelay demo`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	section("The node", c.runCommand(), c.statusCommand(), c.pingCommand(), c.demoCommand(), c.versionCommand())
+	section("The node", c.runCommand(), c.statusCommand(), c.pingCommand(), c.doctorCommand(), c.demoCommand(), c.versionCommand())
 	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
 	section("Messages", c.sendCommand(), c.logCommand(), c.fetchCommand(), c.traceCommand(), c.channelCommand())
-	section("Live sessions and attestations", c.liveCommand(), c.attestCommand())
+	section("Live sessions, calls and attestations", c.liveCommand(), c.callCommand(), c.attestCommand())
 	section("Quickring", c.edgeCommand())
 	section("The store", c.verifyCommand(), c.compactCommand(), c.exportCommand(), c.importCommand())
 	refuseUnknownTopics(root)

@@ -31,6 +31,10 @@ Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
 	flags.StringSliceVar(&o.node.Listen, "listen", nil, "`HOST:PORT` for QUIC and TCP; repeatable; port 0 picks one (default: all interfaces, port 7420 if free)")
 	flags.BoolVar(&o.node.NoListen, "no-listen", false, "only dial out")
 	flags.StringSliceVar(&o.node.Announce, "announce", nil, "the public `HOST:PORT`, where it differs; may be a DNS name; repeatable")
+	flags.BoolVar(&o.node.MDNS, "mdns", false, "find members on the local network, and be found there")
+	flags.BoolVar(&o.node.PortMap, "port-map", false, "ask the router to forward the port, by UPnP or NAT-PMP")
+	flags.StringVar(&o.node.PrivacyRelay, "privacy-relay", "", "talk only to the member at this `MULTIADDR`, and listen nowhere; remembered until it is off")
+	flags.BoolVar(&o.node.ServePrivacyRelay, "serve-privacy-relay", false, "agree to be other members' privacy relay")
 	o.edge.addFlags(flags)
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
 	command.PreRunE = func(*cobra.Command, []string) error { return o.complete(flags) }
@@ -48,6 +52,9 @@ func (o *runOptions) complete(flags *pflag.FlagSet) error {
 		o.node.NoListen = noListen
 	case o.node.NoListen && len(o.node.Listen) > 0:
 		return errors.New("--listen and --no-listen contradict each other; give one")
+	}
+	if flags.Changed("privacy-relay") && o.node.PrivacyRelay == "" {
+		return errors.New("--privacy-relay is empty; give the relay's address, or off")
 	}
 	// The default is every interface, which an unset shell variable must not select.
 	if listen && len(o.node.Listen) == 0 {

@@ -36,6 +36,9 @@ func (c *cli) printSelf(s status) {
 	for _, addr := range s.Addrs {
 		c.printf("  at %s\n", addr)
 	}
+	if s.PrivacyRelay != "" {
+		c.printf("  private, through %s\n", s.PrivacyRelay)
+	}
 	if s.EdgeURL != "" {
 		c.printf("  edge %s\n", s.EdgeURL)
 	}
@@ -88,14 +91,18 @@ func (c *cli) printWarnings(s status) {
 }
 
 func (s status) describe(path node.Path, via []node.MemberID) string {
-	var names []string
-	for _, bridge := range via {
-		names = append(names, s.nameOf(bridge))
-	}
-	if len(names) == 0 {
+	if len(via) == 0 {
 		return string(path)
 	}
-	return string(path) + " via " + strings.Join(names, ", ")
+	return string(path) + " via " + s.namesOf(via)
+}
+
+func (s status) namesOf(ids []node.MemberID) string {
+	var names []string
+	for _, id := range ids {
+		names = append(names, s.nameOf(id))
+	}
+	return strings.Join(names, ", ")
 }
 
 func (s status) nameOf(id node.MemberID) string {

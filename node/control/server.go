@@ -29,6 +29,10 @@ type (
 	Transfer = ops.Transfer
 	// SentFile is the result of sending a file.
 	SentFile = ops.SentFile
+	// CallInfo says who is in a call.
+	CallInfo = ops.CallInfo
+	// JoinedCall is the first result of joining a call.
+	JoinedCall = ops.JoinedCall
 	// Pong is the result of a ping.
 	Pong = ops.Pong
 	// Update is one line of a live session.

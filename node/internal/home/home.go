@@ -36,8 +36,9 @@ type Home struct {
 
 // Settings are what a node remembers of how it was started.
 type Settings struct {
-	Version int    `json:"version"`
-	Name    string `json:"name,omitempty"`
+	Version      int    `json:"version"`
+	Name         string `json:"name,omitempty"`
+	PrivacyRelay string `json:"privacy_relay,omitempty"`
 	// Ports holds the port picked for each listen address that left it open.
 	Ports map[string]int `json:"ports,omitempty"`
 }

@@ -24,6 +24,7 @@ func infoOf(g *node.Group) GroupInfo { return GroupInfo{g.ID(), g.Name()} }
 func New(n *node.Node) *Mux {
 	m := &Mux{node: n, ops: map[string]func(*Call, json.RawMessage) error{}}
 	Handle(m, "status", func(c *Call, _ none) error { return c.Emit(n.Status()) })
+	Handle(m, "doctor", func(c *Call, _ none) error { return EmitAll(c, n.Doctor()) })
 	m.groupOps()
 	m.memberOps()
 	m.messageOps()
@@ -31,6 +32,7 @@ func New(n *node.Node) *Mux {
 	m.liveOps()
 	m.fileOps()
 	m.attestOps()
+	m.callOps()
 	return m
 }
 

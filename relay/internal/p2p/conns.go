@@ -63,6 +63,7 @@ func (h *Host) Dial(ctx context.Context, key chain.Key, addrs []ma.Multiaddr) (n
 	}
 	ctx, cancel := context.WithTimeout(network.WithForceDirectDial(ctx, "link"), dialTimeout)
 	defer cancel()
+	h.gater.dialled.Add(key, struct{}{})
 	h.Peerstore().AddAddrs(key.PeerID(), addrs, peerstore.TempAddrTTL)
 	// The callers have their own backoff, which knows when something has changed.
 	h.Network().(*swarm.Swarm).Backoff().Clear(key.PeerID())

@@ -19,13 +19,17 @@ const banTime = time.Minute
 // A gater decides whom a host talks to at all. Membership is decided later,
 // since a stranger may hold a ticket or a proof.
 type gater struct {
-	allow  func(chain.Key) bool
+	Options
 	banned *lru.Cache[chain.Key, time.Time]
+	// dialled holds whom the host itself has set out to reach.
+	dialled *lru.Cache[chain.Key, struct{}]
 }
 
-func newGater(allow func(chain.Key) bool) *gater {
-	banned, _ := lru.New[chain.Key, time.Time](1024)
-	return &gater{allow: allow, banned: banned}
+func newGater(options Options) *gater {
+	g := &gater{Options: options}
+	g.banned, _ = lru.New[chain.Key, time.Time](1024)
+	g.dialled, _ = lru.New[chain.Key, struct{}](1024)
+	return g
 }
 
 // Ban disconnects a peer and refuses it for a while.
@@ -37,12 +41,19 @@ func (h *Host) Ban(key chain.Key) {
 func (g *gater) admits(id peer.ID) bool {
 	key, ok := chain.KeyOf(id)
 	until, _ := g.banned.Peek(key)
-	return ok && time.Now().After(until) && (g.allow == nil || g.allow(key))
+	return ok && time.Now().After(until) && (g.Allow == nil || g.Allow(key)) && (g.Pin == nil || key == g.Pin.Key)
 }
 
-func (g *gater) InterceptPeerDial(id peer.ID) bool            { return g.admits(id) }
-func (g *gater) InterceptAddrDial(peer.ID, ma.Multiaddr) bool { return true }
-func (g *gater) InterceptAccept(network.ConnMultiaddrs) bool  { return true }
+// InterceptPeerDial keeps libp2p's own services, such as AutoNAT, from dialling an outsider that asks them to.
+func (g *gater) InterceptPeerDial(id peer.ID) bool {
+	key, _ := chain.KeyOf(id)
+	return g.admits(id) && (g.dialled.Contains(key) || g.Together(key, key))
+}
+
+func (g *gater) InterceptAddrDial(_ peer.ID, addr ma.Multiaddr) bool {
+	return g.Pin == nil || g.Pin.allows(addr)
+}
+func (g *gater) InterceptAccept(network.ConnMultiaddrs) bool { return g.Pin == nil }
 
 func (g *gater) InterceptSecured(_ network.Direction, id peer.ID, _ network.ConnMultiaddrs) bool {
 	return g.admits(id)

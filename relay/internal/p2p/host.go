@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math/big"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,8 +15,10 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/p2p/discovery/mdns"
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
@@ -36,6 +39,11 @@ type Options struct {
 	Announce  []string
 	Allow     func(chain.Key) bool
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
+	PortMap   bool
+	// Pin, if set, is all that the host may talk to.
+	Pin *Pin
+	// Together reports whether two peers are in one group with the host.
+	Together func(a, b chain.Key) bool
 }
 
 // A Host is a libp2p host that knows its peers by key.
@@ -47,14 +55,17 @@ type Host struct {
 	options   Options
 	announced []ma.Multiaddr
 	gater     *gater
+	lan       mdns.Service
 
-	mu    sync.Mutex
-	holds map[network.Conn]*hold
+	mu       sync.Mutex
+	holds    map[network.Conn]*hold
+	circuits *relay.Relay
+	closed   bool
 }
 
 // New starts a host. It dials nobody by itself.
 func New(options Options) (_ *Host, err error) {
-	h := &Host{options: options, gater: newGater(options.Allow), holds: map[network.Conn]*hold{}}
+	h := &Host{options: options, gater: newGater(options), holds: map[network.Conn]*hold{}}
 	if h.announced, err = parseEndpoints(options.Announce); err != nil {
 		return nil, err
 	}
@@ -74,7 +85,8 @@ func New(options Options) (_ *Host, err error) {
 		libp2p.Identity(identity), libp2p.NoListenAddrs, libp2p.UserAgent("idrelay"), h.transports(),
 		libp2p.ConnectionGater(h.gater), libp2p.ResourceManager(resources), libp2p.ConnectionManager(keepAll{}),
 		libp2p.DialRanker(quicFirst), libp2p.UDPBlackHoleSuccessCounter(nil), libp2p.IPv6BlackHoleSuccessCounter(nil),
-		libp2p.DisableMetrics(), libp2p.Ping(false), libp2p.DisableRelay())
+		libp2p.DisableMetrics(), libp2p.Ping(false), h.traversal(), options.Pin.options(),
+		libp2p.AddrsFactory(func(own []ma.Multiaddr) []ma.Multiaddr { return slices.Concat(own, h.announced) }))
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"idrelay/node"
+	"idrelay/node/control"
+)
+
+func (c *cli) callCommand() *cobra.Command {
+	list := c.command("list", "List the calls that members are in", func(ctx context.Context, _ []string) error {
+		s, err := ask[status](ctx, c, "status", nil)
+		if err != nil {
+			return err
+		}
+		return showTable(ctx, c, "call/list", nil, "NAME\tPARTICIPANTS", "Nobody is in a call. Begin one with `idrelay call join`.",
+			func(w io.Writer, call control.CallInfo) {
+				fprintf(w, "%s\t%s\n", call.Name, s.namesOf(call.Participants))
+			})
+	})
+	report := c.command("status NAME", "Show how this node hears each other participant", func(ctx context.Context, args []string) error {
+		s, err := ask[status](ctx, c, "status", nil)
+		if err != nil {
+			return err
+		}
+		return show(ctx, c, "call/status", control.Args{"name": args[0]}, nil, func(call node.CallStatus) { c.printCall(s, call) })
+	})
+	report.ValidArgsFunction = c.complete("call/list", "name")
+	return family("call", "Take part in calls, with ffmpeg or GStreamer for capture and codecs", c.callJoinCommand(), report, list)
+}
+
+func (c *cli) printCall(s status, call node.CallStatus) {
+	var forwarder node.MemberID
+	switch {
+	case len(call.Legs) == 0:
+		c.printf("Nobody else is in the call yet.\n")
+		return
+	case forwarder.UnmarshalText([]byte(call.Forwarder)) == nil:
+		c.printf("%d in the call, with %s as the forwarder.\n\n", len(call.Legs)+1, s.nameOf(forwarder))
+	default:
+		c.printf("%d in the call, as a mesh.\n\n", len(call.Legs)+1)
+	}
+	table := c.table()
+	fprintf(table, "PEER\tPATH\tSENT\tRECEIVED\tLOST\n")
+	for _, leg := range call.Legs {
+		fprintf(table, "%s\t%s\t%d\t%d\t%d\n", s.nameOf(leg.Peer), s.describe(node.Path(leg.Path), leg.Via), leg.Sent, leg.Received, leg.Lost)
+	}
+	_ = table.Flush()
+}
+
+func (c *cli) callJoinCommand() *cobra.Command {
+	var in string
+	var outs []string
+	command := c.command("join NAME", "Join a call until interrupted, taking and giving RTP on local UDP ports", func(ctx context.Context, args []string) error {
+		out, err := parseOutputs(outs)
+		if _, _, invalid := net.SplitHostPort(in); err == nil && in != "" && invalid != nil {
+			err = wrongCallf("--rtp-in takes HOST:PORT, not %q", in)
+		}
+		if err != nil {
+			return err
+		}
+		return untilInterrupted(ctx, show(ctx, c, "call/join", control.Args{"name": args[0], "in": in, "out": out}, nil, func(joined control.JoinedCall) {
+			if c.printf("In the call %s. Ctrl-C leaves it.\n", joined.Name); joined.RTPIn != "" {
+				c.printf("Send RTP to %s.\n", joined.RTPIn)
+			}
+		}))
+	})
+	command.Long = `Join a call until interrupted. UDP packets of up to 8 KiB that arrive at --rtp-in go to
+the others, encrypted. Theirs leave, unchanged, for --rtp-out.
+
+With WHO= an address gets only that member's packets. If every address has one, nobody else's are received.`
+	command.Example = `  idrelay call join standup --rtp-in 127.0.0.1:5004 --rtp-out 127.0.0.1:5006
+  ffmpeg -re -i speech.wav -c:a libopus -f rtp rtp://127.0.0.1:5004`
+	command.Flags().StringVar(&in, "rtp-in", "", "take this node's packets at `HOST:PORT`")
+	command.Flags().StringArrayVar(&outs, "rtp-out", nil, "send the others' packets to `[WHO=]HOST:PORT`; repeatable")
+	command.MarkFlagsOneRequired("rtp-in", "rtp-out")
+	return command
+}
+
+func parseOutputs(values []string) (map[string]string, error) {
+	out := map[string]string{}
+	for _, value := range values {
+		split := strings.LastIndexByte(value, '=')
+		who, address := value[:max(split, 0)], value[split+1:]
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			return nil, wrongCallf("--rtp-out takes [WHO=]HOST:PORT, not %q", value)
+		}
+		if out[who] != "" {
+			return nil, wrongCallf("--rtp-out gives two addresses for the same packets; put WHO= before one")
+		}
+		out[who] = address
+	}
+	return out, nil
+}

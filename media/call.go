@@ -1,0 +1,208 @@
+package media
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"unicode/utf8"
+
+	"idrelay/chain"
+)
+
+const (
+	offerPrefix = "call/"
+	maxName     = 64
+)
+
+// ErrLeft is returned once this node has left a call.
+var ErrLeft = errors.New("this node has left the call")
+
+// A Packet is one packet of one of a participant's tracks.
+type Packet struct {
+	From    chain.Key
+	Track   uint8
+	Payload []byte
+}
+
+// A Call is this node's part in a call.
+type Call struct {
+	sw     *Switch
+	room   *room
+	ctx    context.Context
+	cancel context.CancelFunc
+	left   chan struct{}
+	replan chan struct{}
+	inbox  queue[Packet]
+
+	mu           sync.Mutex
+	participants map[senderID]*participant
+	plan         plan
+	usual        Tracks
+	chosen       map[chain.Key]Tracks
+	key          *epochKey
+	listeners    map[*listener]struct{}
+	seqs         [MaxTracks]uint64
+	sent         uint64
+	uploaded     uint64
+}
+
+// A participant is someone else in the call.
+type participant struct {
+	member       chain.Key
+	ctx          context.Context
+	cancel       context.CancelFunc
+	wantsChanged chan struct{}
+
+	opener    opener
+	held      []packet
+	listeners int
+	sent      uint64
+	counted   uint64 // the packet that sent last counted
+}
+
+func checkName(name string) error {
+	if name == "" || len(name) > maxName || !utf8.ValidString(name) {
+		return fmt.Errorf("a call's name is 1 to %d bytes of UTF-8", maxName)
+	}
+	return nil
+}
+
+// Join enters a call, which exists while anyone is in it. It receives the usual tracks of everyone, until Want says otherwise.
+func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.rooms[name]; r != nil && r.call != nil {
+		return nil, fmt.Errorf("this node is already in the call %q", name)
+	}
+	if len(s.group.Offering(offerPrefix + name)[offerPrefix+name]) >= MaxParticipants {
+		return nil, fmt.Errorf("the call is full: it holds %d", MaxParticipants)
+	}
+	withdraw, err := s.group.Offer(offerPrefix + name)
+	if err != nil {
+		return nil, errors.New("this node is in too many calls; leave one first")
+	}
+	r, err := s.roomLocked(name)
+	if err != nil {
+		withdraw()
+		return nil, err
+	}
+	c := &Call{
+		sw: s, room: r, left: make(chan struct{}), replan: make(chan struct{}, 1), inbox: make(queue[Packet], 4*queuedPackets),
+		participants: map[senderID]*participant{}, usual: usual, chosen: map[chain.Key]Tracks{},
+		key: &epochKey{Stay: rand.Uint64(), Epoch: rand.Uint32()}, listeners: map[*listener]struct{}{},
+	}
+	c.rekeyLocked()
+	c.ctx, c.cancel = context.WithCancel(s.ctx)
+	r.call = c
+	s.tasks.Go(func() {
+		defer close(c.left)
+		c.follow()
+		withdraw()
+		s.change(r, func() { r.call, r.own = nil, nil })
+	})
+	return c, nil
+}
+
+// Call returns this node's part in a call, or nil.
+func (s *Switch) Call(name string) *Call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.rooms[name]; r != nil {
+		return r.call
+	}
+	return nil
+}
+
+// Leave ends this node's part. The others change their keys.
+func (c *Call) Leave() {
+	c.cancel()
+	<-c.left
+}
+
+// Want sets which of a member's tracks to receive. The others are not sent to this node at all.
+func (c *Call) Want(member chain.Key, tracks Tracks) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.chosen[member] = tracks
+	if p := c.participants[idOf(member)]; p != nil {
+		p.opener.pause(tracks)
+		signal(p.wantsChanged)
+	}
+	signal(c.replan)
+}
+
+func (c *Call) wanted(member chain.Key) Tracks {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.wantedLocked(member)
+}
+
+func (c *Call) wantedLocked(member chain.Key) Tracks {
+	if tracks, ok := c.chosen[member]; ok {
+		return tracks
+	}
+	return c.usual
+}
+
+// Send encrypts a packet and queues it for all who want its track. It never waits.
+func (c *Call) Send(track uint8, payload []byte) error {
+	switch {
+	case c.ctx.Err() != nil:
+		return ErrLeft
+	case track >= MaxTracks:
+		return fmt.Errorf("tracks are numbered from 0 to %d", MaxTracks-1)
+	case len(payload) > MaxPacket:
+		return fmt.Errorf("%w: a packet of %d bytes, and the limit is %d", chain.ErrTooLarge, len(payload), MaxPacket)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seqs[track]++
+	c.sent++
+	for l := range c.listeners {
+		if l.tracks.has(track) && l.peer.counted != c.sent {
+			l.peer.sent, l.peer.counted = l.peer.sent+1, c.sent
+		}
+	}
+	c.uploaded += uint64(c.sw.route(c.room, c.sw.self, c.key.seal(idOf(c.sw.self), track, c.seqs[track], payload)))
+	return nil
+}
+
+// Receive returns the next packet. If it is not called soon enough, the oldest are dropped.
+func (c *Call) Receive(ctx context.Context) (Packet, error) {
+	select {
+	case p := <-c.inbox:
+		return p, nil
+	case <-c.ctx.Done():
+		return Packet{}, ErrLeft
+	case <-ctx.Done():
+		return Packet{}, context.Cause(ctx)
+	}
+}
+
+func (c *Call) take(sealed packet) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p := c.participants[sealed.sender()]; p != nil && c.wantedLocked(p.member).has(sealed.track()) {
+		c.openLocked(p, sealed)
+	}
+}
+
+func (c *Call) openLocked(p *participant, sealed packet) {
+	payload, err := p.opener.open(sealed)
+	if errors.Is(err, errNoKey) {
+		if p.held = append(p.held, sealed); len(p.held) <= heldPackets {
+			return
+		}
+		p.held = p.held[1:]
+	}
+	if err != nil {
+		c.sw.dropped(err.Error())
+	} else if c.inbox.push(Packet{p.member, sealed.track(), payload}) {
+		c.sw.dropped("media_not_received_in_time")
+	}
+}

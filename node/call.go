@@ -1,0 +1,42 @@
+package node
+
+import "idrelay/media"
+
+type (
+	// A Call is this node's part in a call. It has Send, Receive, Want, Status and Leave.
+	Call = media.Call
+	// A Packet is one packet of one of a participant's tracks.
+	Packet = media.Packet
+	// Tracks is a set of track numbers, one bit each: 1<<0 is track 0 alone.
+	Tracks = media.Tracks
+	// CallStatus says how this node hears, and is heard by, each other participant.
+	CallStatus = media.Status
+)
+
+const (
+	// AllTracks holds all 64 tracks.
+	AllTracks = media.AllTracks
+	// MaxPacket is the largest packet of a call, in bytes.
+	MaxPacket = media.MaxPacket
+)
+
+// JoinCall enters a call, which exists for as long as anyone is in it. The node
+// receives the usual tracks of each participant, until Call.Want says otherwise.
+// Packets are encrypted by their sender, and never stored.
+func (g *Group) JoinCall(name string, usual Tracks) (*Call, error) {
+	if err := g.membership(); err != nil {
+		return nil, err
+	}
+	return g.calls.Join(name, usual)
+}
+
+// Call returns this node's part in a call that it has joined.
+func (g *Group) Call(name string) (*Call, error) {
+	if call := g.calls.Call(name); call != nil {
+		return call, nil
+	}
+	return nil, notFound("this node is not in a call named %q; enter one with `idrelay call join`", name)
+}
+
+// Calls returns who is in each of the group's calls, by name.
+func (g *Group) Calls() map[string][]MemberID { return g.calls.Calls() }

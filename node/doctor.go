@@ -1,0 +1,106 @@
+package node
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"idrelay/relay"
+)
+
+const (
+	lowDisk       = 256 << 20
+	toleratedSkew = time.Minute
+)
+
+// A Check is one thing about a node that can go wrong.
+type Check struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Detail says what was found. Remedy says what to do, or for a check that passes, what would be better still.
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy"`
+}
+
+// Doctor checks the store, the disk, the clock, the ports and reachability, from what the node has seen.
+func (n *Node) Doctor() []Check {
+	status, seen := n.Status(), n.host.Reachability()
+	return []Check{n.checkStore(status), checkDisk(status.Storage, n.store.Writable()), checkClock(seen), n.checkPorts(status, seen), n.checkReach(status, seen)}
+}
+
+func (n *Node) checkStore(status Status) Check {
+	if slices.ContainsFunc(n.allGroups(), func(g *Group) bool { return g.log.SawDamage() }) {
+		return Check{"store", false, "some stored events or files are damaged", "run `idrelay verify --repair` while another member is online"}
+	}
+	var events uint64
+	for _, g := range status.Groups {
+		events += g.Events
+	}
+	return Check{"store", true, fmt.Sprintf("%d events; no damage has been met in reading them", events), ""}
+}
+
+func checkDisk(storage Storage, refusal error) Check {
+	c := Check{"disk", true, fmt.Sprintf("the store takes %s, and %s are free", humanize.IBytes(storage.Total), humanize.IBytes(storage.Free)), ""}
+	if refusal != nil {
+		c.OK, c.Detail = false, refusal.Error()
+	}
+	if refusal != nil || storage.Free < lowDisk {
+		c.Remedy = "make room on the disk, or run `idrelay compact`"
+	}
+	return c
+}
+
+func checkClock(seen relay.Reachability) Check {
+	if len(seen.Skews) == 0 {
+		return Check{"clock", true, "no member is connected to compare it with", ""}
+	}
+	// With this node's own among them, one member's wrong clock cannot be the median of three.
+	skews := slices.Sorted(slices.Values(append(seen.Skews, 0)))
+	skew := slices.MaxFunc([]time.Duration{skews[(len(skews)-1)/2], skews[len(skews)/2]}, func(a, b time.Duration) int { return int(a.Abs()/time.Second - b.Abs()/time.Second) })
+	if skew.Abs() <= toleratedSkew {
+		return Check{"clock", true, "it agrees with the connected members'", ""}
+	}
+	direction := map[bool]string{true: "behind", false: "ahead of"}[skew > 0]
+	return Check{
+		"clock", false, fmt.Sprintf("it is %s %s the connected members'", skew.Abs().Round(time.Second), direction),
+		"turn on network time here, or there if this one is right; messages still arrive, but times and expiries are off",
+	}
+}
+
+func (n *Node) checkPorts(status Status, seen relay.Reachability) Check {
+	switch {
+	case status.PrivacyRelay != "":
+		return Check{"ports", true, "none is open, as privacy mode requires", ""}
+	case len(status.Addrs) == 0:
+		return Check{"ports", true, "none is open: the node only dials out", ""}
+	case seen.Links > 0 && seen.OverTCP == seen.Links:
+		return Check{"ports", true, "every link uses TCP, so UDP seems to be blocked", "let UDP through, for direct links and smoother calls"}
+	}
+	return Check{"ports", true, "listening for QUIC and TCP", ""}
+}
+
+func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
+	const remedy = "forward the port to this machine and give --announce HOST:PORT, or try --port-map; one member that others can dial is enough"
+	c := Check{Name: "reachability", OK: true}
+	switch fault := n.host.PrivacyFault(); {
+	case fault != nil:
+		c.OK, c.Detail, c.Remedy = false, fault.Error(), "start the relay, or leave privacy mode with --privacy-relay off"
+	case len(status.Peers) > 0 && seen.Links == 0:
+		c.OK, c.Detail, c.Remedy = false, "no other member can be reached", "check that one is running; then "+remedy
+	case status.PrivacyRelay != "":
+		c.Detail = "all goes through the privacy relay"
+	case seen.Confirmed:
+		c.Detail = "a member has dialled this node's public address, so it can bridge for the others"
+	case seen.Refuted && len(n.config.Announce) > 0:
+		c.OK, c.Detail, c.Remedy = false, "members cannot dial the announced address", "open that port for UDP and TCP, or correct --announce"
+	case seen.Public:
+		c.Detail = "it has a public address, which no member has tested yet"
+	case seen.DialledIn > 0:
+		c.Detail = fmt.Sprintf("it has no public address, but %d of its %d links were dialled in", seen.DialledIn, seen.Links)
+	default:
+		c.Detail, c.Remedy = "it has no public address, so from other networks it is reached through members that have one", "to be such a member, "+remedy
+	}
+	return c
+}
