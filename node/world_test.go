@@ -356,3 +356,9 @@ func (m *member) copyHome(name string) string {
 	m.w.check(os.CopyFS(dir, os.DirFS(m.config.Home)))
 	return dir
 }
+
+// vanish cuts a node off, with no word to anyone.
+func (m *member) vanish() {
+	ip := m.ip
+	m.w.net.Route(func(from, to netip.Addr) bool { return from != ip && to != ip })
+}

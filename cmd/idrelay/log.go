@@ -55,11 +55,12 @@ func (c *cli) printEntry(e control.Entry) {
 	case e.Kind != node.DefaultKind && (e.File == nil || e.Kind != node.FileKind):
 		c.printf("[%s] ", e.Kind)
 	}
-	if e.Compacted {
+	switch {
+	case e.Compacted:
 		c.printf("(expired)\n")
-	} else if e.File != nil {
+	case e.File != nil:
 		c.printf("%s (a file of %s: idrelay fetch %s -o PATH)\n", describeBytes(e.Bytes), humanize.IBytes(e.Size), e.Blob.Short())
-	} else {
+	default:
 		c.printf("%s\n", describeBytes(e.Bytes))
 	}
 }
