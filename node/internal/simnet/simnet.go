@@ -16,20 +16,21 @@ const queuedPackets = 4096
 
 // A Network carries packets between the endpoints that listen on it.
 type Network struct {
-	mu        sync.Mutex
-	random    *rand.Rand
-	endpoints map[netip.AddrPort]*endpoint
-	passes    func(from, to netip.Addr) bool
-	latency   time.Duration
-	loss      float64
-	sent      map[netip.Addr]int
+	mu         sync.Mutex
+	random     *rand.Rand
+	endpoints  map[netip.AddrPort]*endpoint
+	passes     func(from, to netip.Addr) bool
+	latency    time.Duration
+	loss       float64
+	sent       map[netip.Addr]int
+	renumbered map[netip.Addr]netip.Addr
 }
 
 // New returns a network on which everything arrives, after 5 ms.
 func New(seed uint64) *Network {
 	return &Network{
 		random: rand.New(rand.NewPCG(seed, 0)), latency: 5 * time.Millisecond,
-		endpoints: map[netip.AddrPort]*endpoint{}, sent: map[netip.Addr]int{},
+		endpoints: map[netip.AddrPort]*endpoint{}, sent: map[netip.Addr]int{}, renumbered: map[netip.Addr]netip.Addr{},
 	}
 }
 
@@ -45,6 +46,20 @@ func (n *Network) Degrade(latency time.Duration, loss float64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.latency, n.loss = latency, loss
+}
+
+// Renumber gives a running host another address, as joining another network
+// does. Its sockets stay as they are, and what is sent to the old address is lost.
+func (n *Network) Renumber(host, to netip.Addr) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.renumbered[host] = to
+	for addr, e := range n.endpoints {
+		if addr.Addr() == host {
+			delete(n.endpoints, addr)
+			n.endpoints[netip.AddrPortFrom(to, addr.Port())] = e
+		}
+	}
 }
 
 // Sent returns how many bytes a host has sent.
@@ -99,6 +114,9 @@ func (n *Network) RecvPacket(p *simnet.Packet) {
 	from, to := addrOf(p.From), addrOf(p.To)
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if now, moved := n.renumbered[from.Addr()]; moved {
+		p.From = net.UDPAddrFromAddrPort(netip.AddrPortFrom(now, from.Port()))
+	}
 	if e := n.endpoints[to]; e != nil && (n.passes == nil || n.passes(from.Addr(), to.Addr())) && n.random.Float64() >= n.loss {
 		select {
 		case e.queue <- timedPacket{p, time.Now().Add(n.latency)}:
