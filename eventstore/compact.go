@@ -21,8 +21,8 @@ type compaction struct {
 	*Store
 	ctx context.Context
 	now int64
-	// live and dead say which files hold payloads that have not, and have, expired.
-	live, dead map[uint32]bool
+	// live and dead are each file's bytes of payloads that have not, and have, expired.
+	live, dead map[uint32]int64
 
 	payloadsRemoved, bytesFreed uint64
 }
@@ -33,16 +33,20 @@ func (s *Store) Compact(ctx context.Context) (payloadsRemoved, bytesFreed uint64
 		return 0, 0, err
 	}
 	defer s.compacting.Release(1)
-	c := &compaction{Store: s, ctx: ctx, now: s.options.Now().UnixMilli(), live: map[uint32]bool{}, dead: map[uint32]bool{}}
+	c := &compaction{Store: s, ctx: ctx, now: s.options.Now().UnixMilli(), live: map[uint32]int64{}, dead: map[uint32]int64{}}
 	files, last, err := s.payloads.seal()
 	if err == nil {
 		err = c.eachSlot(func(slot slot) {
-			c.live[slot.File] = c.live[slot.File] || slot.Expires > c.now
-			c.dead[slot.File] = c.dead[slot.File] || slot.Expires <= c.now
+			if slot.Expires > c.now {
+				c.live[slot.File] += int64(slot.Size)
+			} else {
+				c.dead[slot.File] += int64(slot.Size)
+			}
 		})
 	}
 	if err == nil {
 		err = c.scrub(files)
+		s.payloads.swept = s.payloads.swept || err == nil
 	}
 	for _, l := range s.Logs() {
 		if err == nil {
@@ -74,12 +78,12 @@ func (c *compaction) eachSlot(visit func(slot)) error {
 func (c *compaction) scrub(files []uint32) error {
 	var mixed []uint32
 	for _, n := range files {
-		if c.live[n] && c.dead[n] {
-			mixed = append(mixed, n)
-		} else if !c.live[n] {
+		if c.live[n] == 0 {
 			if err := os.Remove(c.payloads.path(n)); err != nil {
 				return err
 			}
+		} else if c.dead[n] > 0 || c.mayHoldOrphans(n) {
+			mixed = append(mixed, n)
 		}
 	}
 	for some := range slices.Chunk(mixed, filesAtOnce) {
@@ -102,6 +106,16 @@ func (c *compaction) scrub(files []uint32) error {
 		}
 	}
 	return durable.SyncDir(c.payloads.dir)
+}
+
+// mayHoldOrphans looks for payloads that were synced just before a crash, and never
+// committed. Their size does not tell them from holes, so it looks only once for each start.
+func (c *compaction) mayHoldOrphans(file uint32) bool {
+	if c.payloads.swept {
+		return false
+	}
+	info, err := os.Stat(c.payloads.path(file))
+	return err == nil && info.Size() > c.live[file]
 }
 
 // keepOnly rewrites a file with holes where all else was, so no slot has to move.

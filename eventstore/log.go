@@ -32,7 +32,8 @@ type Log struct {
 
 	view      atomic.Pointer[View]
 	onWritten atomic.Pointer[func([]*chain.Event)]
-	sawDamage atomic.Bool
+
+	sawDamage, sawDamagedBlob atomic.Bool
 
 	writes     chan *Pending
 	writeBytes *semaphore.Weighted
@@ -102,8 +103,9 @@ func (p *Pending) finish(err error) {
 }
 
 func openLog(s *Store, id chain.ID, number uint32) (*Log, error) {
+	room := func(bytes uint64) error { return s.db.room(reserveForActs + bytes) }
 	l := &Log{
-		store: s, id: id, number: number, Blobs: blob.Open(filepath.Join(s.db.dir, "blobs", id.String()), s.Writable),
+		store: s, id: id, number: number, Blobs: blob.Open(filepath.Join(s.db.dir, "blobs", id.String()), room),
 		writes: make(chan *Pending, queuedWrites), writeBytes: semaphore.NewWeighted(queuedWriteBytes),
 		adds: make(chan *Pending, queuedAdds), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
@@ -160,10 +162,13 @@ func (l *Log) View() *View { return l.view.Load() }
 func (l *Log) OnWritten(hear func([]*chain.Event)) { l.onWritten.Store(&hear) }
 
 // SawDamage reports whether a read has met damaged bytes.
-func (l *Log) SawDamage() bool { return l.sawDamage.Load() }
+func (l *Log) SawDamage() bool { return l.sawDamage.Load() || l.sawDamagedBlob.Load() }
+
+// SawDamagedEvents is SawDamage, leaving blobs aside.
+func (l *Log) SawDamagedEvents() bool { return l.sawDamage.Load() }
 
 // NoteDamage makes SawDamage true, for a damaged blob.
-func (l *Log) NoteDamage() { l.sawDamage.Store(true) }
+func (l *Log) NoteDamage() { l.sawDamagedBlob.Store(true) }
 
 // Write queues a draft to be signed as this node's next event. Drafts are
 // written in the order of the calls. The payload must not change until the

@@ -66,7 +66,10 @@ func (l *Log) mend(ref chain.Ref, good map[chain.ID]*chain.Event) (needsPayload 
 }
 
 // Healed withdraws SawDamage, after a verification that found nothing.
-func (l *Log) Healed() { l.sawDamage.Store(false) }
+func (l *Log) Healed() {
+	l.sawDamage.Store(false)
+	l.sawDamagedBlob.Store(false)
+}
 
 // rebuildSpan makes a damaged index entry anew from its run, which it must search the log for.
 func (l *Log) rebuildSpan(branch int, lastSeq uint64) (found *span, err error) {

@@ -21,6 +21,8 @@ type payloadFiles struct {
 	// committing is held for reading from appending a payload until its slot is
 	// committed, so that compaction never takes it for an orphan.
 	committing sync.RWMutex
+	// swept is set once a compaction has removed what a crash may have left with no slot.
+	swept bool
 
 	mu     sync.Mutex
 	number uint32 // of the open file, or else of the last one

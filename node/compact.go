@@ -69,7 +69,7 @@ func (g *Group) needsBlob(hash ID, audited map[MemberID]uint64) (needed bool, er
 		return false
 	})
 	// The event that refers to it may be the damaged one.
-	return needed || g.log.SawDamage(), err
+	return needed || g.log.SawDamagedEvents(), err
 }
 
 func (n *Node) keepCompacting() {

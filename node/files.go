@@ -23,8 +23,6 @@ const (
 	firstSourceTime = 3 * time.Second
 	nextSourceTime  = 30 * time.Second
 	sourceSpacing   = 500 * time.Millisecond
-	// maxSizes bounds how many sizes, all but one of them false, are tried for a hash.
-	maxSizes = 4
 )
 
 // A File is a blob: bytes named by their BLAKE3 hash.
@@ -35,7 +33,8 @@ type File struct {
 
 // PublishFile stores all of content, up to 64 GiB, and publishes a message that
 // refers to it. By custom the payload is the file's name; nothing is ever written
-// under that name. Members fetch the file only when they ask for it.
+// under that name. Members fetch the file only when they ask for it. On a
+// live channel the file expires with that channel's messages, unless its kind cannot.
 func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (Receipt, File, error) {
 	m.Kind = cmp.Or(m.Kind, FileKind)
 	draft, err := m.draft()
@@ -50,6 +49,9 @@ func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (
 		return Receipt{}, File{}, err
 	}
 	defer release()
+	if g.goesLive(draft) {
+		draft.Expires = g.node.config.Now().UnixMilli() + cmp.Or(g.Channel(draft.Channel).KeepMs, DefaultKeep.Milliseconds())
+	}
 	ref.Expires = draft.Expires
 	draft.Blobs = []chain.BlobRef{ref}
 	e, err := g.log.Commit(context.WithoutCancel(ctx), draft) // the blob must stay held until then
@@ -78,23 +80,29 @@ func (g *Group) eachReference(prefix []byte, visit func(reference) bool) error {
 	})
 }
 
-// references returns what the group says of one unexpired blob: a mention for each size claimed.
+// references returns what the group says of one unexpired blob: a mention for each size
+// claimed, earliest first. Each member is heard once, so false sizes cannot crowd out the true one.
 func (g *Group) references(id string) (found []reference, err error) {
 	prefix, err := idPrefix("blob", id)
 	if err != nil {
 		return nil, err
 	}
-	mentioned := false
+	mentioned, ambiguous, heard := false, false, map[MemberID]bool{}
 	err = g.eachReference(prefix, func(r reference) bool {
-		if r.entry.Retracted || !strings.HasPrefix(r.Hash.String(), strings.ToLower(id)) {
+		if r.entry.Retracted || r.Size > blob.MaxSize || !strings.HasPrefix(r.Hash.String(), strings.ToLower(id)) {
 			return true
 		}
-		known := slices.ContainsFunc(found, func(other reference) bool { return other.Hash == r.Hash && other.Size == r.Size })
-		if mentioned = true; !known && !expired(r.BlobRef, g.node.config.Now()) {
+		if mentioned = true; expired(r.BlobRef, g.node.config.Now()) {
+			return true
+		}
+		ambiguous = len(found) > 0 && r.Hash != found[0].Hash
+		if !heard[r.entry.Author] && !slices.ContainsFunc(found, func(other reference) bool { return other.Size == r.Size }) {
 			found = append(found, r)
 		}
-		return len(found) < maxSizes
+		heard[r.entry.Author] = true
+		return !ambiguous
 	})
+	slices.SortFunc(found, func(a, b reference) int { return cmp.Compare(a.entry.Cursor, b.entry.Cursor) })
 	switch {
 	case err != nil:
 		return nil, err
@@ -102,7 +110,7 @@ func (g *Group) references(id string) (found []reference, err error) {
 		return nil, notFound("the file %s has expired", id)
 	case len(found) == 0:
 		return nil, notFound("no message in this group refers to the file %s; see `idrelay log`", id)
-	case slices.ContainsFunc(found, func(r reference) bool { return r.Hash != found[0].Hash }):
+	case ambiguous:
 		return nil, fmt.Errorf("%s is ambiguous; give more digits", id)
 	}
 	return found, nil

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -178,5 +179,59 @@ func TestKnowingAHashGetsAnotherGroupNothing(t *testing.T) {
 		w.converge(time.Second, team...)
 		_, err = snoop.g.Fetch(w.Context(), file.Blob.String(), nil)
 		w.refused(err, "no member that is online")
+	})
+}
+
+// mention refers to a blob under a size of the member's choosing.
+func (m *member) mention(id node.ID, size uint64) {
+	m.w.Helper()
+	_, err := m.g.Mesh().Log().Commit(m.w.Context(), chain.Draft{Kind: node.FileKind, Blobs: []chain.BlobRef{{Hash: id, Size: size}}})
+	m.w.check(err)
+}
+
+func TestWrongSizesForAHashNeitherBlockNorRestartAFetch(t *testing.T) {
+	simulate(t, func(w *world) {
+		team := w.team("sender", "fetcher", "confused")
+		sender, fetcher, confused, content := team[0], team[1], team[2], noise(8<<20)
+		id := node.ID(blake3.Sum256(content))
+		confused.mention(id, 1<<50)
+		confused.mention(id, 1)
+		w.converge(time.Second, team...)
+		sender.sendFile(content, node.Message{})
+		w.converge(time.Second, team...)
+		for size := range uint64(60) {
+			confused.mention(id, size<<18)
+		}
+		w.converge(time.Second, team...)
+
+		ctx, cut := context.WithCancel(w.Context())
+		_, err := fetcher.g.Fetch(ctx, id.String(), func(done, total uint64) {
+			if done >= total*3/4 {
+				cut()
+			}
+		})
+		w.refused(err, "canceled")
+		w.pass(time.Second)
+		before := w.net.Sent(sender.ip)
+		fetcher.fetches(id, content)
+		if sent := w.net.Sent(sender.ip) - before; sent > 3<<20 {
+			w.Fatalf("resuming took %d bytes", sent)
+		}
+	})
+}
+
+func TestAFileThatWillNotFitIsNotBegun(t *testing.T) {
+	simulate(t, func(w *world) {
+		var free atomic.Uint64
+		free.Store(44 << 20)
+		sender, content := w.found("sender"), noise(5<<20)
+		fetcher := w.add("fetcher", func(c *node.Config) { c.SetFreeSpace(func() (uint64, error) { return free.Load(), nil }) })
+		id := sender.sendFile(content, node.Message{})
+		_, err := fetcher.join(sender.ticket(1)).g.Fetch(w.Context(), id.String(), nil)
+		if taken := fetcher.Status().Storage.Blobs; !errors.Is(err, node.ErrDiskFull) || taken > 0 {
+			w.Fatalf("took %d bytes: %v", taken, err)
+		}
+		free.Store(46 << 20)
+		fetcher.fetches(id, content)
 	})
 }

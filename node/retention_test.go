@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -199,5 +200,57 @@ func TestCompactionKeepsABlobThatAWaitingEventNeeds(t *testing.T) {
 		carry(entries[0])
 		m.compact()
 		m.fetches(id, []byte("shared"))
+	})
+}
+
+func TestAFileOnALiveChannelIsKeptNoLongerThanItsMessages(t *testing.T) {
+	simulate(t, func(w *world) {
+		m := w.found("a")
+		earlier := m.sendFile([]byte("from before"), node.Message{})
+		w.check(m.g.SetChannel(w.Context(), node.Channel{Mode: node.Live, KeepMs: 1000}))
+		m.sendFile([]byte("fleeting content"), node.Message{Payload: []byte("fleeting name")})
+		contract := m.sendFile([]byte("a contract"), node.Message{Kind: "document.pdf"})
+		w.pass(time.Second)
+		if m.compact(); len(m.holding("fleeting")) > 0 {
+			w.Fatalf("still in %v", m.holding("fleeting"))
+		}
+		m.fetches(earlier, []byte("from before"))
+		m.fetches(contract, []byte("a contract"))
+	})
+}
+
+func TestADamagedFileDoesNotHoldUpCompaction(t *testing.T) {
+	simulate(t, func(w *world) {
+		m := w.found("a")
+		id := m.sendFile([]byte("the only copy"), node.Message{Expires: time.Now().Add(time.Second)})
+		w.flipBit(m.blobPath(id), 0)
+		if report, err := m.g.Verify(w.Context(), node.VerifyOptions{}); err != nil || report.OK || !m.warns("damaged") {
+			w.Fatalf("%+v, %v", report, err)
+		}
+		w.pass(time.Second)
+		if c := m.compact(); c.BlobsRemoved != 1 {
+			w.Fatalf("%+v", c)
+		}
+		if m.verifies(); m.warns("damaged") {
+			w.Fatal("it still warns")
+		}
+	})
+}
+
+func TestCompactionRemovesAPayloadWhoseCommitWasCutOff(t *testing.T) {
+	simulate(t, func(w *world) {
+		m := w.found("a")
+		m.sayFor("lasting", 24*time.Hour)
+		m.stop()
+		// A payload is synced to its file before the commit that points to it.
+		path := m.holding("lasting")[0]
+		data, err := os.ReadFile(path)
+		w.check(err)
+		w.check(os.WriteFile(path, append(data, "fleeting"...), 0o600))
+		m.start()
+		if m.compact(); len(m.holding("fleeting")) > 0 {
+			w.Fatalf("still in %v", m.holding("fleeting"))
+		}
+		same(w, "kept", m.texts(), "lasting")
 	})
 }

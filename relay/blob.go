@@ -19,10 +19,11 @@ const (
 )
 
 // A blobRequest asks for one piece or, without one, for the tree. The answer is
-// one message, which is empty if the member does not have it sound.
+// one message, which is empty if the member does not have it sound, or has it at another size.
 type blobRequest struct {
 	Hash  chain.ID `cbor:"1,keyasint"`
 	Piece *uint64  `cbor:"2,keyasint,omitempty"`
+	Size  uint64   `cbor:"3,keyasint,omitempty"`
 }
 
 func (g *Group) serveBlobs(s *Stream) error {
@@ -52,9 +53,11 @@ func (g *Group) serveBlobs(s *Stream) error {
 			file, _ = g.log.Blobs.Open(request.Hash)
 		}
 		var answer []byte
-		if file != nil && request.Piece == nil {
+		switch {
+		case file == nil || file.Size != request.Size:
+		case request.Piece == nil:
 			answer = file.Tree
-		} else if file != nil {
+		default:
 			var err error
 			if piece, err = file.Piece(*request.Piece, piece); errors.Is(err, blob.ErrCorrupt) {
 				g.log.NoteDamage()
@@ -160,7 +163,7 @@ func (f *Fetcher) fetchFrom(source chain.Key, ref chain.BlobRef, d *blob.Downloa
 func transfer(s *Stream, ref chain.BlobRef, d *blob.Download, progress func(uint64)) error {
 	pieces := blob.Pieces(ref.Size)
 	if pieces > 1 {
-		err := s.Send(blobRequest{Hash: ref.Hash})
+		err := s.Send(blobRequest{Hash: ref.Hash, Size: ref.Size})
 		var tree []byte
 		if err == nil {
 			tree, err = s.ReadMessage(nil, blob.TreeSize(ref.Size))
@@ -175,7 +178,7 @@ func transfer(s *Stream, ref chain.BlobRef, d *blob.Download, progress func(uint
 	for next, needed := d.Next(); needed; next, needed = d.Next() {
 		var err error
 		for ; asked < min(next+piecesAhead, pieces) && err == nil; asked++ {
-			err = s.Send(blobRequest{ref.Hash, new(asked)})
+			err = s.Send(blobRequest{ref.Hash, new(asked), ref.Size})
 		}
 		if err == nil {
 			piece, err = s.ReadMessage(piece, blob.PieceSize)

@@ -20,6 +20,9 @@ type Download struct {
 	// mixed is set once pieces have been checked against different trees, neither of which need be wholly right.
 	mixed bool
 	saved []byte
+	// begun is set at the first good piece. Until then the size is only a member's
+	// claim, and must not cost what an earlier download got.
+	begun bool
 	end   func()
 }
 
@@ -85,10 +88,23 @@ func (d *Download) resume(ctx context.Context) error {
 	for piece := []byte(nil); ctx.Err() == nil; d.next++ {
 		var err error
 		if piece, err = d.file.Piece(d.next, piece); err != nil {
-			return d.file.file.Truncate(int64(d.Have()))
+			break
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// begin drops what follows the good pieces. It refuses a blob that would fill the disk and still not be whole.
+func (d *Download) begin() error {
+	if d.begun {
+		return nil
+	}
+	err := d.file.file.Truncate(int64(d.Have()))
+	if err == nil {
+		err = d.store.room(d.file.Size - d.Have())
+	}
+	d.begun = err == nil
+	return err
 }
 
 // Next returns the piece that is needed next, and whether there is one.
@@ -104,6 +120,9 @@ func (d *Download) UseTree(hashes []byte) { d.file.Tree = hashes }
 func (d *Download) Put(piece []byte) error {
 	if !d.file.holds(d.next, piece) {
 		return ErrCorrupt
+	}
+	if err := d.begin(); err != nil {
+		return err
 	}
 	if hashes := d.file.Tree; d.file.Size > PieceSize && (len(d.saved) == 0 || &hashes[0] != &d.saved[0]) {
 		if !bytes.Equal(hashes, d.saved) {
@@ -123,6 +142,9 @@ func (d *Download) Put(piece []byte) error {
 
 // Finish makes a download that needs nothing more a whole blob, safe on disk.
 func (d *Download) Finish() (err error) {
+	if err := d.begin(); err != nil {
+		return err
+	}
 	var hashes []byte
 	if d.mixed {
 		if _, hashes, err = hashFile(d.file.file, int64(d.file.Size)); err != nil {
@@ -135,7 +157,7 @@ func (d *Download) Finish() (err error) {
 // Close ends the download, finished or not.
 func (d *Download) Close() {
 	_ = d.file.Close()
-	if d.next == 0 {
+	if info, err := os.Stat(d.file.file.Name()); err == nil && info.Size() == 0 {
 		_ = os.Remove(d.file.file.Name())
 	}
 	d.end()

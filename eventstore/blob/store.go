@@ -48,7 +48,7 @@ var (
 // A Store is the blobs of one group.
 type Store struct {
 	dir  string
-	room func() error
+	room func(bytes uint64) error
 
 	mu       sync.Mutex
 	holds    map[chain.ID]int
@@ -56,8 +56,8 @@ type Store struct {
 }
 
 // Open returns the store in dir, which is made when it is first needed. room is
-// asked before each write whether the disk can take it.
-func Open(dir string, room func() error) *Store {
+// asked before writing whether the disk can take so many more bytes.
+func Open(dir string, room func(bytes uint64) error) *Store {
 	durable.Tidy(dir)
 	return &Store{dir: dir, room: room, holds: map[chain.ID]int{}, fetching: map[chain.ID]chan struct{}{}}
 }
@@ -68,9 +68,9 @@ func (s *Store) path(hash chain.ID, ending string) string {
 
 func (s *Store) prepare() error {
 	if _, err := os.Stat(s.dir); err == nil {
-		return s.room()
+		return s.room(0)
 	}
-	return errors.Join(os.MkdirAll(s.dir, 0o700), durable.SyncDir(filepath.Dir(s.dir)), durable.SyncDir(filepath.Dir(filepath.Dir(s.dir))), s.room())
+	return errors.Join(os.MkdirAll(s.dir, 0o700), durable.SyncDir(filepath.Dir(s.dir)), durable.SyncDir(filepath.Dir(filepath.Dir(s.dir))), s.room(0))
 }
 
 // Hold keeps a blob from being removed until release, such as while the event that refers to it is written.
@@ -125,13 +125,13 @@ func (s *Store) Add(content io.Reader) (ref chain.BlobRef, release func(), err e
 // A guardedWriter stops before it takes the room that the event store needs.
 type guardedWriter struct {
 	file      *os.File
-	room      func() error
+	room      func(uint64) error
 	unchecked int
 }
 
 func (w *guardedWriter) Write(p []byte) (int, error) {
 	if w.unchecked += len(p); w.unchecked >= 1<<20 {
-		if err := w.room(); err != nil {
+		if err := w.room(0); err != nil {
 			return 0, err
 		}
 		w.unchecked = 0
