@@ -13,8 +13,11 @@ import (
 	"idrelay/node/internal/archive"
 )
 
-// maxClaims is how many different outcomes of one signer are read. Two already show a contradiction.
-const maxClaims = 256
+// How many different outcomes of one signer are read, and how many claims of each. Two outcomes already show a contradiction.
+const (
+	maxOutcomes = 256
+	maxRepeats  = 4
+)
 
 // An Attestation is a subject, its parties, their signed claims, and what those amount to.
 type Attestation = attest.Attestation
@@ -58,15 +61,36 @@ func (g *Group) Claim(ctx context.Context, attestation, outcome string, evidence
 func attestationEvents(view *eventstore.View, genesis *chain.Event) ([]*chain.Event, error) {
 	g, err := attest.ParseGenesis(genesis)
 	events := []*chain.Event{genesis}
-	for _, signer := range slices.Concat(g.Parties, g.Witness) {
-		outcomes := map[string]int{}
+	said := map[MemberID]map[string]int{}
+	// read adds a signer's claims for as long as take wants more.
+	read := func(signer MemberID, take func(outcome string) (wanted, more bool)) {
 		err = errors.Join(err, view.Marked(mark(markClaim, genesis.ID, ID(signer)), nil, func(entry eventstore.Entry) bool {
-			if c, _ := attest.ParseClaim(entry.Event); !entry.Retracted && outcomes[c.Outcome] < 4 {
-				outcomes[c.Outcome]++
+			c, _ := attest.ParseClaim(entry.Event)
+			wanted, more := take(c.Outcome)
+			if wanted && !entry.Retracted {
+				said[signer][c.Outcome]++
 				events = append(events, entry.Event)
 			}
-			return len(outcomes) < maxClaims
+			return more
 		}))
+	}
+	for _, signer := range slices.Concat(g.Parties, g.Witness) {
+		said[signer] = map[string]int{}
+		read(signer, func(outcome string) (wanted, more bool) {
+			more = len(said[signer]) < maxOutcomes
+			return more && said[signer][outcome] < maxRepeats, more
+		})
+	}
+	// An agreed outcome is among those of any party that was read to the end. Look
+	// for these in the others, or a party could bury what it had agreed to.
+	if whole := slices.IndexFunc(g.Parties, func(party MemberID) bool { return len(said[party]) < maxOutcomes }); whole >= 0 {
+		for _, party := range g.Parties {
+			if len(said[party]) == maxOutcomes {
+				read(party, func(outcome string) (wanted, more bool) {
+					return said[g.Parties[whole]][outcome] > 0 && said[party][outcome] == 0, true
+				})
+			}
+		}
 	}
 	return events, err
 }

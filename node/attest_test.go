@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 	"time"
 
@@ -59,6 +60,32 @@ func TestAnAttestationIsSettledByPartiesWhoSignedApart(t *testing.T) {
 			if changed[bit/8] ^= 1 << (bit % 8); node.VerifyFile(bytes.NewReader(changed)).OK {
 				w.Fatalf("it verifies with bit %d changed", bit)
 			}
+		}
+	})
+}
+
+func TestNoNumberOfSecondThoughtsUndoesAnAgreement(t *testing.T) {
+	simulate(t, func(w *world) {
+		team := w.team("winner", "loser")
+		winner, loser := team[0], team[1]
+		id, err := winner.g.OpenAttestation(w.Context(), "game 3", []node.MemberID{loser.ID()}, nil)
+		w.check(err)
+		// Claims are read in the order of their IDs, so the more of these, the likelier that one is left out.
+		for i := range 4000 {
+			draft, err := attest.Claim{Attestation: id, Outcome: fmt.Sprint(i)}.Draft()
+			w.check(err)
+			_, err = loser.g.Mesh().Log().Write(w.Context(), draft)
+			w.check(err)
+		}
+		loser.say("done")
+		_, err = winner.g.Claim(w.Context(), id.String(), "7")
+		w.check(err)
+		w.converge(time.Minute, team...)
+		var file bytes.Buffer
+		a, err := winner.g.ExportAttestation(id.String(), &file)
+		w.check(err)
+		if report := node.VerifyFile(&file); a.Outcome != "7" || len(a.Claims) > 300 || !report.OK || report.Attestation.Outcome != "7" {
+			w.Fatalf("%s, with %d claims; faults in the export: %v", a.State, len(a.Claims), report.Faults)
 		}
 	})
 }
