@@ -86,6 +86,16 @@ func keep(t *testing.T) func(*process, error) *process {
 	}
 }
 
+// doomed is for a process that the test expects to fail or be killed.
+func doomed(t *testing.T) func(*process, error) *process {
+	return func(p *process, err error) *process {
+		t.Helper()
+		check(t, err)
+		t.Cleanup(func() { check(t, p.stop(syscall.SIGKILL)) })
+		return p
+	}
+}
+
 // run returns the stdout of a command that must succeed.
 func run(t *testing.T, dir, input string, args ...string) string {
 	t.Helper()

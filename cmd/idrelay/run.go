@@ -16,6 +16,7 @@ import (
 type runOptions struct {
 	node    node.Config
 	edge    edgeOptions
+	metrics string
 	verbose bool
 }
 
@@ -36,6 +37,7 @@ Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
 	flags.StringVar(&o.node.PrivacyRelay, "privacy-relay", "", "talk only to the member at this `MULTIADDR`, and listen nowhere; remembered until it is off")
 	flags.BoolVar(&o.node.ServePrivacyRelay, "serve-privacy-relay", false, "agree to be other members' privacy relay")
 	o.edge.addFlags(flags)
+	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`, under /metrics")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
 	command.PreRunE = func(*cobra.Command, []string) error { return o.complete(flags) }
 	return command
@@ -81,6 +83,11 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 		return err
 	}
 	defer edgeFace.close()
+	metricsFace, err := openFace(ctx, "metrics", o.metrics)
+	if err != nil {
+		return err
+	}
+	defer metricsFace.close()
 	n, err := node.Open(o.node)
 	if err != nil {
 		return err
@@ -93,7 +100,14 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	}
 	defer stopEdge()
 	handleEdgeOps(server, n, hub)
-	report := func() status { return status{Status: n.Status(), EdgeURL: o.edge.url} }
+	defer serveMetrics(metricsFace, n, hub, o.node.Logger)()
+	report := func() status {
+		s := status{Status: n.Status(), EdgeURL: o.edge.url}
+		if metricsFace != nil {
+			s.MetricsURL = "http://" + metricsFace.hostPort() + "/metrics"
+		}
+		return s
+	}
 	control.Handle(server, "status", func(context.Context, string, struct{}) ([]status, error) { return []status{report()}, nil })
 	return server.Serve(ctx, func() {
 		_ = showValue(c, report(), func(s status) {

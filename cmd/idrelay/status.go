@@ -17,6 +17,7 @@ type status struct {
 	node.Status
 	EdgeURL    string `json:"edge_url"`
 	ConsoleURL string `json:"console_url"`
+	MetricsURL string `json:"metrics_url,omitempty"`
 }
 
 func (c *cli) statusCommand() *cobra.Command {
@@ -41,6 +42,9 @@ func (c *cli) printSelf(s status) {
 	}
 	if s.EdgeURL != "" {
 		c.printf("  edge %s\n", s.EdgeURL)
+	}
+	if s.MetricsURL != "" {
+		c.printf("  metrics %s\n", s.MetricsURL)
 	}
 	if s.ConsoleURL != "" {
 		c.printf("  console %s\n", s.ConsoleURL)
