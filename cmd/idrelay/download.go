@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -15,8 +17,8 @@ import (
 
 // download writes an operation's output to a file, whole or not at all, and prints its result.
 func download[T any](ctx context.Context, c *cli, op string, args control.Args, path string, human func(T)) error {
-	if path == "" {
-		return wrongCallf("-o FILE is missing; use -o - for stdout")
+	if err := checkOutput(path); err != nil {
+		return err
 	}
 	response, err := c.client.Call(ctx, op, args, nil)
 	if err != nil {
@@ -37,7 +39,8 @@ func download[T any](ctx context.Context, c *cli, op string, args control.Args, 
 			err = errors.Join(fill(file), file.Close())
 		}
 	default:
-		err = durable.Replace(path, fill)
+		target, _ := filepath.EvalSymlinks(path) // a link, such as /dev/stdout, must stay one
+		err = durable.Replace(cmp.Or(target, path), fill)
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err // its path may be that of the temporary file
@@ -46,6 +49,20 @@ func download[T any](ctx context.Context, c *cli, op string, args control.Args, 
 		return fmt.Errorf("%s was not written: %w", path, err)
 	}
 	return showLine(c, append(result, '\n'), human)
+}
+
+// checkOutput catches a mistake in -o before any long work is done.
+func checkOutput(path string) error {
+	if path == "" {
+		return wrongCallf("-o FILE is missing; use -o - for stdout")
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() && path != "-" {
+		return fmt.Errorf("%s is a directory; give -o the name of a file", path)
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("%s was not written: %w", path, errors.Unwrap(err))
+	}
+	return nil
 }
 
 func outputFlag(command *cobra.Command, path *string) {

@@ -26,6 +26,9 @@ func (c *cli) sendFile(ctx context.Context, o sendOptions) error {
 func (c *cli) fetchCommand() *cobra.Command {
 	var path string
 	command := c.command("fetch BLOB", "Get a file from whoever has it", func(ctx context.Context, args []string) error {
+		if err := checkOutput(path); err != nil {
+			return err
+		}
 		file, err := ask[node.File](ctx, c, "fetch", control.Args{"blob": args[0]})
 		if err != nil {
 			return err
