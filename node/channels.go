@@ -21,6 +21,7 @@ const DefaultKeep = 90 * 24 * time.Hour
 const (
 	// channelIdle is how long a live channel's session stays open with nothing to send.
 	channelIdle = time.Minute
+	maxKeep     = 36500 * 24 * time.Hour
 
 	domainMessage chain.Domain = "live-message"
 )
@@ -71,6 +72,8 @@ func (g *Group) SetChannel(ctx context.Context, c Channel) error {
 		return fmt.Errorf("a channel's mode is %s or %s", Durable, Live)
 	case c.KeepMs < 0 || c.Mode == Durable && c.KeepMs != 0:
 		return errors.New("a durable channel keeps its messages for ever; only a live one has a time to keep them")
+	case c.KeepMs > maxKeep.Milliseconds():
+		return errors.New("a live channel keeps its messages for at most 36500d; make it durable to keep them for ever")
 	case c.Mode == Live:
 		c.KeepMs = cmp.Or(c.KeepMs, DefaultKeep.Milliseconds())
 	}

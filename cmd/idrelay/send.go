@@ -45,11 +45,18 @@ func (c *cli) sendCommand() *cobra.Command {
 		}
 		return show(ctx, c, "send", o.args(), input, c.printReceipt)
 	})
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if command.Flags().Changed("file") && o.file == "" { // as from an unset variable
+			return wrongCallf("--file needs the PATH of a file")
+		}
+		return nil
+	}
 	command.Long = `Send TEXT, or else all of stdin, as one message of at most 64 KiB.
 
 It returns once the message is safe on this node's disk. Members who are offline get it later.
 
-With --lines each line is a message, an empty one too. A line ends in LF or CRLF.`
+With --lines each line is a message, an empty one too. A line ends in LF or CRLF.
+On a live channel it returns at the next checkpoint, by default within 2 s.`
 	command.Example = `  idrelay send "lunch at one?"
   tail -f app.log | idrelay send --lines --channel ops --kind log.line`
 	flags := command.Flags()
