@@ -32,8 +32,11 @@ type contact struct {
 	// A hole punch may be under way until punchingUntil. punchAsked says that the contact began it.
 	punchingUntil time.Time
 	punchAsked    bool
-	opening       bool
-	awaiting      chan arrival
+	// punched says that the latest link came of one.
+	punched bool
+
+	opening  bool
+	awaiting chan arrival
 }
 
 func (g *Group) contactLocked(key chain.Key) *contact {
@@ -77,6 +80,7 @@ func (c *contact) backOff(longest time.Duration) {
 
 func (c *contact) linked(conn network.Conn) {
 	c.introduced = false
+	c.punched, c.punchingUntil = time.Now().Before(c.punchingUntil), time.Time{}
 	if conn.Stat().Direction == network.DirOutbound {
 		c.prove(conn.RemoteMultiaddr())
 	}

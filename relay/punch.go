@@ -18,7 +18,7 @@ const (
 	// offerCircuit is in the note of a public member, which relays circuits for the others.
 	offerCircuit = "circuit"
 
-	punchTime = 15 * time.Second
+	punchTime = 20 * time.Second
 	// beforePunch is how long a direct dial gets when a hole punch can follow it.
 	beforePunch = 3 * time.Second
 )
@@ -37,12 +37,18 @@ func (g *Group) circuitRelay(member chain.Key) (relay chain.Key, ok bool) {
 		return relay, false
 	}
 	relays := slices.DeleteFunc(g.neighboursLocked(), func(key chain.Key) bool {
-		return !g.notes.Linked(key, member) || g.notes[key].Offers[offerCircuit] == nil
+		return !g.seesOutsideLocked(key) || !g.notes.Linked(key, member) || g.notes[key].Offers[offerCircuit] == nil
 	})
 	if len(relays) == 0 {
 		return relay, false
 	}
 	return relays[rand.N(len(relays))], true
+}
+
+// seesOutsideLocked reports whether a neighbour can tell this node its outside UDP port, without which there is no punching.
+func (g *Group) seesOutsideLocked(neighbour chain.Key) bool {
+	l := g.links[neighbour]
+	return l != nil && quicOf(l.conn) != nil
 }
 
 // connect makes a direct connection: by dialling, and failing that by punching a hole.
@@ -56,7 +62,14 @@ func (g *Group) connect(ctx context.Context, c *contact, addrs []ma.Multiaddr) (
 	if conn, err := g.host.dial(quick, g.tag, c.key, addrs); err == nil {
 		return conn, nil
 	}
-	return g.punch(ctx, c, through)
+	if !g.beginPunch(c, false) {
+		return nil, errBusy
+	}
+	conn, err := g.punch(ctx, c, through)
+	if g.logger.Debug("tried a hole punch", "peer", c.key, "through", through, "worked", err == nil); err != nil {
+		g.abandonPunch(c, false)
+	}
+	return conn, err
 }
 
 // beginPunch lets one hole punch with a member go on at a time. If both begin at once, the lower key's does.
@@ -70,12 +83,21 @@ func (g *Group) beginPunch(c *contact, asked bool) bool {
 	return true
 }
 
-func (g *Group) punch(ctx context.Context, c *contact, through chain.Key) (network.Conn, error) {
-	if !g.beginPunch(c, false) {
-		return nil, errBusy
+// abandonPunch makes way for the next, unless the other side's has taken over.
+func (g *Group) abandonPunch(c *contact, asked bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if c.punchAsked == asked {
+		c.punchingUntil = time.Time{}
 	}
+}
+
+func (g *Group) punch(ctx context.Context, c *contact, through chain.Key) (network.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, punchTime)
 	defer cancel()
+	if err := g.host.p2p.AwaitPunching(ctx); err != nil {
+		return nil, err
+	}
 	s, err := g.Dial(ctx, c.key, servicePunch)
 	if err != nil {
 		return nil, err
@@ -90,6 +112,7 @@ func (g *Group) punch(ctx context.Context, c *contact, through chain.Key) (netwo
 	if err != nil {
 		return nil, err
 	}
+	defer func() { _ = circuit.Close() }() // only a new one sets off a punch
 	for {
 		changed := g.Changed()
 		if conn := g.host.p2p.Conn(c.key); conn != nil {
@@ -98,7 +121,7 @@ func (g *Group) punch(ctx context.Context, c *contact, through chain.Key) (netwo
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, errors.Join(errors.New("the hole punch failed"), circuit.Close())
+			return nil, errors.New("the hole punch failed")
 		}
 	}
 }
@@ -110,14 +133,19 @@ func (g *Group) servePunch(s *Stream) error {
 		return err
 	}
 	g.mu.Lock()
-	c, linked := g.contactLocked(s.Peer), g.links[request.Through] != nil
+	c, linked := g.contactLocked(s.Peer), g.seesOutsideLocked(request.Through)
 	g.mu.Unlock()
 	if !linked || !g.host.p2p.CanPunch() || !g.beginPunch(c, true) {
 		return errBusy
 	}
-	ctx, cancel := context.WithTimeout(g.host.ctx, handshakeTime)
+	ctx, cancel := context.WithTimeout(g.host.ctx, punchTime)
 	defer cancel()
-	if err := g.host.p2p.Reserve(ctx, request.Through); err != nil {
+	err := g.host.p2p.AwaitPunching(ctx)
+	if err == nil {
+		err = g.host.p2p.Reserve(ctx, request.Through)
+	}
+	if err != nil {
+		g.abandonPunch(c, true)
 		return err
 	}
 	return s.WriteMessage(nil)

@@ -5,15 +5,17 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
 
 	"idrelay/chain"
 )
 
 // foundOnLAN takes addresses that mDNS gave. Only members are ever dialled.
+// They are kept even if there is a link: it may be dead, and mDNS tells only once.
 func (h *Host) foundOnLAN(peer chain.Key, addrs []ma.Multiaddr) {
 	for _, g := range h.Groups() {
 		g.mu.Lock()
-		if c := g.contacts[peer]; c != nil && g.links[peer] == nil {
+		if c := g.contacts[peer]; c != nil {
 			c.prove(addrs...)
 			c.retrySoon()
 			g.wakeTend.ring()
@@ -27,8 +29,11 @@ type Reachability struct {
 	// Public says that it has a public address, Confirmed that a member has dialled
 	// that back, and Refuted that a member has tried and failed.
 	Public, Confirmed, Refuted bool
-	// DialledIn counts the links that others opened, and OverTCP those that could not use UDP.
-	Links, DialledIn, OverTCP int
+	// Mapped says that a router has answered a request to forward the port.
+	Mapped bool
+	// DialledIn counts the links that others opened with no hole punch, FromAfar
+	// those of them that came from a public address, and OverTCP the links that could not use UDP.
+	Links, DialledIn, FromAfar, OverTCP int
 	// Skews holds how far each neighbour's clock is ahead of this one.
 	Skews []time.Duration
 }
@@ -37,10 +42,14 @@ type Reachability struct {
 func (h *Host) Reachability() (r Reachability) {
 	reached, failed := h.p2p.Reachability()
 	r.Public, r.Confirmed, r.Refuted = h.p2p.Public(), len(reached) > 0, len(failed) > 0 && len(reached) == 0
+	r.Mapped = h.p2p.PortMapped()
 	for _, g := range h.Groups() {
 		g.eachLink(func(l *link) {
-			if r.Links++; l.conn.Stat().Direction == network.DirInbound {
-				r.DialledIn++
+			c := g.contacts[l.peer]
+			if r.Links++; l.conn.Stat().Direction == network.DirInbound && (c == nil || !c.punched) {
+				if r.DialledIn++; manet.IsPublicAddr(l.conn.RemoteMultiaddr()) {
+					r.FromAfar++
+				}
 			}
 			if quicOf(l.conn) == nil {
 				r.OverTCP++

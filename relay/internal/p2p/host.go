@@ -15,7 +15,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/p2p/discovery/mdns"
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
@@ -55,7 +54,8 @@ type Host struct {
 	options   Options
 	announced []ma.Multiaddr
 	gater     *gater
-	lan       mdns.Service
+	mapper    *portMapper
+	leaveLAN  func()
 
 	mu       sync.Mutex
 	holds    map[network.Conn]*hold
@@ -69,6 +69,7 @@ func New(options Options) (_ *Host, err error) {
 	if h.announced, err = parseEndpoints(options.Announce); err != nil {
 		return nil, err
 	}
+	h.mapper = newPortMapper(h.announced)
 	seed, key := options.Signer.Seed(), options.Signer.Key()
 	identity, err := crypto.UnmarshalEd25519PrivateKey(append(seed[:], key[:]...))
 	if err != nil {
@@ -95,6 +96,9 @@ func New(options Options) (_ *Host, err error) {
 		if err := h.listen(endpoint); err != nil {
 			return nil, errors.Join(err, h.Close())
 		}
+	}
+	if options.PortMap && h.CanPunch() {
+		h.mapper.renewing.Go(func() { h.mapper.keepMapped(h.Network()) })
 	}
 	return h, nil
 }

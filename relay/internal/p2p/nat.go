@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p"
+	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/peerstore"
-	"github.com/libp2p/go-libp2p/p2p/discovery/mdns"
+	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
@@ -22,8 +23,9 @@ import (
 )
 
 const (
-	mdnsService = "_idrelay._udp"
-	punchDial   = 3 * time.Second
+	punchDial = 3 * time.Second
+	// punchWarmUp covers the 5 s that libp2p may take to notice an outside address.
+	punchWarmUp = 6 * time.Second
 )
 
 // traversal returns libp2p's own parts for getting through NATs. A host that does not listen has no use for them.
@@ -31,11 +33,9 @@ func (h *Host) traversal() libp2p.Option {
 	if len(h.options.Listen) == 0 || h.options.ListenUDP != nil {
 		return libp2p.DisableRelay()
 	}
-	options := []libp2p.Option{libp2p.EnableRelay(), libp2p.EnableHolePunching(holepunch.DirectDialTimeout(punchDial)), libp2p.EnableAutoNATv2()}
-	if h.options.PortMap {
-		options = append(options, libp2p.NATPortMap())
-	}
-	return libp2p.ChainOptions(options...)
+	return libp2p.ChainOptions(
+		libp2p.EnableRelay(), libp2p.EnableHolePunching(holepunch.DirectDialTimeout(punchDial)), libp2p.EnableAutoNATv2(),
+		libp2p.NATManager(func(network.Network) basichost.NATManager { return h.mapper }))
 }
 
 // Reachability returns the public addresses at which AutoNAT has reached the host, and those at which it has failed to.
@@ -85,6 +85,26 @@ func (h *Host) ServeCircuits() (err error) {
 // CanPunch reports whether the host has what hole punching needs.
 func (h *Host) CanPunch() bool { return len(h.options.Listen) > 0 && h.options.ListenUDP == nil }
 
+// AwaitPunching returns once the host knows an outside address. Until then
+// libp2p lets a circuit come and go without a punch, and without an error.
+func (h *Host) AwaitPunching(ctx context.Context) error {
+	updates, err := h.EventBus().Subscribe(new(event.EvtLocalProtocolsUpdated))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = updates.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, punchWarmUp)
+	defer cancel()
+	for !slices.Contains(h.Mux().Protocols(), holepunch.Protocol) {
+		select {
+		case <-updates.Out():
+		case <-ctx.Done():
+			return errors.New("no member has seen this node at a public address")
+		}
+	}
+	return nil
+}
+
 // Reserve lets others reach the host through a circuit relay that it is connected to.
 func (h *Host) Reserve(ctx context.Context, through chain.Key) error {
 	_, err := client.Reserve(network.WithNoDial(ctx, "reserve"), h.Host, peer.AddrInfo{ID: through.PeerID()})
@@ -103,20 +123,6 @@ func (h *Host) Circuit(ctx context.Context, through, to chain.Key) (network.Conn
 	return h.Network().DialPeer(network.WithAllowLimitedConn(ctx, "hole punch"), to.PeerID())
 }
 
-type lanFinder func(chain.Key, []ma.Multiaddr)
-
-func (found lanFinder) HandlePeerFound(info peer.AddrInfo) {
-	if key, ok := chain.KeyOf(info.ID); ok {
-		found(key, slices.DeleteFunc(info.Addrs, func(addr ma.Multiaddr) bool { return !Direct(addr) }))
-	}
-}
-
-// Discover announces the host on the local network, and tells found of the nodes there.
-func (h *Host) Discover(found func(chain.Key, []ma.Multiaddr)) error {
-	h.lan = mdns.NewMdnsService(h.Host, mdnsService, lanFinder(found))
-	return h.lan.Start()
-}
-
 // Close stops the host.
 func (h *Host) Close() (err error) {
 	h.mu.Lock()
@@ -126,8 +132,8 @@ func (h *Host) Close() (err error) {
 	if circuits != nil {
 		err = circuits.Close()
 	}
-	if h.lan != nil {
-		err = errors.Join(err, h.lan.Close())
+	if h.leaveLAN != nil {
+		h.leaveLAN()
 	}
 	return errors.Join(err, h.Host.Close())
 }
