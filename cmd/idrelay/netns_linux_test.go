@@ -1,0 +1,178 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// TestNetworks runs real nodes on real kernel networks. Each scenario builds
+// its own, with no way out. They mostly wait, so all run at once, whatever -parallel says.
+func TestNetworks(t *testing.T) {
+	probe := newNamespace(t)
+	if err := probe.try("link add name sw type bridge\nlink add name eth0 type veth peer name eth1", "ip", "-batch", "-"); err != nil {
+		t.Skip(err)
+	}
+	if err := probe.try(fmt.Sprintf(routerRules, ""), "nft", "-f", "-"); err != nil {
+		t.Skip(err)
+	}
+	var all sync.WaitGroup
+	defer all.Wait()
+	for name, scenario := range map[string]func(*testing.T, *segment){
+		"HolePunching":   homesPunchADirectLink,
+		"RandomPorts":    bridgeCarriesAllWherePunchingFails,
+		"UDPBlocked":     bridgeCarriesAllWithoutUDP,
+		"Announce":       announcedAddressIsUsed,
+		"PortMap":        routerIsAskedForAPort,
+		"MDNS":           membersThatMovedFindEachOther,
+		"PrivacyOverUDP": privateMemberTalksOnlyToItsRelay("/quic-v1/"),
+		"PrivacyOverTCP": privateMemberTalksOnlyToItsRelay("/tcp/"),
+	} {
+		all.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, newSegment(newNamespace(t))) }) })
+	}
+}
+
+// A namespace is a network stack that one thread holds. It has no name to clash
+// or be left behind: the kernel removes it with that thread and its processes.
+type namespace struct {
+	t      *testing.T
+	thread int
+	work   chan func()
+}
+
+func newNamespace(t *testing.T) *namespace {
+	n, made := &namespace{t: t, work: make(chan func())}, make(chan error)
+	go func() {
+		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
+		n.thread = syscall.Gettid()
+		made <- syscall.Unshare(syscall.CLONE_NEWNET)
+		for f := range n.work {
+			f()
+		}
+	}()
+	t.Cleanup(func() { close(n.work) })
+	if err := <-made; err != nil {
+		t.Skip("cannot make a network namespace: ", err)
+	}
+	if err := n.try("", "ip", "link", "set", "lo", "up"); err != nil {
+		t.Skip(err)
+	}
+	return n
+}
+
+func (n *namespace) enter(f func()) {
+	done := make(chan struct{})
+	n.work <- func() { defer close(done); f() }
+	<-done
+}
+
+func (n *namespace) output(input string, args ...string) (out []byte, err error) {
+	command := exec.Command(args[0], args[1:]...)
+	command.Stdin = strings.NewReader(input)
+	if n.enter(func() { out, err = command.CombinedOutput() }); err != nil {
+		err = fmt.Errorf("%s: %w: %s", command, err, out)
+	}
+	return out, err
+}
+
+func (n *namespace) try(input string, args ...string) error {
+	_, err := n.output(input, args...)
+	return err
+}
+
+// ip takes commands that are separated by semicolons.
+func (n *namespace) ip(format string, args ...any) {
+	n.t.Helper()
+	check(n.t, n.try(strings.ReplaceAll(fmt.Sprintf(format, args...), "; ", "\n"), "ip", "-batch", "-"))
+}
+
+func (n *namespace) nft(format string, args ...any) {
+	n.t.Helper()
+	check(n.t, n.try(fmt.Sprintf(format, args...), "nft", "-f", "-"))
+}
+
+// packets reads a named counter of the table "test".
+func (n *namespace) packets(counter string) int {
+	n.t.Helper()
+	out, err := n.output("", "nft", "--json", "list", "counter", "inet", "test", counter)
+	check(n.t, err)
+	var listed struct {
+		Nftables []struct{ Counter struct{ Packets int } }
+	}
+	check(n.t, json.Unmarshal(out, &listed))
+	return listed.Nftables[len(listed.Nftables)-1].Counter.Packets
+}
+
+// A segment is an Ethernet switch.
+type segment struct {
+	*namespace
+	ports int
+}
+
+func newSegment(n *namespace) *segment {
+	n.ip("link add name sw type bridge mcast_snooping 0; link set sw up")
+	return &segment{namespace: n}
+}
+
+// plug connects a new namespace by its eth0.
+func (s *segment) plug(address string) *namespace {
+	n := newNamespace(s.t)
+	s.ports++
+	s.ip("link add name port%d type veth peer name eth0 netns %d; link set port%[1]d master sw up", s.ports, n.thread)
+	n.ip("link set eth0 addrgenmode none; address add %s/24 dev eth0; link set eth0 up", address)
+	return n
+}
+
+// publicIP is in a block that belongs to no host. The blocks for documentation
+// will not do, since libp2p knows that they are not public.
+func publicIP(host int) string { return fmt.Sprintf("192.0.0.%d", 100+host) }
+
+// A machine is a site with a network stack of its own.
+type machine struct {
+	*site
+	net *namespace
+}
+
+func (s *segment) machine(name, address string) machine {
+	m := machine{newSite(s.t, name), s.plug(address)}
+	m.enter = m.net.enter
+	return m
+}
+
+// boot starts the node on all interfaces.
+func (m machine) boot(options ...string) *site {
+	m.t.Helper()
+	return m.start(append([]string{"--listen", ":7420"}, options...)...)
+}
+
+// As in a home router, only replies and forwarded ports come in.
+const routerRules = `table inet test {
+	counter refused {}
+	chain forwarded { type nat hook prerouting priority dstnat; }
+	chain outward { type nat hook postrouting priority srcnat; oifname eth0 masquerade %s; }
+	chain own { type filter hook input priority filter; iifname eth0 counter name refused drop; }
+	chain through { type filter hook forward priority filter; iifname eth0 ct state new ct status ! dnat drop; }
+}`
+
+// Every home has the same addresses inside, as real ones do.
+const routerIP, homeIP = "192.168.1.1", "192.168.1.2"
+
+// home returns a machine behind a NAT of its own.
+func (s *segment) home(name, address, masqueradeFlags string) (m machine, router *namespace) {
+	router = s.plug(address)
+	m = newSegment(router).machine(name, homeIP)
+	router.ip("address add %s/24 dev sw", routerIP)
+	router.nft(routerRules, masqueradeFlags)
+	check(s.t, router.try("1", "tee", "/proc/sys/net/ipv4/ip_forward"))
+	m.net.ip("route add default via %s", routerIP)
+	return m, router
+}
+
+func forwardRule(protocol string, outside, inside uint16) string {
+	return fmt.Sprintf("add rule inet test forwarded iifname eth0 %s dport %d dnat ip to %s:%d\n", protocol, outside, homeIP, inside)
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bytes"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"idrelay/node"
+)
+
+// Whatever does not go to the relay's port strays, name lookups and multicast
+// too. Only the call's RTP, from and to 127.0.0.1, is let off.
+const privacyRules = `table inet test {
+	counter relayed {}
+	counter strays {}
+	chain leaving {
+		type filter hook output priority filter;
+		ip daddr %s th dport 7420 counter name relayed accept
+		ip daddr 127.0.0.1 udp dport != { 53, 7420 } accept
+		ip daddr %[1]s meta l4proto icmp accept
+		counter name strays
+	}
+}`
+
+func privateMemberTalksOnlyToItsRelay(transport string) func(*testing.T, *segment) {
+	return func(t *testing.T, internet *segment) {
+		relayIP, temptingIP, privateIP := publicIP(1), publicIP(2), publicIP(3)
+		relay, other, private := internet.machine("relay", relayIP), internet.machine("other", temptingIP), internet.machine("private", privateIP)
+		private.net.ip("route add default via %s", temptingIP) // so that a stray to anywhere is counted
+		private.net.nft(privacyRules, relayIP)
+
+		other.boot("--mdns", "--announce", temptingIP+":9000", "--announce", "bait.invalid:7420").founds(relay.boot("--serve-privacy-relay"))
+		addrs := relay.status().Addrs
+		pinned := addrs[slices.IndexFunc(addrs, func(addr string) bool { return strings.Contains(addr, transport) })]
+		private.boot("--privacy-relay", pinned, "--mdns", "--port-map")
+		private.do("join", other.ticket())
+		other.sharesAllWith(private.site, "hairpin")
+		private.reaches(other.site, node.Bridged)
+
+		// Even the relay's own word that it is elsewhere too changes nothing.
+		relay.stop()
+		relay.boot("--serve-privacy-relay", "--announce", temptingIP+":7420", "--announce", "bait.invalid:7420")
+		other.tells(private.site)
+
+		// With the relay down it is offline, also after a restart without the flag.
+		relay.stop()
+		private.reaches(other.site, node.Offline)
+		private.stop()
+		private.boot("--mdns")
+		private.do("send", "while it was down")
+		private.poll("it warns", func() bool { return strings.Contains(strings.Join(private.status().Warnings, ""), "offline") })
+		private.diagnosed("reachability", false, "does not answer")
+		relay.boot("--serve-privacy-relay")
+		other.hears("while it was down")
+
+		if relayed, strays := private.net.packets("relayed"), private.net.packets("strays"); relayed == 0 || strays > 0 {
+			t.Errorf("%d packets went to the relay, and %d elsewhere", relayed, strays)
+		}
+		for _, m := range []machine{other, relay} {
+			if places := m.placesHolding(privateIP); len(places) > 0 {
+				t.Errorf("%s has the address in %v", m.name, places)
+			}
+		}
+		if len(private.placesHolding(temptingIP)) == 0 {
+			t.Error("the search does not find an address that is there")
+		}
+	}
+}
+
+// placesHolding stops the node, and looks for an address as text and as the start of a binary multiaddr.
+func (s *site) placesHolding(ip string) (places []string) {
+	contents := map[string][]byte{"its status": []byte(s.do("status") + s.do("log", "--all"))}
+	s.stop()
+	for _, log := range s.logs {
+		contents["its log"] = append(contents["its log"], log.String()...)
+	}
+	check(s.t, filepath.WalkDir(filepath.Join(s.dir, s.name), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			contents[path], err = os.ReadFile(path)
+		}
+		return err
+	}))
+	for place, content := range contents {
+		if bytes.Contains(content, []byte(ip)) || bytes.Contains(content, append([]byte{4}, netip.MustParseAddr(ip).AsSlice()...)) {
+			places = append(places, place)
+		}
+	}
+	return places
+}
