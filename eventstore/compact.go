@@ -163,18 +163,18 @@ func (c *compaction) forget(l *Log, lastFile uint32) error {
 		}
 		return errors.Join(l.store.db.write(done), context.Cause(c.ctx))
 	}
-	step := func() (bool, error) {
+	step := func() error {
 		if len(runs)+len(changes) < 32 {
-			return true, nil
+			return nil
 		}
-		return true, flush()
+		return flush()
 	}
 	err := l.each(tableSlots, nil, nil, func(p Pair) (bool, error) {
 		var slots []slot
 		if decodeSealed(p.Value, &slots) == nil && slices.ContainsFunc(slots, gone) {
 			runs = append(runs, cursorOf(p.Key))
 		}
-		return step()
+		return true, step()
 	})
 	if err == nil {
 		err = l.each(tableMissing, nil, nil, func(p Pair) (bool, error) {
@@ -182,7 +182,7 @@ func (c *compaction) forget(l *Log, lastFile uint32) error {
 			if decodeSealed(p.Value, &missing) != nil || missing.Expires <= c.now {
 				changes = append(changes, change{key: l.key(tableMissing, cursorOf(p.Key))})
 			}
-			return step()
+			return true, step()
 		})
 	}
 	return errors.Join(err, flush())

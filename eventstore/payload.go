@@ -36,7 +36,7 @@ func (l *Log) slots(last uint64) (slots []slot, err error) {
 	value, err := l.store.db.get(l.key(tableSlots, last))
 	if value != nil && decodeSealed(value, &slots) != nil {
 		l.sawDamage.Store(true)
-		return nil, nil
+		return nil, nil //nolint:nilerr // the events are still read, without their payloads
 	}
 	return slots, err
 }
@@ -44,7 +44,7 @@ func (l *Log) slots(last uint64) (slots []slot, err error) {
 func (b *batch) fillPayload(e *chain.Event, at spot) error {
 	if e.Body == nil || e.Expires <= b.now.UnixMilli() || b.cramped != nil ||
 		at.branch >= len(b.base.branches) || at.seq >= b.base.branches[at.branch].End {
-		return nil
+		return nil //nolint:nilerr // with no room it stays missing, and is asked for again
 	}
 	s, err := b.base.spanAt(at)
 	if err != nil {

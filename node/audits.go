@@ -22,6 +22,7 @@ const (
 	// Each blob is a file, so even the smallest counts for this much.
 	auditMinimum = 4 << 10
 	auditPage    = 256
+	maxMissed    = 1 << 16
 	auditSpacing = 20 * time.Millisecond
 	auditRetry   = 30 * time.Second
 )
@@ -82,6 +83,7 @@ func (g *Group) keepAudits() {
 	var after uint64
 	var lacking bool
 	var online []MemberID
+	missed := map[MemberID][]uint64{}
 	for wait, again := time.Second, time.Now(); ctx.Err() == nil; {
 		changed, view := g.mesh.Changed(), g.log.View()
 		if now := slices.SortedFunc(maps.Keys(g.mesh.Routes()), MemberID.Compare); !slices.Equal(now, online) {
@@ -89,10 +91,14 @@ func (g *Group) keepAudits() {
 		}
 		if lacking && !time.Now().Before(again) {
 			after, lacking, wait, again = 0, false, min(2*wait, auditRetry), time.Now().Add(wait)
+			clear(missed)
 		}
-		lacking = !g.fetchAudits(ctx, view, after) || lacking
+		lacking = !g.fetchAudits(ctx, view, after, missed) || lacking
 		after = view.Cursor()
-		g.audits.advance(after)
+		// A joiner syncs before it has a link, and has then asked nobody yet.
+		if !lacking || len(online) > 0 || wait > firstSourceTime {
+			g.audits.advance(after)
+		}
 		var retry <-chan time.Time
 		if lacking {
 			retry = time.After(time.Until(again))
@@ -112,28 +118,63 @@ func (g *Group) keepAudits() {
 	}
 }
 
-// fetchAudits goes through the unsettled checkpoints after a cursor, and reports whether none is left.
-func (g *Group) fetchAudits(ctx context.Context, view *eventstore.View, after uint64) (all bool) {
-	fetcher := g.mesh.NewFetcher(ctx)
-	defer fetcher.Close()
-	var last *eventstore.Pending
+// An auditPass goes through the unsettled checkpoints after a cursor.
+type auditPass struct {
+	*Group
+	ctx     context.Context
+	view    *eventstore.View
+	fetcher *relay.Fetcher
+	last    *eventstore.Pending
+	// missed holds, for each author, the cursors of the checkpoints whose blobs nobody had.
+	missed map[MemberID][]uint64
+}
+
+// fetchAudits makes one pass, and reports whether it left nothing.
+func (g *Group) fetchAudits(ctx context.Context, view *eventstore.View, after uint64, missed map[MemberID][]uint64) (all bool) {
+	p := auditPass{Group: g, ctx: ctx, view: view, fetcher: g.mesh.NewFetcher(ctx), missed: missed}
+	defer p.fetcher.Close()
 	for all = true; ctx.Err() == nil; {
 		entries, next, err := view.Todos(after, auditPage)
 		for _, entry := range entries {
-			parts, err := g.fetchAudit(fetcher, view, entry)
-			var settling *eventstore.Pending
-			if err == nil {
-				settling, err = g.log.Settle(ctx, entry.Cursor, parts)
-			}
-			if all = all && err == nil; err == nil {
-				last = settling
-			}
+			all = p.take(entry) && all
 		}
 		if after, all = next, all && err == nil; next == 0 {
 			break
 		}
 	}
-	return (last == nil || last.Wait(ctx) == nil) && all
+	return (p.last == nil || p.last.Wait(ctx) == nil) && all
+}
+
+func (p *auditPass) take(entry eventstore.Entry) (settled bool) {
+	parts, err := p.fetchAudit(p.fetcher, p.view, entry)
+	if errors.Is(err, blob.ErrMissing) && len(p.missed[entry.Author]) < maxMissed {
+		p.missed[entry.Author] = append(p.missed[entry.Author], entry.Cursor)
+	}
+	if err == nil && parts > 0 {
+		p.retry(entry.Author)
+	}
+	return err == nil && p.settle(entry.Cursor, parts)
+}
+
+// retry keeps an author's messages in order: a source that has a later blob has most likely got the earlier ones by now.
+func (p *auditPass) retry(author MemberID) {
+	for ; len(p.missed[author]) > 0; p.missed[author] = p.missed[author][1:] {
+		entries, err := p.view.At(p.missed[author][0])
+		if err != nil || len(entries) == 0 {
+			return
+		}
+		if parts, err := p.fetchAudit(p.fetcher, p.view, entries[0]); err != nil || !p.settle(entries[0].Cursor, parts) {
+			return
+		}
+	}
+}
+
+func (p *auditPass) settle(cursor, parts uint64) bool {
+	settling, err := p.log.Settle(p.ctx, cursor, parts)
+	if err == nil {
+		p.last = settling
+	}
+	return err == nil
 }
 
 // fetchAudit gets a checkpoint's blob, and returns how many of a channel's messages are in it.
