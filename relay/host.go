@@ -62,8 +62,8 @@ type Host struct {
 	lanes  lanes
 	ctx    context.Context
 	cancel context.CancelFunc
-	// strangers bounds the streams being served for peers who are in no group.
-	strangers quota
+	// These bound the streams being served for peers who are in no group. Keys cost nothing, so addresses count too.
+	strangers, strangersByAddress quota
 	// slack counts the blocks that splices have read ahead.
 	slack quota
 
@@ -97,6 +97,7 @@ func Open(config Config) (_ *Host, err error) {
 		config.Listen, config.Announce, config.MDNS, config.PortMap, config.ServePrivacyRelay = nil, nil, false, false, false
 	}
 	h := &Host{pin: pin, config: config, self: config.Signer.Key(), groups: map[chain.ID]*Group{}, strangers: quota{each: 4, all: 128}}
+	h.strangersByAddress.each, h.strangersByAddress.all = 32, h.strangers.all
 	h.slack.each, h.slack.all = neighbourSlack/blockSize, allSlack/blockSize
 	h.lanes.takers, h.lanes.reading = map[laneKey]func([]byte){}, map[*quic.Conn]bool{}
 	h.p2p, err = p2p.New(p2p.Options{

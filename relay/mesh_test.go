@@ -42,15 +42,16 @@ func check(t testing.TB, err error) {
 func start(t *testing.T, name string, listens bool, options ...func(*Config)) *peer {
 	t.Helper()
 	p := &peer{T: t, name: name, signer: chain.GenerateSigner(), drops: map[string]int{}, dropped: make(chan struct{})}
-	store, err := eventstore.Open(t.TempDir(), p.signer, eventstore.Options{})
-	check(t, err)
-	config := Config{Signer: p.signer, Store: store, Dropped: func(reason string) {
+	dropped := func(reason string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.drops[reason]++
 		close(p.dropped)
 		p.dropped = make(chan struct{})
-	}}
+	}
+	store, err := eventstore.Open(t.TempDir(), p.signer, eventstore.Options{Dropped: dropped})
+	check(t, err)
+	config := Config{Signer: p.signer, Store: store, Dropped: dropped}
 	if listens {
 		config.Listen = []string{"127.0.0.1:0"}
 	}

@@ -4,36 +4,34 @@ import (
 	"context"
 	"sync"
 	"time"
-
-	"idrelay/chain"
 )
 
-// A quota bounds how much of something each peer, and all together, may hold.
+// A quota bounds how much of something each holder, a peer or an address, and all together, may hold.
 type quota struct {
 	each, all int
 
 	mu    sync.Mutex
-	held  map[chain.Key]int
+	held  map[any]int
 	total int
 }
 
-func (q *quota) take(peer chain.Key) (release func(), ok bool) {
+func (q *quota) take(holder any) (release func(), ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.held[peer] >= q.each || q.total >= q.all {
+	if q.held[holder] >= q.each || q.total >= q.all {
 		return nil, false
 	}
 	if q.held == nil {
-		q.held = map[chain.Key]int{}
+		q.held = map[any]int{}
 	}
-	q.held[peer]++
+	q.held[holder]++
 	q.total++
 	return sync.OnceFunc(func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.total--
-		if q.held[peer]--; q.held[peer] == 0 {
-			delete(q.held, peer)
+		if q.held[holder]--; q.held[holder] == 0 {
+			delete(q.held, holder)
 		}
 	}), true
 }

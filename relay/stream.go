@@ -159,7 +159,11 @@ func (h *Host) handleStream(raw network.Stream) {
 	s := newStream(h.ctx, raw.Conn(), raw, raw, peer)
 	defer func() { _ = s.Close() }()
 	if !h.knows(peer) {
-		release, ok := h.strangers.take(peer)
+		release, ok := h.strangersByAddress.take(p2p.Subnet(raw.Conn()))
+		if ok {
+			defer release()
+			release, ok = h.strangers.take(peer)
+		}
 		if !ok {
 			h.config.Dropped("too_many_strangers")
 			s.Abort()
