@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	eventSize  = 256
+	frameSize  = 64
+	packetSize = 1100
+	// inFlight is how many publishes a client of the edge or of JetStream leaves unanswered.
+	inFlight = 256
+)
+
+func contests(quick bool) []contest {
+	scale, history, groups := 3, 1_000_000, []int{5, 50, 200}
+	if quick {
+		scale, history, groups = 1, 100_000, []int{5, 50}
+	}
+	events := func(n int) load { return load{size: eventSize, count: scale * n, window: 8192} }
+	frames := load{size: frameSize, count: scale * 1_000_000, window: 200_000}
+	packets := load{size: packetSize, count: scale * 10_000, window: 64}
+	delays := func(name, against string, size int, target float64, ours, peer system) contest {
+		l := load{size: size, count: scale * 200}
+		return between(l.latency(ours), l.latency(peer),
+			row{name + "-p50", "ms", against, true, target}, row{name + "-p99", "ms", against, true, 0})
+	}
+	race := func(name, unit, against string, target float64, l load, ours, peer system) contest {
+		return between(l.throughput(ours), l.throughput(peer), row{name, unit, against, false, target})
+	}
+	all := []contest{
+		race("chained-2", "events/s", "stock gossipsub", 2, events(20_000), chained(2), gossipsub(2)),
+		race("chained-5", "events/s", "stock gossipsub", 3, events(10_000), chained(5), gossipsub(5)),
+		catchUp(200_000),
+		race("live", "frames/s", "NATS core with TLS", 0.8, frames, live(direct), natsCore),
+		race("live-bridged", "frames/s", "idrelay, direct", 0.4, frames, live(bridged), live(direct)),
+		race("edge-publish", "messages/s", "JetStream, 1 server", 4, events(10_000), edgeHub(1), jetStream(1)),
+		race("edge-fanout", "deliveries/s", "Centrifuge with history", 1.2,
+			load{size: eventSize, count: scale * 1000, window: 1000, perDelivery: true}, edgeHub(1000), centrifugeHub(1000)),
+		blobTransfer(1 << 30),
+		race("chained-3", "events/s", "JetStream, 3 replicas", 0, events(20_000), chained(3), jetStream(3)),
+		delays("chained", "JetStream, 3 replicas", eventSize, 1, chained(3), jetStream(3)),
+		delays("live", "a bare QUIC stream", frameSize, 1.5, live(direct), bareStream),
+		delays("forwarder", "idrelay, direct", packetSize, 0, call(bridged), call(direct)),
+		race("forwarder", "packets/s", "idrelay, direct", 0, packets, call(bridged), call(direct)),
+		idleConnections(5000),
+		idleNode(time.Duration(scale*scale) * 4 * time.Second),
+		between(events(10_000).traffic(chained(2)), events(10_000).traffic(gossipsub(2)),
+			row{"wire-bytes", "B/event", "stock gossipsub", true, 0}),
+		diskUse(scale * 20_000),
+		longHistory(10_000, history),
+	}
+	for _, members := range groups {
+		all = append(all, spread(fmt.Sprint("group-", members), members))
+	}
+	return all
+}
