@@ -93,12 +93,12 @@ func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
 		c.OK, c.Detail, c.Remedy = false, "no other member can be reached", "check that one is running; then "+remedy
 	case status.PrivacyRelay != "":
 		c.Detail = "all goes through the privacy relay"
+	case seen.Confirmed, seen.FromAfar > 0 && (seen.Public || seen.Mapped || len(n.config.Announce) > 0):
+		c.Detail = "a member has dialled this node's public address, so it can bridge for the others"
 	case seen.Refuted && len(n.config.Announce) > 0:
 		c.OK, c.Detail, c.Remedy = false, "members cannot dial the announced address", "open that port for UDP and TCP, or correct --announce"
 	case seen.Refuted:
 		c.Detail, c.Remedy = "members cannot dial its public address, so it is reached through those that they can", "to be such a member, open the port for UDP and TCP"
-	case seen.Confirmed, seen.Public && seen.FromAfar > 0:
-		c.Detail = "a member has dialled this node's public address, so it can bridge for the others"
 	case seen.Public:
 		c.Detail = "it has a public address, which no member has tested yet"
 	case seen.DialledIn > 0:

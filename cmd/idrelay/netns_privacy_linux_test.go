@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/base32"
 	"io/fs"
 	"net/netip"
 	"os"
@@ -42,6 +43,13 @@ func privateMemberTalksOnlyToItsRelay(transport string) func(*testing.T, *segmen
 		other.sharesAllWith(private.site, "hairpin")
 		private.reaches(other.site, node.Bridged)
 
+		other.do("member", "promote", "private")
+		private.poll("it is an admin", func() bool { return private.status().Groups[0].Role == "admin" })
+		ticket, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(strings.ToUpper(strings.TrimPrefix(private.ticket(), "idr1")))
+		if check(t, err); !holdsIP(ticket, relayIP) || holdsIP(ticket, temptingIP) || holdsIP(ticket, privateIP) {
+			t.Errorf("its ticket does not name just the relay: %x", ticket)
+		}
+
 		// Even the relay's own word that it is elsewhere too changes nothing.
 		relay.stop()
 		relay.boot("--serve-privacy-relay", "--announce", temptingIP+":7420", "--announce", "bait.invalid:7420")
@@ -66,13 +74,23 @@ func privateMemberTalksOnlyToItsRelay(transport string) func(*testing.T, *segmen
 				t.Errorf("%s has the address in %v", m.name, places)
 			}
 		}
+
+		// The counter and the search do find what is there.
+		private.stop()
+		private.boot("--privacy-relay", "off")
+		private.poll("it dials the others again", func() bool { return private.net.packets("strays") > 0 })
 		if len(private.placesHolding(temptingIP)) == 0 {
-			t.Error("the search does not find an address that is there")
+			t.Error("the private member has no address of the other")
 		}
 	}
 }
 
-// placesHolding stops the node, and looks for an address as text and as the start of a binary multiaddr.
+// holdsIP looks for an address as text, and as the start of a binary multiaddr.
+func holdsIP(content []byte, ip string) bool {
+	return bytes.Contains(content, []byte(ip)) || bytes.Contains(content, append([]byte{4}, netip.MustParseAddr(ip).AsSlice()...))
+}
+
+// placesHolding stops the node, and searches all that it has kept or shown.
 func (s *site) placesHolding(ip string) (places []string) {
 	contents := map[string][]byte{"its status": []byte(s.do("status") + s.do("log", "--all"))}
 	s.stop()
@@ -86,7 +104,7 @@ func (s *site) placesHolding(ip string) (places []string) {
 		return err
 	}))
 	for place, content := range contents {
-		if bytes.Contains(content, []byte(ip)) || bytes.Contains(content, append([]byte{4}, netip.MustParseAddr(ip).AsSlice()...)) {
+		if holdsIP(content, ip) {
 			places = append(places, place)
 		}
 	}

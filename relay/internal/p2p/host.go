@@ -17,6 +17,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	p2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
@@ -85,7 +86,7 @@ func New(options Options) (_ *Host, err error) {
 	h.Host, err = libp2p.New(
 		libp2p.Identity(identity), libp2p.NoListenAddrs, libp2p.UserAgent("idrelay"), h.transports(),
 		libp2p.ConnectionGater(h.gater), libp2p.ResourceManager(resources), libp2p.ConnectionManager(keepAll{}),
-		libp2p.DialRanker(quicFirst), libp2p.UDPBlackHoleSuccessCounter(nil), libp2p.IPv6BlackHoleSuccessCounter(nil),
+		libp2p.SwarmOpts(swarm.WithDialRanker(quicFirst)), libp2p.UDPBlackHoleSuccessCounter(nil), libp2p.IPv6BlackHoleSuccessCounter(nil),
 		libp2p.DisableMetrics(), libp2p.Ping(false), h.traversal(), options.Pin.options(),
 		libp2p.AddrsFactory(func(own []ma.Multiaddr) []ma.Multiaddr { return slices.Concat(own, h.announced) }))
 	if err != nil {

@@ -118,6 +118,12 @@ func (h *Host) listenBoth(ip string, port int) (int, error) {
 // Advertised returns where others may reach this host, the likeliest first.
 func (h *Host) Advertised() []ma.Multiaddr {
 	own, _ := h.Network().InterfaceListenAddresses()
+	// libp2p drops a mapped address that AutoNAT fails to reach, as it does from behind the same router.
+	for _, listener := range h.Network().ListenAddresses() {
+		if outside := h.mapper.GetMapping(listener); outside != nil {
+			own = append(own, outside)
+		}
+	}
 	own = slices.DeleteFunc(ma.Unique(append(own, h.Addrs()...)), func(a ma.Multiaddr) bool {
 		return manet.IsIP6LinkLocal(a) || !Direct(a) || slices.ContainsFunc(h.announced, a.Equal)
 	})
