@@ -128,8 +128,9 @@ func (h *history) step() {
 	if h.IntN(4) > 0 {
 		tenure = pick(h, h.events).Ref().Tenure
 	}
-	prev := h.byID[pick(h, h.tips(h.events, tenure)).ID]
-	if h.IntN(25) == 0 && prev.Seq > 0 {
+	tips := h.tips(h.events, tenure)
+	prev := h.byID[pick(h, tips).ID]
+	if h.IntN(25) == 0 && prev.Seq > 0 && len(tips) < MaxBranches { // past that, nodes may differ
 		prev = h.byID[prev.Prev]
 	}
 	// Usually recent events are known, and sometimes only old ones.
