@@ -86,6 +86,7 @@ func Open(config Config) (_ *Host, err error) {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
+	config.Logger = slog.New(redactor{config.Logger.Handler()})
 	if config.Dropped == nil {
 		config.Dropped = func(string) {}
 	}
