@@ -17,6 +17,9 @@ import (
 type InviteOptions struct {
 	Uses     int
 	Lifetime time.Duration
+	// Dial is the multiaddr, ending in /p2p/ID, of a joiner that can dial no member.
+	// This node connects to it, and must stay up for it to join, within an hour.
+	Dial string
 }
 
 // An Invite is an open invitation.
@@ -42,6 +45,11 @@ func (g *Group) Invite(ctx context.Context, options InviteOptions) (Invite, erro
 	}
 	if err := g.writable(ctx); err != nil {
 		return Invite{}, err
+	}
+	if options.Dial != "" {
+		if err := g.mesh.Approach(ctx, options.Dial); err != nil {
+			return Invite{}, err
+		}
 	}
 	uses, expires := cmp.Or(options.Uses, 1), g.node.config.Now().Add(cmp.Or(options.Lifetime, 24*time.Hour))
 	id, ticket, err := g.mesh.Invite(ctx, uses, expires)

@@ -15,12 +15,12 @@ import (
 const maxTicketText = 16 << 10
 
 func (c *cli) inviteCommand() *cobra.Command {
-	uses, lifetime := 1, duration(24*time.Hour)
+	uses, lifetime, dial := 1, duration(24*time.Hour), ""
 	command := c.command("invite", "Make a ticket that lets someone join (founder or admin)", func(ctx context.Context, _ []string) error {
 		if uses < 1 {
 			return wrongCallf("--uses must be at least 1")
 		}
-		return show(ctx, c, "invite", control.Args{"uses": uses, "lifetime_ms": lifetime.ms()}, nil, func(i node.Invite) {
+		return show(ctx, c, "invite", control.Args{"uses": uses, "lifetime_ms": lifetime.ms(), "dial": dial}, nil, func(i node.Invite) {
 			notef("Good for %s until %s. Send it privately; on the other device, with `idrelay run` going, paste:\n\n",
 				count(i.Uses, "use"), clock(i.ExpiresMs))
 			c.printf("idrelay join %s\n", i.Ticket)
@@ -28,6 +28,7 @@ func (c *cli) inviteCommand() *cobra.Command {
 	})
 	command.Flags().IntVar(&uses, "uses", uses, "let `N` people join by it")
 	command.Flags().Var(&lifetime, "expires", "how long it is good for")
+	command.Flags().StringVar(&dial, "dial", "", "connect to the joiner at `MULTIADDR`, for a public one that can dial no member")
 
 	list := c.command("list", "List the open invites and their uses", func(ctx context.Context, _ []string) error {
 		return showTable(ctx, c, "invite/list", nil, "ID\tUSED\tEXPIRES\tISSUER", "No invite is open. Make one with `idrelay invite`.",

@@ -1,11 +1,6 @@
 package main
 
 import (
-	"encoding/binary"
-	"net"
-	"net/netip"
-	"slices"
-	"strings"
 	"testing"
 
 	"idrelay/node"
@@ -20,9 +15,10 @@ func twoHomes(internet *segment, masqueradeFlags, routerRule string) (ana, ben, 
 		homes[i], routers[i] = m.boot(), router
 	}
 	ana, ben, bridge = homes[0], homes[1], internet.machine("bridge", publicIP(1)).boot()
-	bridge.founds(ana)
-	bridge.do("member", "promote", "ana")
-	ana.poll("it is an admin", func() bool { return ana.status().Groups[0].Role == "admin" })
+	ana.founds()
+	transport := map[bool]string{true: "/quic-v1/", false: "/tcp/"}[routerRule == ""]
+	bridge.do("join", ana.ticket("--dial", bridge.address(transport)))
+	ana.poll("its tickets name the bridge", func() bool { return holdsIP(ana.ticketBytes(), publicIP(1)) })
 	ben.do("join", ana.ticket())
 	return ana, ben, bridge, routers
 }
@@ -70,50 +66,6 @@ func announcedAddressIsUsed(_ *testing.T, internet *segment) {
 	open.founds(guest.boot())
 	guest.tells(open.site)
 	open.diagnosed("reachability", true, "can bridge")
-}
-
-func routerIsAskedForAPort(t *testing.T, internet *segment) {
-	host, router := internet.home("host", publicIP(1), "")
-	serveNATPMP(t, router, netip.MustParseAddr(publicIP(1)))
-	guest, _ := internet.home("guest", publicIP(2), "")
-	host.boot("--port-map")
-	host.poll("it has the router's address", func() bool {
-		return slices.ContainsFunc(host.status().Addrs, func(addr string) bool { return strings.Contains(addr, publicIP(1)+"/udp/") })
-	})
-	host.founds(guest.boot())
-	guest.tells(host.site)
-}
-
-// serveNATPMP plays a router as in RFC 6886, which grants another port than the one asked for.
-func serveNATPMP(t *testing.T, router *namespace, public netip.Addr) {
-	var socket net.PacketConn
-	var err error
-	router.enter(func() { socket, err = net.ListenPacket("udp", routerIP+":5351") })
-	check(t, err)
-	done := make(chan struct{})
-	t.Cleanup(func() { _ = socket.Close(); <-done })
-	go func() {
-		defer close(done)
-		for request := make([]byte, 12); ; {
-			_, from, err := socket.ReadFrom(request)
-			if err != nil {
-				return
-			}
-			answer := []byte{0, 128 + request[1], 0, 0, 0, 0, 0, 1}
-			if protocol, maps := map[byte]string{1: "udp", 2: "tcp"}[request[1]]; maps {
-				const granted = 40000
-				binary.BigEndian.PutUint16(request[6:], granted)
-				rule := forwardRule(protocol, granted, binary.BigEndian.Uint16(request[4:]))
-				if err := router.try(rule, "nft", "-f", "-"); err != nil {
-					t.Error(err)
-				}
-				answer = append(answer, request[4:]...)
-			} else {
-				answer = append(answer, public.AsSlice()...)
-			}
-			_, _ = socket.WriteTo(answer, from)
-		}
-	}()
 }
 
 // Both move, or the one that had would simply dial the other.

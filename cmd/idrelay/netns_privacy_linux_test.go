@@ -36,17 +36,15 @@ func privateMemberTalksOnlyToItsRelay(transport string) func(*testing.T, *segmen
 		private.net.nft(privacyRules, relayIP)
 
 		other.boot("--mdns", "--announce", temptingIP+":9000", "--announce", "bait.invalid:7420").founds(relay.boot("--serve-privacy-relay"))
-		addrs := relay.status().Addrs
-		pinned := addrs[slices.IndexFunc(addrs, func(addr string) bool { return strings.Contains(addr, transport) })]
-		private.boot("--privacy-relay", pinned, "--mdns", "--port-map")
+		private.boot("--privacy-relay", relay.address(transport), "--mdns", "--port-map")
 		private.do("join", other.ticket())
 		other.sharesAllWith(private.site, "hairpin")
 		private.reaches(other.site, node.Bridged)
 
 		other.do("member", "promote", "private")
 		private.poll("it is an admin", func() bool { return private.status().Groups[0].Role == "admin" })
-		ticket, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(strings.ToUpper(strings.TrimPrefix(private.ticket(), "idr1")))
-		if check(t, err); !holdsIP(ticket, relayIP) || holdsIP(ticket, temptingIP) || holdsIP(ticket, privateIP) {
+		private.exits(exitFailure, "invite", "--dial", other.address(transport))
+		if ticket := private.ticketBytes(); !holdsIP(ticket, relayIP) || holdsIP(ticket, temptingIP) || holdsIP(ticket, privateIP) {
 			t.Errorf("its ticket does not name just the relay: %x", ticket)
 		}
 
@@ -54,6 +52,15 @@ func privateMemberTalksOnlyToItsRelay(transport string) func(*testing.T, *segmen
 		relay.stop()
 		relay.boot("--serve-privacy-relay", "--announce", temptingIP+":7420", "--announce", "bait.invalid:7420")
 		other.tells(private.site)
+
+		// The system's error for a broken TCP connection names both its ends.
+		if transport == "/tcp/" {
+			private.net.nft("add chain inet test cut { type filter hook input priority filter; meta l4proto tcp reject with tcp reset; }")
+			relay.do("send", "into the void")
+			relay.reaches(private.site, node.Offline)
+			private.net.nft("delete chain inet test cut")
+			private.hears("into the void")
+		}
 
 		// With the relay down it is offline, also after a restart without the flag.
 		relay.stop()
@@ -83,6 +90,18 @@ func privateMemberTalksOnlyToItsRelay(transport string) func(*testing.T, *segmen
 			t.Error("the private member has no address of the other")
 		}
 	}
+}
+
+func (s *site) ticketBytes() []byte {
+	ticket, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(strings.ToUpper(strings.TrimPrefix(s.ticket(), "idr1")))
+	check(s.t, err)
+	return ticket
+}
+
+// address returns the first of a node's multiaddrs that has some text in it.
+func (s *site) address(transport string) string {
+	addrs := s.status().Addrs
+	return addrs[slices.IndexFunc(addrs, func(addr string) bool { return strings.Contains(addr, transport) })]
 }
 
 // holdsIP looks for an address as text, and as the start of a binary multiaddr.

@@ -75,9 +75,9 @@ func answerOf[T any](s *site, args ...string) (answer T) {
 
 func (s *site) status() node.Status { s.t.Helper(); return answerOf[node.Status](s, "status") }
 
-func (s *site) ticket() string {
+func (s *site) ticket(options ...string) string {
 	s.t.Helper()
-	return answerOf[struct{ Ticket string }](s, "invite").Ticket
+	return answerOf[struct{ Ticket string }](s, append([]string{"invite"}, options...)...).Ticket
 }
 
 func (s *site) founds(joiners ...*site) {

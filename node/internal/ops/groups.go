@@ -78,13 +78,14 @@ func (m *Mux) groupOps() {
 type inviteRequest struct {
 	Uses       int
 	LifetimeMs int64 `json:"lifetime_ms"`
+	Dial       string
 }
 
 type whoRequest struct{ Who string }
 
 func (m *Mux) memberOps() {
 	inGroup(m, "invite", func(c *Call, g *node.Group, r inviteRequest) error {
-		invite, err := g.Invite(c, node.InviteOptions{Uses: r.Uses, Lifetime: time.Duration(r.LifetimeMs) * time.Millisecond})
+		invite, err := g.Invite(c, node.InviteOptions{Uses: r.Uses, Lifetime: time.Duration(r.LifetimeMs) * time.Millisecond, Dial: r.Dial})
 		return answer(c, invite, err)
 	})
 	inGroup(m, "invite/list", func(c *Call, g *node.Group, _ none) error { return EmitAll(c, g.Invites()) })

@@ -1,0 +1,47 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	ma "github.com/multiformats/go-multiaddr"
+
+	"idrelay/relay/internal/p2p"
+)
+
+const (
+	approachTime = time.Hour
+	// approachSpacing is how soon a connection that was closed as unused is made again.
+	approachSpacing = 250 * time.Millisecond
+)
+
+// Approach connects to a node that is about to join and cannot dial this one, as when
+// the first public member joins a group behind NATs. Its join then uses that
+// connection, which is kept up until there is a link, for an hour at most.
+func (g *Group) Approach(ctx context.Context, address string) error {
+	joiner, err := p2p.ParsePin(address)
+	if err != nil {
+		return fmt.Errorf("%q is not a node's address; copy one that ends in /p2p/ID from `idrelay status` there", address)
+	}
+	if g.host.pin != nil {
+		return errPrivate
+	}
+	addrs := []ma.Multiaddr{joiner.Addr}
+	if _, err := g.host.p2p.Dial(ctx, joiner.Key, addrs); err != nil {
+		return fmt.Errorf("that node does not answer at %s; check that it is running, and that the port is open", joiner.Addr)
+	}
+	g.host.spawn(func() {
+		ctx, cancel := context.WithTimeout(g.host.ctx, approachTime)
+		defer cancel()
+		for pause(ctx, approachSpacing) {
+			if via, routed := g.Routes()[joiner.Key]; routed && len(via) == 0 {
+				return
+			}
+			if _, err := g.host.p2p.Dial(ctx, joiner.Key, addrs); err != nil {
+				pause(ctx, longestBackoff)
+			}
+		}
+	})
+	return nil
+}
