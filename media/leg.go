@@ -180,12 +180,14 @@ func (s *Switch) runLeg(ctx context.Context, r *room, peer chain.Key, u *up) err
 	defer func() { _ = stream.Close() }()
 	stream.SetIdleTimeout(legSilence)
 	lane := s.group.ReceiveDatagrams(stream, func(p []byte) { s.route(r, peer, p) })
-	failed := make(chan error, 1)
+	var failure error
+	failed := make(chan struct{})
 	go func() {
+		defer close(failed)
 		for {
 			message, err := stream.ReadMessage(nil, maxSealed)
 			if err != nil {
-				failed <- err
+				failure = err
 				return
 			}
 			if len(message) > 0 {
@@ -206,9 +208,9 @@ func (s *Switch) runLeg(ctx context.Context, r *room, peer chain.Key, u *up) err
 			s.mu.Unlock()
 			err = stream.Send(request)
 		case <-changed:
-		case err := <-failed:
+		case <-failed:
 			s.group.Distrust(stream.Via)
-			return err
+			return failure
 		}
 	}
 	stream.Abort()

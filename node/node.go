@@ -23,7 +23,7 @@ const (
 	usualPort    = 7420
 )
 
-// PrivacyOff, as Config.PrivacyRelay, ends privacy mode.
+// PrivacyOff is the Config.PrivacyRelay that ends privacy mode.
 const PrivacyOff = "off"
 
 // A Config says how to run a node. Only Home is required.
