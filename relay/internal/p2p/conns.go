@@ -3,6 +3,7 @@ package p2p
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -61,13 +62,21 @@ func (h *Host) Dial(ctx context.Context, key chain.Key, addrs []ma.Multiaddr) (n
 	if len(addrs) == 0 {
 		return nil, errors.New("no address is known")
 	}
-	ctx, cancel := context.WithTimeout(network.WithForceDirectDial(ctx, "link"), dialTimeout)
+	// Only where a circuit could win: libp2p can panic if it closes just as a forced dial begins.
+	if len(h.Network().ConnsToPeer(key.PeerID())) > 0 || slices.ContainsFunc(h.Peerstore().Addrs(key.PeerID()), func(a ma.Multiaddr) bool { return !Direct(a) }) {
+		ctx = network.WithForceDirectDial(ctx, "link")
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	h.gater.dialled.Add(key, struct{}{})
 	h.Peerstore().AddAddrs(key.PeerID(), addrs, peerstore.TempAddrTTL)
 	// The callers have their own backoff, which knows when something has changed.
 	h.Network().(*swarm.Swarm).Backoff().Clear(key.PeerID())
-	return h.Network().DialPeer(ctx, key.PeerID())
+	conn, err := h.Network().DialPeer(ctx, key.PeerID())
+	if err == nil && !Direct(conn.RemoteMultiaddr()) {
+		return nil, errors.New("there is only a circuit")
+	}
+	return conn, err
 }
 
 type hold struct {

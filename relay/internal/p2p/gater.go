@@ -2,6 +2,7 @@ package p2p
 
 import (
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -24,6 +25,8 @@ type gater struct {
 	banned *lru.Cache[chain.Key, time.Time]
 	// dialled holds whom the host itself has set out to reach.
 	dialled *lru.Cache[chain.Key, struct{}]
+	// closing keeps dials from beginning while libp2p takes its transports away.
+	closing atomic.Bool
 }
 
 func newGater(options Options) *gater {
@@ -52,7 +55,7 @@ func (g *gater) InterceptPeerDial(id peer.ID) bool {
 }
 
 func (g *gater) InterceptAddrDial(_ peer.ID, addr ma.Multiaddr) bool {
-	return g.Pin == nil || g.Pin.allows(addr)
+	return !g.closing.Load() && (g.Pin == nil || g.Pin.allows(addr))
 }
 func (g *gater) InterceptAccept(network.ConnMultiaddrs) bool { return g.Pin == nil }
 

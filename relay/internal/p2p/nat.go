@@ -125,6 +125,7 @@ func (h *Host) Circuit(ctx context.Context, through, to chain.Key) (network.Conn
 
 // Close stops the host.
 func (h *Host) Close() (err error) {
+	h.gater.closing.Store(true)
 	h.mu.Lock()
 	circuits := h.circuits
 	h.closed = true
