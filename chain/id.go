@@ -40,6 +40,18 @@ func (id *ID) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
+// MarshalBinary lets CBOR copy the bytes at once, where it would reflect on each.
+func (id *ID) MarshalBinary() ([]byte, error) { return id[:], nil }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (id *ID) UnmarshalBinary(data []byte) error {
+	if len(data) != len(id) {
+		return fmt.Errorf("%d bytes where there should be %d", len(data), len(id))
+	}
+	*id = ID(data)
+	return nil
+}
+
 // A Ref names an event together with its position, so that whoever lacks it
 // knows which range to ask for.
 type Ref struct {

@@ -51,6 +51,12 @@ func (k *Key) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (k *Key) MarshalBinary() ([]byte, error) { return k[:], nil }
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (k *Key) UnmarshalBinary(data []byte) error { return (*ID)(k).UnmarshalBinary(data) }
+
 // Ed25519 verifiers differ on edge cases, and members that disagreed about one
 // signature would never converge. These rules are part of the protocol. They
 // are cofactored, so single and batch verification always agree.
