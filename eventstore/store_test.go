@@ -18,10 +18,10 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // found opens a store whose node has founded a group.
-func found(t *testing.T, dir string, options Options) (*Store, *Log) {
+func found(t *testing.T, dir string) (*Store, *Log) {
 	t.Helper()
 	signer := chain.NewSigner([32]byte{7})
-	s := open(t, dir, signer, options)
+	s := open(t, dir, signer, Options{})
 	if logs := s.Logs(); len(logs) > 0 {
 		return s, logs[0]
 	}
@@ -75,7 +75,7 @@ func (s *stranger) write(draft chain.Draft, after ...chain.Ref) *chain.Event {
 func (s *stranger) source() *Source { return &Source{Via: Gossip, Sender: s.signer.Key()} }
 
 func TestQueuedWritesShareOneSync(t *testing.T) {
-	s, l := found(t, t.TempDir(), Options{})
+	s, l := found(t, t.TempDir())
 	entered, release, commits := make(chan struct{}), make(chan struct{}), 0
 	s.db.commit = func(txn *badger.Txn) error {
 		if commits++; commits == 1 {
@@ -113,7 +113,7 @@ func TestAFailedSyncIsNeverAcknowledged(t *testing.T) {
 	for _, saved := range []bool{false, true} {
 		t.Run(fmt.Sprint("saved=", saved), func(t *testing.T) {
 			dir := t.TempDir()
-			s, l := found(t, dir, Options{})
+			s, l := found(t, dir)
 			say(t, l, message("safe"))
 			broken := errors.New("input/output error")
 			s.db.commit = func(txn *badger.Txn) error {
@@ -131,7 +131,7 @@ func TestAFailedSyncIsNeverAcknowledged(t *testing.T) {
 			}
 			check(t, s.Close())
 
-			_, l = found(t, dir, Options{})
+			_, l = found(t, dir)
 			say(t, l, message("after the restart"))
 			if l.View().Branches(l.id) != 1 {
 				t.Fatal("the chain forked")
@@ -151,7 +151,7 @@ func TestAStoreFromANewerVersionIsLeftAlone(t *testing.T) {
 }
 
 func TestTheWaitingPoolIsBoundedForEachSender(t *testing.T) {
-	_, l := found(t, t.TempDir(), Options{})
+	_, l := found(t, t.TempDir())
 	flooder, honest := admitStranger(t, l), admitStranger(t, l)
 	gap, early := honest.write(message("late")), honest.write(message("early"))
 	check(t, l.Take(t.Context(), honest.source(), early))
@@ -177,7 +177,7 @@ func TestTheWaitingPoolIsBoundedForEachSender(t *testing.T) {
 }
 
 func TestFurtherBranchesAreTakenOnlyAsDependencies(t *testing.T) {
-	_, l := found(t, t.TempDir(), Options{})
+	_, l := found(t, t.TempDir())
 	forker, citer := admitStranger(t, l), admitStranger(t, l)
 	join := forker.last
 	for i := range MaxBranches + 3 {
@@ -201,7 +201,7 @@ func TestFurtherBranchesAreTakenOnlyAsDependencies(t *testing.T) {
 }
 
 func TestNobodyWritesInAnothersTenure(t *testing.T) {
-	_, l := found(t, t.TempDir(), Options{})
+	_, l := found(t, t.TempDir())
 	victim := admitStranger(t, l)
 	impostor := &stranger{t: t, signer: admitStranger(t, l).signer, last: victim.last}
 	e := impostor.write(message("signed by the wrong member"))
@@ -213,7 +213,7 @@ func TestNobodyWritesInAnothersTenure(t *testing.T) {
 
 func TestOwnEventsCiteEachHeadOnce(t *testing.T) {
 	dir := t.TempDir()
-	s, l := found(t, dir, Options{})
+	s, l := found(t, dir)
 	var others []*stranger
 	for range chain.MaxAfter + 2 {
 		others = append(others, admitStranger(t, l))
@@ -224,7 +224,7 @@ func TestOwnEventsCiteEachHeadOnce(t *testing.T) {
 	}
 	first := say(t, l, message("first"))
 	check(t, s.Close())
-	_, l = found(t, dir, Options{})
+	_, l = found(t, dir)
 	second, third := say(t, l, message("second")), say(t, l, message("third"))
 	if len(first.After) != chain.MaxAfter || first.After[0] != others[len(others)-1].last.Ref() || len(second.After) != 2 || len(third.After) != 0 {
 		t.Fatalf("cited %d, %d and %d heads", len(first.After), len(second.After), len(third.After))
@@ -232,7 +232,7 @@ func TestOwnEventsCiteEachHeadOnce(t *testing.T) {
 }
 
 func TestAMembersActsAreBounded(t *testing.T) {
-	_, l := found(t, t.TempDir(), Options{})
+	_, l := found(t, t.TempDir())
 	s := admitStranger(t, l)
 	var acts []*chain.Event
 	for i := range maxActs + 5 {
@@ -253,7 +253,7 @@ func TestAMembersActsAreBounded(t *testing.T) {
 }
 
 func TestANodeBelowTheLowestVersionStopsWriting(t *testing.T) {
-	_, l := found(t, t.TempDir(), Options{})
+	_, l := found(t, t.TempDir())
 	draft, err := l.View().State().Set(l.store.signer.Key(), group.MinVersion, chain.Version+1)
 	check(t, err)
 	say(t, l, draft)

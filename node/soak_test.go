@@ -107,15 +107,20 @@ func (s *soak) work(g *node.Group, length time.Duration) error {
 	defer readers.Wait()
 	defer cancel()
 	readers.Go(func() {
-		for entry := range g.Read(ctx, node.Query{After: g.Cursor(), Follow: true}) {
+		for entry, err := range g.Read(ctx, node.Query{After: g.Cursor(), Follow: true}) {
+			if err != nil {
+				return
+			}
 			for _, file := range entry.Files {
 				_, _ = g.Fetch(ctx, file.Blob.String(), nil) // its sender may have gone
 			}
 		}
 	})
 	readers.Go(func() {
-		for range g.Watch(ctx, "") {
-			continue
+		for _, err := range g.Watch(ctx, "") {
+			if err != nil {
+				return
+			}
 		}
 	})
 	call, err := g.JoinCall("soak", node.AllTracks)

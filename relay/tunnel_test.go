@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -37,8 +38,7 @@ func roundTrip(s *Stream, message []byte) error {
 		s.Abort()
 		err = io.ErrUnexpectedEOF
 	}
-	<-sent
-	return err
+	return cmp.Or(err, <-sent)
 }
 
 // A tappedStream lets a bridge see and change what it carries.
