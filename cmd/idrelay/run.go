@@ -16,6 +16,7 @@ import (
 type runOptions struct {
 	node    node.Config
 	edge    edgeOptions
+	console string
 	metrics string
 	verbose bool
 }
@@ -37,6 +38,7 @@ Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
 	flags.StringVar(&o.node.PrivacyRelay, "privacy-relay", "", "talk only to the member at this `MULTIADDR`, and listen nowhere; remembered until it is off")
 	flags.BoolVar(&o.node.ServePrivacyRelay, "serve-privacy-relay", false, "agree to be other members' privacy relay")
 	o.edge.addFlags(flags)
+	flags.StringVar(&o.console, "console", "", "serve the web console at `HOST:PORT`; :PORT is on loopback, and :0 picks a port")
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`, under /metrics")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
 	command.PreRunE = func(*cobra.Command, []string) error { return o.complete(flags) }
@@ -88,6 +90,11 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 		return err
 	}
 	defer metricsFace.close()
+	consolePort, err := openConsole(ctx, o.console)
+	if err != nil {
+		return err
+	}
+	defer consolePort.close()
 	n, err := node.Open(o.node)
 	if err != nil {
 		return err
@@ -101,8 +108,10 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	defer stopEdge()
 	handleEdgeOps(server, n, hub)
 	defer serveMetrics(metricsFace, n, hub, o.node.Logger)()
+	consoleURL, stopConsole := consolePort.start(n, o.node.Logger)
+	defer stopConsole()
 	report := func() status {
-		s := status{Status: n.Status(), EdgeURL: o.edge.url}
+		s := status{Status: n.Status(), EdgeURL: o.edge.url, ConsoleURL: consoleURL}
 		if metricsFace != nil {
 			s.MetricsURL = "http://" + metricsFace.hostPort() + "/metrics"
 		}
@@ -113,7 +122,9 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 		_ = showValue(c, report(), func(s status) {
 			c.printSelf(s)
 			c.printWarnings(s)
-			if len(s.Groups) == 0 {
+			if len(s.Groups) == 0 && s.ConsoleURL != "" {
+				c.printf("\nLeave this running, and open the console's address to create or join a group.\n")
+			} else if len(s.Groups) == 0 {
 				c.printf("\nLeave this running. In another terminal: `idrelay group create NAME`, or `idrelay join TICKET`.\n")
 			}
 		})

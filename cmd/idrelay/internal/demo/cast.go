@@ -33,6 +33,8 @@ type actor struct {
 type cast struct {
 	dir                           string
 	bridge, laptop, phone, tablet actor
+	// These join only for those who stay to explore.
+	desktop, server, camera actor
 
 	// The rogue is a member that runs altered software.
 	rogue      *relay.Group
@@ -41,8 +43,9 @@ type cast struct {
 	rogueStore *eventstore.Store
 }
 
-// Run plays the story, and tells each step as it ends.
-func Run(ctx context.Context, tell func(Step) error) (err error) {
+// Run plays the story, and tells each step as it ends. If explore is not nil, it
+// is then given the laptop, and the group stays busy until explore returns.
+func Run(ctx context.Context, tell func(Step) error, explore func(*node.Node) error) (err error) {
 	c := new(cast)
 	if c.dir, err = os.MkdirTemp("", "idrelay-demo"); err != nil {
 		return err
@@ -59,7 +62,14 @@ func Run(ctx context.Context, tell func(Step) error) (err error) {
 			return err
 		}
 	}
-	return nil
+	if explore == nil {
+		return nil
+	}
+	if err := c.settleIn(limited); err != nil {
+		return err
+	}
+	defer c.live(ctx)()
+	return explore(c.laptop.Node)
 }
 
 func (c *cast) open(name string) (*node.Node, error) {
@@ -85,7 +95,7 @@ func (c *cast) close() (err error) {
 	if c.rogueStore != nil {
 		err = errors.Join(err, c.rogueStore.Close())
 	}
-	for _, a := range []actor{c.laptop, c.phone, c.tablet, c.bridge} {
+	for _, a := range []actor{c.camera, c.server, c.desktop, c.laptop, c.phone, c.tablet, c.bridge} {
 		if a.Node != nil {
 			err = errors.Join(err, a.Close())
 		}

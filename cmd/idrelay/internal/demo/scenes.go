@@ -120,10 +120,7 @@ func (c *cast) catchUp(ctx context.Context) (s Step, err error) {
 		return s, err
 	}
 	began := time.Now()
-	if c.tablet.Node, err = c.open("tablet"); err != nil {
-		return s, err
-	}
-	if c.tablet.group, err = c.tablet.Group("demo"); err != nil {
+	if err := c.wakeTablet(); err != nil {
 		return s, err
 	}
 	entry, err := c.tablet.receive(ctx, last.ID)
@@ -133,6 +130,13 @@ func (c *cast) catchUp(ctx context.Context) (s Step, err error) {
 	s.say("switched on, it finds the bridge by itself and has %q, by %s, after %s", entry.Payload, entry.Via, time.Since(began).Round(time.Millisecond))
 	s.say("digests: tablet %s, phone %s", c.tablet.group.Status().Digest.Short(), c.phone.group.Status().Digest.Short())
 	return s, nil
+}
+
+func (c *cast) wakeTablet() (err error) {
+	if c.tablet.Node, err = c.open("tablet"); err == nil {
+		c.tablet.group, err = c.tablet.Group("demo")
+	}
+	return err
 }
 
 func (c *cast) sealSession(ctx context.Context) (s Step, err error) {

@@ -1,0 +1,115 @@
+// Package console serves a web page that shows a node and acts as its owner.
+//
+// Whoever holds the handler's URL can do all that the owner can, so the URL
+// holds a secret, which is new for each handler. The console sets no cookie and
+// logs nothing. It speaks plain HTTP: serve it on loopback.
+package console
+
+import (
+	"crypto/rand"
+	"embed"
+	"fmt"
+	"io/fs"
+	"mime"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"idrelay/node"
+	"idrelay/node/internal/ops"
+)
+
+//go:embed web
+var embedded embed.FS
+
+// offered holds the operations that the page uses. The rest stay with the control socket.
+var offered = []string{
+	"follow", "page", "download", "qr",
+	"send", "send/file", "channel/set", "ping", "doctor", "compact",
+	"group/create", "group/leave", "join", "invite", "invite/close",
+	"member/remove", "member/promote", "member/demote",
+}
+
+// Options say where a console is served.
+type Options struct {
+	// Address is the HOST:PORT in the console's URL. Requests must name that
+	// host, localhost, or the IP address at which they arrived.
+	Address string
+}
+
+// A Handler is one node's console. It expects to be at the root of its server.
+type Handler struct {
+	address, secret string
+	ops             *ops.Mux
+	indexes         *lru.Cache[node.ID, *index]
+	downloads       *lru.Cache[string, download]
+}
+
+// New returns a node's console. It runs nothing between requests, so it needs no closing.
+func New(n *node.Node, options Options) *Handler {
+	h := &Handler{address: options.Address, secret: strings.ToLower(rand.Text()), ops: ops.New(n)}
+	h.indexes, _ = lru.New[node.ID, *index](16)
+	h.downloads, _ = lru.New[string, download](64)
+	ops.Handle(h.ops, "follow", h.follow)
+	ops.Handle(h.ops, "page", h.page)
+	ops.Handle(h.ops, "download", h.prepareDownload)
+	ops.Handle(h.ops, "qr", drawQR)
+	return h
+}
+
+// URL returns the address to open in a browser. It is a secret.
+func (h *Handler) URL() string { return "http://" + h.address + "/" + h.secret + "/" }
+
+// ServeHTTP serves the page, its operations and its downloads.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	for name, value := range protections {
+		w.Header().Set(name, value)
+	}
+	first, rest, slash := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	switch {
+	case !h.knowsHost(r):
+		http.Error(w, "The console does not answer to this host name. Open the address that `idrelay status` prints.", http.StatusForbidden)
+	case !sameOrigin(r):
+		http.Error(w, "The console takes no requests from other sites.", http.StatusForbidden)
+	case first == downloadFolder:
+		h.serveDownload(w, r, rest)
+	case !h.isSecret(first):
+		http.Error(w, "The console's address holds a secret, which changes each time the node starts. Open the one that `idrelay status` prints.", http.StatusForbidden)
+	case !slash:
+		http.Redirect(w, r, r.URL.Path+"/", http.StatusFound)
+	case strings.HasPrefix("/"+rest, ops.Prefix):
+		h.serveOperation(w, r, "/"+rest)
+	default:
+		serveAsset(w, r, rest)
+	}
+}
+
+func (h *Handler) serveOperation(w http.ResponseWriter, r *http.Request, route string) {
+	if r.Method != http.MethodPost || !slices.Contains(offered, strings.TrimPrefix(route, ops.Prefix)) {
+		http.NotFound(w, r)
+		return
+	}
+	r = r.Clone(r.Context())
+	r.URL.Path = route
+	// An operation ends by cutting off its input, which spoils the connection.
+	w.Header().Set("Connection", "close")
+	h.ops.ServeHTTP(w, r)
+	// A page cannot read trailers, so the outcome is also the last line.
+	_, _ = fmt.Fprintf(w, "\n{\"outcome\":%s}\n", w.Header().Get(ops.Trailer))
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
+	if name == "" {
+		name = "index.html"
+	}
+	content, err := fs.ReadFile(embedded, "web/"+name)
+	if err != nil || r.Method != http.MethodGet && r.Method != http.MethodHead {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", mime.TypeByExtension(path.Ext(name)))
+	_, _ = w.Write(content)
+}

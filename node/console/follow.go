@@ -1,0 +1,124 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"idrelay/node"
+	"idrelay/node/internal/ops"
+)
+
+const (
+	// spacing is the least time between two rounds of news, however busy the group.
+	spacing = 80 * time.Millisecond
+	// glance is how often to look at what announces no change: storage, warnings and calls.
+	glance = time.Second
+)
+
+// A mesh is who is in a group, and how they are connected.
+type mesh struct {
+	Members []node.Member      `json:"members"`
+	Peers   []node.Peer        `json:"peers"`
+	Links   [][2]node.MemberID `json:"links"`
+	Invites []node.Invite      `json:"invites"`
+}
+
+// A call has a status if this node is in it.
+type call struct {
+	ops.CallInfo
+	Status *node.CallStatus `json:"status,omitempty"`
+}
+
+// A teller sends each topic only when it has changed.
+type teller struct {
+	call *ops.Call
+	told map[string][]byte
+	err  error
+}
+
+func (t *teller) tell(topic string, value any) {
+	line, err := json.Marshal(map[string]any{topic: value})
+	if err == nil && !bytes.Equal(line, t.told[topic]) {
+		t.told[topic] = line
+		err = t.call.Emit(json.RawMessage(line))
+	}
+	if err != nil {
+		t.err = err
+	}
+}
+
+// follow tells a page the state of the node and of the chosen group, for as long
+// as it listens. It sends states, never a backlog, so a slow page costs nothing.
+func (h *Handler) follow(c *ops.Call, _ struct{}) error {
+	c.IgnoreInput()
+	t := &teller{call: c, told: map[string][]byte{}}
+	board := newBoard(c)
+	defer board.close()
+	var g *node.Group
+	if c.GroupName != "" {
+		g, _ = c.Group() // the page sees from the status that its group is gone
+	}
+	var looked time.Time
+	for t.err == nil && c.Err() == nil {
+		var changed, appended <-chan struct{}
+		behind := false
+		if time.Since(looked) >= glance {
+			looked = time.Now()
+			status := c.Node.Status()
+			status.Peers = nil
+			t.tell("status", status)
+		}
+		if g != nil {
+			changed, appended = g.Changed(), g.Appended()
+			t.tell("mesh", mesh{orNone(g.Members()), orNone(g.Peers()), orNone(g.Links()), orNone(g.Invites())})
+			t.tell("calls", callsOf(g))
+			x := h.indexOf(g)
+			var err error
+			if behind, err = x.advance(c, g); err != nil {
+				return err
+			}
+			channels := x.list(g)
+			board.watch(g, channels)
+			t.tell("history", map[string]any{"channels": channels, "complete": !behind})
+		}
+		for _, s := range board.changes() {
+			if err := c.Emit(map[string]liveSession{"session": s}); err != nil {
+				return err
+			}
+		}
+		if behind {
+			continue
+		}
+		rested := time.After(spacing)
+		select {
+		case <-changed:
+		case <-appended:
+		case <-board.changed:
+		case <-time.After(glance - time.Since(looked)):
+		case <-c.Done():
+		}
+		select {
+		case <-rested:
+		case <-c.Done():
+		}
+	}
+	return t.err
+}
+
+func callsOf(g *node.Group) []call {
+	calls, participants := []call{}, g.Calls()
+	for _, name := range slices.Sorted(maps.Keys(participants)) {
+		c := call{CallInfo: ops.CallInfo{Name: name, Participants: participants[name]}}
+		if own, err := g.Call(name); err == nil {
+			c.Status = new(own.Status())
+		}
+		calls = append(calls, c)
+	}
+	return calls
+}
+
+// orNone spares the page a null.
+func orNone[T any](list []T) []T { return append([]T{}, list...) }

@@ -1,0 +1,18 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/skip2/go-qrcode"
+
+	"idrelay/node/internal/ops"
+)
+
+// drawQR gives a ticket's modules, row by row. Tickets ignore case, and capitals make a smaller code.
+func drawQR(c *ops.Call, r struct{ Ticket string }) error {
+	code, err := qrcode.New(strings.ToUpper(r.Ticket), qrcode.Low)
+	if err != nil {
+		return err
+	}
+	return c.Emit(map[string][][]bool{"rows": code.Bitmap()})
+}
