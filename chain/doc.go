@@ -21,6 +21,6 @@ var (
 	ErrSignature = errors.New("bad signature")
 	// ErrTooLarge marks a payload over MaxPayload.
 	ErrTooLarge = errors.New("payload too large")
-	// ErrVersion marks an event from a later protocol version.
-	ErrVersion = errors.New("written by a newer protocol version; upgrade idrelay")
+	// errVersion marks an event from a later protocol version.
+	errVersion = errors.New("written by a newer protocol version; upgrade idrelay")
 )

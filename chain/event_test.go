@@ -97,7 +97,7 @@ func TestTheLargestEventFitsARecord(t *testing.T) {
 		Expires: maxNumber, Blobs: slices.Repeat([]BlobRef{{Size: maxNumber, Expires: maxNumber}}, maxBlobs),
 	})
 	record := Append(nil, e)
-	if _, err := accept(record); err != nil || len(record) != e.Size() || len(record) > MaxRecord {
+	if _, err := accept(record); err != nil || len(record) != e.Size() || len(record) > maxRecord {
 		t.Errorf("a record of %d bytes with Size %d: %v", len(record), e.Size(), err)
 	}
 }

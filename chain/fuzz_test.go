@@ -14,7 +14,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		events, err := Parse(data)
 		if err != nil {
-			if !errors.Is(err, ErrMalformed) && !errors.Is(err, ErrVersion) {
+			if !errors.Is(err, ErrMalformed) && !errors.Is(err, errVersion) {
 				t.Fatalf("an error of no class: %v", err)
 			}
 			return

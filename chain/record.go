@@ -10,8 +10,8 @@ import (
 //	header length (2 bytes) | header | signature | body length + 1, or 0 if absent (4 bytes) | body
 const recordOverhead = 2 + len(Signature{}) + 4
 
-// MaxRecord is the size of the largest record.
-const MaxRecord = recordOverhead + maxHeader + saltSize + MaxPayload + edgeAllowance
+// maxRecord is the size of the largest record.
+const maxRecord = recordOverhead + maxHeader + saltSize + MaxPayload + edgeAllowance
 
 // Size returns the length of the event's record.
 func (e *Event) Size() int { return recordOverhead + len(e.encoded) + len(e.Body) }
@@ -102,7 +102,7 @@ func (e *Event) parseHeader() error {
 		return fmt.Errorf("%w: header over %d bytes", ErrMalformed, maxHeader)
 	}
 	if laterVersion(e.encoded) {
-		return ErrVersion
+		return errVersion
 	}
 	if err := Decode(e.encoded, &e.Header); err != nil {
 		return err

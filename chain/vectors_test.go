@@ -4,23 +4,21 @@ import (
 	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"flag"
-	"os"
 	"slices"
 	"testing"
+
+	"idrelay/chain/vectortest"
 )
 
-var refusals = map[string]error{"": nil, "malformed": ErrMalformed, "signature": ErrSignature, "version": ErrVersion}
+var refusals = map[string]error{"": nil, "malformed": ErrMalformed, "signature": ErrSignature, "version": errVersion}
 
 type eventVector struct {
-	Name    string   `json:"name"`
-	Refusal string   `json:"refusal,omitempty"`
-	Record  hexBytes `json:"record"`
-	ID      ID       `json:"id,omitzero"`
-	Payload hexBytes `json:"payload,omitempty"`
+	Name    string         `json:"name"`
+	Refusal string         `json:"refusal,omitempty"`
+	Record  vectortest.Hex `json:"record"`
+	ID      ID             `json:"id,omitzero"`
+	Payload vectortest.Hex `json:"payload,omitempty"`
 }
 
 func eventVectors() []eventVector {
@@ -82,7 +80,7 @@ func eventVectors() []eventVector {
 }
 
 func TestEventVectors(t *testing.T) {
-	for _, v := range pinned(t, "events.json", eventVectors()) {
+	for _, v := range vectortest.Pinned(t, "events.json", eventVectors()) {
 		events, err := accept(v.Record)
 		if !errors.Is(err, refusals[v.Refusal]) {
 			t.Errorf("%s: got %v, want %q", v.Name, err, v.Refusal)
@@ -102,13 +100,13 @@ func TestTheStandardLibraryAgreesOnAnEvent(t *testing.T) {
 }
 
 type forkVector struct {
-	Name    string   `json:"name"`
-	Refusal string   `json:"refusal,omitempty"`
-	Proof   hexBytes `json:"proof"`
-	Group   ID       `json:"group,omitzero"`
-	Author  Key      `json:"author,omitzero"`
-	Tenure  ID       `json:"tenure,omitzero"`
-	Seq     uint64   `json:"seq,omitempty"`
+	Name    string         `json:"name"`
+	Refusal string         `json:"refusal,omitempty"`
+	Proof   vectortest.Hex `json:"proof"`
+	Group   ID             `json:"group,omitzero"`
+	Author  Key            `json:"author,omitzero"`
+	Tenure  ID             `json:"tenure,omitzero"`
+	Seq     uint64         `json:"seq,omitempty"`
 }
 
 func forkVectors() []forkVector {
@@ -136,39 +134,10 @@ func forkVectors() []forkVector {
 }
 
 func TestForkVectors(t *testing.T) {
-	for _, v := range pinned(t, "forks.json", forkVectors()) {
+	for _, v := range vectortest.Pinned(t, "forks.json", forkVectors()) {
 		fork, err := CheckFork(v.Proof)
 		if !errors.Is(err, refusals[v.Refusal]) || fork != (Fork{Group: v.Group, Author: v.Author, Tenure: v.Tenure, Seq: v.Seq}) {
 			t.Errorf("%s: got %+v and %v, want %q", v.Name, fork, err, v.Refusal)
 		}
 	}
-}
-
-var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
-
-// pinned returns what a vector file holds, which must be what this code makes.
-func pinned[T any](t *testing.T, name string, made T) (stored T) {
-	t.Helper()
-	path := "../docs/vectors/" + name
-	want, err := json.MarshalIndent(made, "", "  ")
-	if want = append(want, '\n'); err == nil && *update {
-		err = os.WriteFile(path, want, 0o644)
-	}
-	got, readErr := os.ReadFile(path)
-	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
-		t.Fatal(err)
-	}
-	if !bytes.Equal(got, want) {
-		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
-	}
-	return stored
-}
-
-type hexBytes []byte
-
-func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(nil, text)
-	return err
 }

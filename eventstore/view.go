@@ -129,11 +129,6 @@ func (v *View) Length(tenure chain.ID) uint64 {
 	return 0
 }
 
-// IsTip reports whether ref is the last linked event of a branch.
-func (v *View) IsTip(ref chain.Ref) bool {
-	return slices.ContainsFunc(v.byTenure[ref.Tenure], func(n int) bool { return v.branches[n].tip() == ref })
-}
-
 // Reinstated returns the current members whose removal this node once applied.
 func (v *View) Reinstated() (tenures []*group.Tenure) {
 	for _, act := range v.acts {

@@ -43,7 +43,7 @@ type Call struct {
 	chosen       map[chain.Key]Tracks
 	key          *epochKey
 	listeners    map[*listener]struct{}
-	seqs         [MaxTracks]uint64
+	seqs         [maxTracks]uint64
 	sent         uint64
 	uploaded     uint64
 }
@@ -79,8 +79,8 @@ func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
 	if r := s.rooms[name]; r != nil && r.call != nil {
 		return nil, fmt.Errorf("this node is already in the call %q", name)
 	}
-	if len(s.group.Offering(offerPrefix + name)[offerPrefix+name]) >= MaxParticipants {
-		return nil, fmt.Errorf("the call is full: it holds %d", MaxParticipants)
+	if len(s.group.Offering(offerPrefix + name)[offerPrefix+name]) >= maxParticipants {
+		return nil, fmt.Errorf("the call is full: it holds %d", maxParticipants)
 	}
 	withdraw, err := s.group.Offer(offerPrefix + name)
 	if err != nil {
@@ -154,8 +154,8 @@ func (c *Call) Send(track uint8, payload []byte) error {
 	switch {
 	case c.ctx.Err() != nil:
 		return ErrLeft
-	case track >= MaxTracks:
-		return fmt.Errorf("tracks are numbered from 0 to %d", MaxTracks-1)
+	case track >= maxTracks:
+		return fmt.Errorf("tracks are numbered from 0 to %d", maxTracks-1)
 	case len(payload) > MaxPacket:
 		return fmt.Errorf("%w: a packet of %d bytes, and the limit is %d", chain.ErrTooLarge, len(payload), MaxPacket)
 	}

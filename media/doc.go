@@ -16,10 +16,10 @@ package media
 const (
 	// MaxPacket is the largest packet, in bytes.
 	MaxPacket = 8 << 10
-	// MaxTracks is how many tracks a sender has. They are numbered from 0.
-	MaxTracks = 64
-	// MaxParticipants is the size of the largest call.
-	MaxParticipants = 32
+	// maxTracks is how many tracks a sender has. They are numbered from 0.
+	maxTracks = 64
+	// maxParticipants is the size of the largest call.
+	maxParticipants = 32
 	// meshSize is the most participants that each send to each.
 	meshSize = 6
 )

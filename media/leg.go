@@ -31,7 +31,7 @@ type legRequest struct {
 }
 
 func (r *legRequest) valid() bool {
-	return checkName(r.Call) == nil && len(r.Wants) <= MaxParticipants &&
+	return checkName(r.Call) == nil && len(r.Wants) <= maxParticipants &&
 		!slices.ContainsFunc(r.Wants, func(w want) bool { return len(w.Via) >= maxHops })
 }
 

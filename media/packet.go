@@ -38,7 +38,7 @@ func idOf(member chain.Key) senderID { return senderID(member[:]) }
 type packet []byte
 
 func (p packet) wellFormed() bool {
-	return len(p) >= headSize+16 && len(p) <= maxSealed && p[0] <= maxHops && p.track() < MaxTracks
+	return len(p) >= headSize+16 && len(p) <= maxSealed && p[0] <= maxHops && p.track() < maxTracks
 }
 
 func (p packet) sender() senderID { return senderID(p[atSender:]) }
@@ -84,7 +84,7 @@ const keptKeys = 8
 // An opener decrypts one sender's packets, each at most once, and counts them.
 type opener struct {
 	keys           []*epochKey
-	tracks         [MaxTracks]*trackState
+	tracks         [maxTracks]*trackState
 	received, lost uint64
 }
 
@@ -96,7 +96,7 @@ type trackState struct {
 
 func (o *opener) addKey(k *epochKey) {
 	if len(o.keys) > 0 && o.keys[0].Stay != k.Stay {
-		o.keys, o.tracks = nil, [MaxTracks]*trackState{}
+		o.keys, o.tracks = nil, [maxTracks]*trackState{}
 	}
 	o.keys = append(o.keys[max(len(o.keys)+1-keptKeys, 0):], k.ready())
 }

@@ -46,7 +46,7 @@ func (c *Call) survey() *world {
 	}
 	// If too many joined at once, all leave out the same ones.
 	slices.SortFunc(w.participants, chain.Key.Compare)
-	w.participants = w.participants[:min(len(w.participants), MaxParticipants)]
+	w.participants = w.participants[:min(len(w.participants), maxParticipants)]
 	for _, link := range s.group.Links() {
 		w.links[link] = true
 	}

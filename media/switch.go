@@ -15,7 +15,7 @@ import (
 const (
 	maxRooms = 64
 	// maxLegs is how many legs one call may have from a node, and legsEach how many of them one member.
-	maxLegs  = 2 * MaxParticipants
+	maxLegs  = 2 * maxParticipants
 	legsEach = 4
 )
 
@@ -112,7 +112,7 @@ func (s *Switch) rewireLocked(r *room) {
 		// The first way for a sender serves all, or its packets would come twice.
 		if i := slices.IndexFunc(asks[next], func(other want) bool { return other.Sender == w.Sender }); i >= 0 {
 			asks[next][i].Tracks |= w.Tracks
-		} else if next != s.self && len(asks[next]) < MaxParticipants {
+		} else if next != s.self && len(asks[next]) < maxParticipants {
 			asks[next] = append(asks[next], want{Sender: w.Sender, Via: rest, Tracks: w.Tracks})
 		}
 	}

@@ -139,7 +139,7 @@ func (f *Fetcher) fetchFrom(source chain.Key, ref chain.BlobRef, d *blob.Downloa
 		}
 	}
 	if f.unanswering[source] = s == nil; s == nil {
-		return ErrNoRoute
+		return errNoRoute
 	}
 	delete(f.streams, source)
 	switch err = transfer(s, ref, d, progress); {

@@ -18,8 +18,8 @@ const (
 	suspicionTime = 2 * time.Minute
 )
 
-// ErrNoRoute is returned for a member that cannot be reached now.
-var ErrNoRoute = errors.New("the member is offline, or more than max-hops bridges away")
+// errNoRoute is returned for a member that cannot be reached now.
+var errNoRoute = errors.New("the member is offline, or more than max-hops bridges away")
 
 // A Handler serves a stream from a member. The stream is closed when it
 // returns, and aborted if it returns an error or either end stops being a member.
@@ -45,7 +45,7 @@ func (g *Group) Dial(ctx context.Context, member chain.Key, service string) (s *
 		return g.dialSelf(ctx, service)
 	}
 	var tried [][]chain.Key
-	for err = ErrNoRoute; len(tried) < routeAttempts && ctx.Err() == nil; {
+	for err = errNoRoute; len(tried) < routeAttempts && ctx.Err() == nil; {
 		via, ok := g.route(member)
 		if !ok || slices.ContainsFunc(tried, func(old []chain.Key) bool { return slices.Equal(old, via) }) {
 			break
@@ -71,7 +71,7 @@ func (g *Group) openOnLink(ctx context.Context, neighbour chain.Key, service str
 	l := g.links[neighbour]
 	g.mu.Unlock()
 	if l == nil {
-		return nil, ErrNoRoute
+		return nil, errNoRoute
 	}
 	s, err := g.host.open(ctx, l.conn, preface{g.tag, service})
 	if err == nil {

@@ -19,8 +19,8 @@ const (
 	MaxFrame = 64 << 10
 	// MaxState is the largest app state, which with its MAC must fit one message.
 	MaxState = 16<<20 - 1<<10
-	// DefaultWindow is how many bytes of recent frames a writer keeps.
-	DefaultWindow = 64 << 20
+	// defaultWindow is how many bytes of recent frames a writer keeps.
+	defaultWindow = 64 << 20
 )
 
 var (
@@ -28,8 +28,8 @@ var (
 	ErrClosed = errors.New("the session is closed")
 	// ErrBacklog is returned while too many checkpoints wait to be taken.
 	ErrBacklog = errors.New("too many checkpoints wait for the disk")
-	// ErrTampered is returned for a stream that is not as its writer sent it.
-	ErrTampered = errors.New("the stream was tampered with")
+	// errTampered is returned for a stream that is not as its writer sent it.
+	errTampered = errors.New("the stream was tampered with")
 	// ErrGone is returned when the writer has no such session, or no longer has it.
 	ErrGone = errors.New("the writer does not have the session")
 )

@@ -124,7 +124,7 @@ func (m Message) cost() int {
 func (a *authenticator) open(raw []byte) (Message, error) {
 	end := len(raw) - sha256.Size
 	if end < headSize || !hmac.Equal(a.sum(raw[:end]), raw[end:]) {
-		return Message{}, ErrTampered
+		return Message{}, errTampered
 	}
 	at := Position{Index: binary.BigEndian.Uint64(raw[1:]), Segment: binary.BigEndian.Uint64(raw[9:])}
 	return Message{kind: raw[0], at: at, body: raw[headSize:end]}, nil

@@ -156,18 +156,18 @@ func (r *Receiver) advance(m Message, first bool) error {
 	switch m.kind {
 	case typeStart, typeState:
 		if len(m.body) < len(Salt{}) || at.Index < r.at.Index || at.Segment < r.at.Segment || at.Index > maxIndex || at.Segment > maxIndex {
-			return ErrTampered
+			return errTampered
 		}
 		// The checkpoint of an earlier segment may be settled, and would never check the state.
 		if m.kind == typeState && at.Segment == r.at.Segment {
-			return ErrTampered
+			return errTampered
 		}
 	case typeRecords, typeEnd:
 		if first || at != r.at || at.skip(m.body) != nil {
-			return ErrTampered
+			return errTampered
 		}
 	default:
-		return ErrTampered
+		return errTampered
 	}
 	r.at, r.placed = at, true
 	return nil

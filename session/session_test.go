@@ -224,7 +224,7 @@ func TestMeddlingIsNoticedAndNoForgedFrameIsDelivered(t *testing.T) {
 					write(t, w, frame)
 					v.read()
 				}
-				if err := <-v.outcome; !errors.Is(err, ErrTampered) {
+				if err := <-v.outcome; !errors.Is(err, errTampered) {
 					t.Fatalf("got %v", err)
 				}
 				v.connect(w, nil)

@@ -86,7 +86,7 @@ func TestReportsOnAStreamThatStraysFromItsCheckpoints(t *testing.T) {
 }
 
 func TestAStateMustFollowASegmentThatIsStillToBeChecked(t *testing.T) {
-	for segment, want := range map[uint64]error{1: ErrTampered, 2: nil} {
+	for segment, want := range map[uint64]error{1: errTampered, 2: nil} {
 		r := NewReceiver(id, Header{}, parties, false)
 		r.at = Position{Index: 2, Segment: 1}
 		state := Message{typeState, Position{Index: 3, Segment: segment}, slices.Concat(make([]byte, len(Salt{})), []byte("state"))}

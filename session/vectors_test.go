@@ -6,18 +6,16 @@ import (
 	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"flag"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/vectortest"
 )
 
 type vectorFile struct {
@@ -35,52 +33,52 @@ type label struct {
 
 type headerVector struct {
 	label
-	Payload    hexBytes `json:"payload"`
-	Key        hexBytes `json:"key,omitempty"`
-	Frames     uint64   `json:"frames,omitempty"`
-	IntervalMs uint64   `json:"interval_ms,omitempty"`
-	Audited    bool     `json:"audited,omitempty"`
-	Kind       string   `json:"kind,omitempty"`
+	Payload    vectortest.Hex `json:"payload"`
+	Key        vectortest.Hex `json:"key,omitempty"`
+	Frames     uint64         `json:"frames,omitempty"`
+	IntervalMs uint64         `json:"interval_ms,omitempty"`
+	Audited    bool           `json:"audited,omitempty"`
+	Kind       string         `json:"kind,omitempty"`
 }
 
 type checkpointVector struct {
 	label
-	Payload hexBytes `json:"payload"`
-	Session chain.ID `json:"session,omitzero"`
-	Segment uint64   `json:"segment,omitempty"`
-	Prev    chain.ID `json:"prev,omitzero"`
-	First   uint64   `json:"first,omitempty"`
-	Count   uint64   `json:"count,omitempty"`
-	Root    chain.ID `json:"root,omitzero"`
-	FromMs  int64    `json:"from_ms,omitempty"`
-	ToMs    int64    `json:"to_ms,omitempty"`
-	State   chain.ID `json:"state,omitzero"`
-	Ending  Ending   `json:"ending,omitempty"`
+	Payload vectortest.Hex `json:"payload"`
+	Session chain.ID       `json:"session,omitzero"`
+	Segment uint64         `json:"segment,omitempty"`
+	Prev    chain.ID       `json:"prev,omitzero"`
+	First   uint64         `json:"first,omitempty"`
+	Count   uint64         `json:"count,omitempty"`
+	Root    chain.ID       `json:"root,omitzero"`
+	FromMs  int64          `json:"from_ms,omitempty"`
+	ToMs    int64          `json:"to_ms,omitempty"`
+	State   chain.ID       `json:"state,omitzero"`
+	Ending  Ending         `json:"ending,omitempty"`
 }
 
 type rootVector struct {
 	label
-	Salt   hexBytes   `json:"salt"`
-	Frames []hexBytes `json:"frames,omitempty"`
-	Root   chain.ID   `json:"root"`
+	Salt   vectortest.Hex   `json:"salt"`
+	Frames []vectortest.Hex `json:"frames,omitempty"`
+	Root   chain.ID         `json:"root"`
 }
 
 // An endsVector is what all the streams share.
 type endsVector struct {
-	Session       chain.ID  `json:"session"`
-	Writer        chain.Key `json:"writer"`
-	Watcher       chain.Key `json:"watcher"`
-	WriterSecret  hexBytes  `json:"writer_secret"`
-	WatcherSecret hexBytes  `json:"watcher_secret"`
-	Header        hexBytes  `json:"header"`
+	Session       chain.ID       `json:"session"`
+	Writer        chain.Key      `json:"writer"`
+	Watcher       chain.Key      `json:"watcher"`
+	WriterSecret  vectortest.Hex `json:"writer_secret"`
+	WatcherSecret vectortest.Hex `json:"watcher_secret"`
+	Header        vectortest.Hex `json:"header"`
 }
 
 type streamVector struct {
 	label
-	Greeting hexBytes   `json:"greeting"`
-	MACKey   hexBytes   `json:"mac_key"`
-	Messages []hexBytes `json:"messages"`
-	Frames   []hexBytes `json:"frames,omitempty"`
+	Greeting vectortest.Hex   `json:"greeting"`
+	MACKey   vectortest.Hex   `json:"mac_key"`
+	Messages []vectortest.Hex `json:"messages"`
+	Frames   []vectortest.Hex `json:"frames,omitempty"`
 }
 
 var vectorSalt = Salt([]byte("0123456789abcdef"))
@@ -96,9 +94,9 @@ func filled(b byte) []byte             { return bytes.Repeat([]byte{b}, 32) }
 func member(n byte) chain.Key          { return chain.NewSigner([32]byte(filled(n))).Key() }
 func x25519(b []byte) *ecdh.PrivateKey { return must(ecdh.X25519().NewPrivateKey(b)) }
 
-func words(text string) (frames []hexBytes) {
+func words(text string) (frames []vectortest.Hex) {
 	for word := range strings.FieldsSeq(text) {
-		frames = append(frames, hexBytes(word))
+		frames = append(frames, vectortest.Hex(word))
 	}
 	return frames
 }
@@ -161,7 +159,7 @@ func checkpointVectors(t *testing.T) []checkpointVector {
 }
 
 func rootVectors() []rootVector {
-	of := func(name string, frames []hexBytes) rootVector {
+	of := func(name string, frames []vectortest.Hex) rootVector {
 		leaves := [][]byte{vectorSalt[:]}
 		for _, frame := range frames {
 			leaves = append(leaves, frame)
@@ -170,7 +168,7 @@ func rootVectors() []rootVector {
 	}
 	two := of("two frames", words("one two"))
 	return []rootVector{
-		of("no frames", nil), of("an empty frame", []hexBytes{{}}), two,
+		of("no frames", nil), of("an empty frame", []vectortest.Hex{{}}), two,
 		of("a full tree", words("a b c")), of("seven leaves", words("a b c d e f")),
 		{label{"frames swapped", "mismatch"}, two.Salt, words("two one"), two.Root},
 		{label{"another salt", "mismatch"}, make([]byte, len(Salt{})), two.Frames, two.Root},
@@ -184,7 +182,7 @@ func streamVectors(e endsVector) []streamVector {
 		info := slices.Concat([]byte("idrelay/1/session-mac\x00"), e.Writer[:], watcher[:], own.PublicKey().Bytes(), greeting)
 		return must(hkdf.Key(sha256.New, must(own.ECDH(other)), e.Session[:], string(info), 32))
 	}
-	seal := func(key []byte, messages ...Message) (raw []hexBytes) {
+	seal := func(key []byte, messages ...Message) (raw []vectortest.Hex) {
 		mac := &authenticator{hmac: hmac.New(sha256.New, key)}
 		for _, m := range messages {
 			raw = append(raw, mac.seal(nil, m.kind, m.at, m.body))
@@ -203,7 +201,7 @@ func streamVectors(e endsVector) []streamVector {
 	whole := []Message{begin, {typeRecords, at(0, 0), framed("one two |")}, {typeRecords, at(2, 1), nil}, rest, end}
 	good := stream(label{Name: "from frame 0, with a heartbeat"}, zero, "one two three four", whole...)
 	m := good.Messages
-	meddled := func(l label, frames string, messages ...hexBytes) streamVector {
+	meddled := func(l label, frames string, messages ...vectortest.Hex) streamVector {
 		return streamVector{l, good.Greeting, good.MACKey, messages, words(frames)}
 	}
 	tampered := func(name string) label { return label{name, "tampered"} }
@@ -212,12 +210,12 @@ func streamVectors(e endsVector) []streamVector {
 		stream(label{Name: "resumed"}, []Position{at(2, 1)}, "three four", Message{typeStart, at(2, 1), salt}, rest, end),
 		stream(label{Name: "late, from a state"}, nil, "three four", Message{typeState, at(2, 1), state}, rest, end),
 		stream(label{Name: "a gap"}, zero, "three four", begin, Message{typeStart, at(2, 1), salt}, rest, end),
-		meddled(label{"no such session", "gone"}, "", hexBytes{}),
+		meddled(label{"no such session", "gone"}, "", vectortest.Hex{}),
 		meddled(label{"no end", "cut"}, "one two", m[0], m[1]),
 		meddled(tampered("a frame altered"), "", m[0], bytes.Replace(m[1], []byte("two"), []byte("TWO"), 1)),
 		meddled(tampered("a message repeated"), "one two", m[0], m[1], m[1]),
 		meddled(tampered("a heartbeat left out"), "one two", m[0], m[1], m[3]),
-		meddled(tampered("an empty message later on"), "", m[0], hexBytes{}),
+		meddled(tampered("an empty message later on"), "", m[0], vectortest.Hex{}),
 		meddled(tampered("made for another watcher"), "", seal(keyFor(member(3), good.Greeting), begin)...),
 		stream(tampered("records before a start"), zero, "", whole[1]),
 		stream(tampered("an index skipped"), zero, "", begin, rest),
@@ -232,8 +230,8 @@ func streamVectors(e endsVector) []streamVector {
 
 func TestVectors(t *testing.T) {
 	ends := endsVector{id, member(1), member(2), filled(0xa1), filled(0xb2), chain.Encode(vectorWriter().Header())}
-	file := pinned(t, "session.json", vectorFile{headerVectors(), checkpointVectors(t), rootVectors(), ends, streamVectors(ends)})
-	refusals := map[string]error{"malformed": chain.ErrMalformed, "tampered": ErrTampered, "gone": ErrGone, "cut": io.EOF}
+	file := vectortest.Pinned(t, "session.json", vectorFile{headerVectors(), checkpointVectors(t), rootVectors(), ends, streamVectors(ends)})
+	refusals := map[string]error{"malformed": chain.ErrMalformed, "tampered": errTampered, "gone": ErrGone, "cut": io.EOF}
 	accepted := func(l label, err error) bool {
 		if !errors.Is(err, refusals[l.Refusal]) {
 			t.Errorf("%s: got %v, want %q", l.Name, err, l.Refusal)
@@ -276,8 +274,8 @@ func TestVectors(t *testing.T) {
 }
 
 // replay returns the greeting that a watcher sends, and the frames that it takes from a stream.
-func replay(e endsVector, header Header, v streamVector) (greeting hexBytes, frames []hexBytes, err error) {
-	from := must(ReadGreeting(&recording{unread: []hexBytes{v.Greeting}})).From
+func replay(e endsVector, header Header, v streamVector) (greeting vectortest.Hex, frames []vectortest.Hex, err error) {
+	from := must(ReadGreeting(&recording{unread: []vectortest.Hex{v.Greeting}})).From
 	r := NewReceiver(e.Session, header, Parties{e.Writer, e.Watcher}, len(from) == 0)
 	if len(from) > 0 {
 		r.at = from[0]
@@ -294,8 +292,8 @@ func replay(e endsVector, header Header, v streamVector) (greeting hexBytes, fra
 }
 
 type recording struct {
-	unread  []hexBytes
-	written hexBytes
+	unread  []vectortest.Hex
+	written vectortest.Hex
 }
 
 func (r *recording) Abort() {}
@@ -311,33 +309,4 @@ func (r *recording) ReadMessage([]byte, int) (message []byte, err error) {
 	}
 	message, r.unread = r.unread[0], r.unread[1:]
 	return message, nil
-}
-
-var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
-
-// pinned returns what a vector file holds, which must be what this code makes.
-func pinned[T any](t *testing.T, name string, made T) (stored T) {
-	t.Helper()
-	path := "../docs/vectors/" + name
-	want, err := json.MarshalIndent(made, "", "  ")
-	if want = append(want, '\n'); err == nil && *update {
-		err = os.WriteFile(path, want, 0o644)
-	}
-	got, readErr := os.ReadFile(path)
-	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
-		t.Fatal(err)
-	}
-	if !bytes.Equal(got, want) {
-		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
-	}
-	return stored
-}
-
-type hexBytes []byte
-
-func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(nil, text)
-	return err
 }

@@ -76,7 +76,7 @@ func NewWriter(o Options) (*Writer, error) {
 
 func newWriter(o Options, key *ecdh.PrivateKey, salt Salt) *Writer {
 	w := &Writer{
-		key: key, salt: salt, limits: o.Limits, window: window{limit: cmp.Or(o.Window, DefaultWindow)}, due: make(chan struct{}, 1),
+		key: key, salt: salt, limits: o.Limits, window: window{limit: cmp.Or(o.Window, defaultWindow)}, due: make(chan struct{}, 1),
 		header: Header{
 			Key: [32]byte(key.PublicKey().Bytes()), Frames: o.Frames, IntervalMs: uint64(o.Interval.Milliseconds()),
 			Audited: o.Audited, Kind: o.Kind,

@@ -10,18 +10,18 @@ import (
 
 // The kinds of act.
 const (
-	KindGenesis = "group.genesis"
-	KindSetting = "group.setting"
-	KindInvite  = "invite.open"
-	KindClose   = "invite.close"
-	KindJoin    = "member.join"
-	KindAdmit   = "member.admit"
-	KindPromote = "member.promote"
-	KindDemote  = "member.demote"
+	kindGenesis = "group.genesis"
+	kindSetting = "group.setting"
+	kindInvite  = "invite.open"
+	kindClose   = "invite.close"
+	kindJoin    = "member.join"
+	kindAdmit   = "member.admit"
+	kindPromote = "member.promote"
+	kindDemote  = "member.demote"
 	KindRemove  = "member.remove"
 	KindLeave   = "member.leave"
-	KindName    = "member.name"
-	KindFork    = "member.fork"
+	kindName    = "member.name"
+	kindFork    = "member.fork"
 )
 
 const (
@@ -47,18 +47,18 @@ type body interface {
 }
 
 var bodies = map[string]func() body{
-	KindGenesis: func() body { return new(genesis) },
-	KindSetting: func() body { return new(setting) },
-	KindInvite:  func() body { return new(invite) },
-	KindClose:   func() body { return new(closure) },
-	KindJoin:    func() body { return new(join) },
-	KindAdmit:   func() body { return new(admit) },
-	KindPromote: func() body { return new(promotion) },
-	KindDemote:  func() body { return new(demotion) },
+	kindGenesis: func() body { return new(genesis) },
+	kindSetting: func() body { return new(setting) },
+	kindInvite:  func() body { return new(invite) },
+	kindClose:   func() body { return new(closure) },
+	kindJoin:    func() body { return new(join) },
+	kindAdmit:   func() body { return new(admit) },
+	kindPromote: func() body { return new(promotion) },
+	kindDemote:  func() body { return new(demotion) },
 	KindRemove:  func() body { return new(removal) },
 	KindLeave:   func() body { return new(leave) },
-	KindName:    func() body { return new(rename) },
-	KindFork:    func() body { return new(forkProof) },
+	kindName:    func() body { return new(rename) },
+	kindFork:    func() body { return new(forkProof) },
 }
 
 // IsAct reports whether events of a kind bear on membership or policy.
@@ -67,7 +67,7 @@ func IsAct(kind string) bool { return bodies[kind] != nil }
 // Parse returns the act that an event is, or nil for an ordinary event. An
 // error needs no context: no node will ever link that event.
 func Parse(e *chain.Event) (*Act, error) {
-	if (e.Seq == 0) != (e.Kind == KindGenesis || e.Kind == KindJoin) || e.Group.IsZero() != (e.Kind == KindGenesis) {
+	if (e.Seq == 0) != (e.Kind == kindGenesis || e.Kind == kindJoin) || e.Group.IsZero() != (e.Kind == kindGenesis) {
 		return nil, fmt.Errorf("%w: only a genesis opens a group, and only it or a join opens a tenure", chain.ErrMalformed)
 	}
 	if !IsAct(e.Kind) {

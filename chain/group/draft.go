@@ -9,8 +9,8 @@ import (
 	"idrelay/chain"
 )
 
-// MaxUses is the most people that one invite can be for.
-const MaxUses = 10_000
+// maxUses is the most people that one invite can be for.
+const maxUses = 10_000
 
 // ErrNotAllowed marks an act that its author's role does not permit.
 var ErrNotAllowed = errors.New("not allowed")
@@ -34,7 +34,7 @@ func NewGenesis(founder *chain.Signer, groupName, founderName string, now time.T
 	if err := b.check(nil); err != nil {
 		return nil, err
 	}
-	return open(founder, chain.ID{}, now, draft(KindGenesis, b))
+	return open(founder, chain.ID{}, now, draft(kindGenesis, b))
 }
 
 // NewJoin signs the event that asks to join by an invite.
@@ -43,21 +43,21 @@ func NewJoin(joiner, secret *chain.Signer, group chain.ID, by chain.Ref, name st
 		return nil, err
 	}
 	b := &join{Invite: by, Key: secret.Key(), Proof: ProveInvite(secret, group, by.ID, joiner.Key()), Name: name}
-	return open(joiner, group, now, draft(KindJoin, b))
+	return open(joiner, group, now, draft(kindJoin, b))
 }
 
 // Admit drafts the act that lets a join in.
-func Admit(join chain.ID) chain.Draft { return draft(KindAdmit, &admit{Join: join}) }
+func Admit(join chain.ID) chain.Draft { return draft(kindAdmit, &admit{Join: join}) }
 
 // Leave drafts the act that ends its author's tenure.
 func Leave() chain.Draft { return draft(KindLeave, &leave{}) }
 
 // Rename drafts the act that changes its author's name.
-func Rename(name string) chain.Draft { return draft(KindName, &rename{Name: name}) }
+func Rename(name string) chain.Draft { return draft(kindName, &rename{Name: name}) }
 
 // ReportFork drafts the act that records two events of one position.
 func ReportFork(a, b *chain.Event) chain.Draft {
-	return draft(KindFork, &forkProof{Proof: chain.ProveFork(a, b)})
+	return draft(kindFork, &forkProof{Proof: chain.ProveFork(a, b)})
 }
 
 // basis returns what an official act by this key would rest on.
@@ -81,17 +81,17 @@ func (s *State) founderOnly(by chain.Key, doing string) error {
 
 // OpenInvite drafts an invite for whoever holds the secret half of key.
 func (s *State) OpenInvite(by, key chain.Key, uses int, expires time.Time) (chain.Draft, error) {
-	if uses < 1 || uses > MaxUses {
-		return chain.Draft{}, fmt.Errorf("an invite has 1 to %d uses", MaxUses)
+	if uses < 1 || uses > maxUses {
+		return chain.Draft{}, fmt.Errorf("an invite has 1 to %d uses", maxUses)
 	}
 	on, err := s.basis(by, "invite")
-	return draft(KindInvite, &invite{Basis: on, Key: key, Uses: uint32(uses), Expires: expires.UnixMilli()}), err
+	return draft(kindInvite, &invite{Basis: on, Key: key, Uses: uint32(uses), Expires: expires.UnixMilli()}), err
 }
 
 // CloseInvite drafts the act that closes an invite.
 func (s *State) CloseInvite(by chain.Key, i *Invite) (chain.Draft, error) {
 	on, err := s.basis(by, "close an invite")
-	return draft(KindClose, &closure{Basis: on, Invite: i.Ref}), err
+	return draft(kindClose, &closure{Basis: on, Invite: i.Ref}), err
 }
 
 // Promote drafts the act that makes a member an admin.
@@ -100,7 +100,7 @@ func (s *State) Promote(by chain.Key, t *Tenure) (chain.Draft, error) {
 	if err == nil && t.Role != Member {
 		err = fmt.Errorf("%q already has the role %s", t.Name, t.Role)
 	}
-	return draft(KindPromote, &promotion{Tenure: t.ID}), err
+	return draft(kindPromote, &promotion{Tenure: t.ID}), err
 }
 
 // Demote drafts the act that ends one of an admin's promotions. The acts that
@@ -112,7 +112,7 @@ func (s *State) Demote(by chain.Key, t *Tenure, cut []chain.Ref) (chain.Draft, e
 	if t.Role != Admin {
 		return chain.Draft{}, fmt.Errorf("%q is not an admin", t.Name)
 	}
-	return draft(KindDemote, &demotion{Promotion: s.livePromotions(t)[0].ref, Cut: cut}), nil
+	return draft(kindDemote, &demotion{Promotion: s.livePromotions(t)[0].ref, Cut: cut}), nil
 }
 
 // Remove drafts the act that ends a tenure. Its events count up to cut.
@@ -148,5 +148,5 @@ func (s *State) Set(by chain.Key, key Setting, value uint64) (chain.Draft, error
 	for _, old := range values[max(len(values)-maxNamed, 0):] {
 		b.Replaces = append(b.Replaces, old.ref)
 	}
-	return draft(KindSetting, b), err
+	return draft(kindSetting, b), err
 }

@@ -77,7 +77,7 @@ func (s *State) tallyInvites() {
 		}
 		i := &Invite{
 			Ref: act.ref, Issuer: act.Event.Author, key: b.Key,
-			Uses: int(min(b.Uses, MaxUses)), Expires: time.UnixMilli(b.Expires),
+			Uses: int(min(b.Uses, maxUses)), Expires: time.UnixMilli(b.Expires),
 		}
 		s.invites[act.ref.ID] = i
 		if len(s.tenures[act.ref.Tenure].removals) > 0 || len(b.Basis) > 0 && len(s.demotions[b.Basis[0].ID]) > 0 {

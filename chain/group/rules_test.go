@@ -30,7 +30,7 @@ func newStory(t *testing.T) *story {
 	s := &story{T: t, prev: map[chain.ID]chain.Ref{}, secret: chain.GenerateSigner()}
 	s.founder = &person{story: s, signer: chain.GenerateSigner()}
 	s.id = s.founder.record(NewGenesis(s.founder.signer, "story", "founder", time.Time{})).ID
-	s.invite = s.founder.does(KindInvite, &invite{Key: s.secret.Key(), Uses: 99, Expires: 1 << 50})
+	s.invite = s.founder.does(kindInvite, &invite{Key: s.secret.Key(), Uses: 99, Expires: 1 << 50})
 	return s
 }
 
@@ -61,7 +61,7 @@ func (s *story) joiner(by chain.Ref) *person {
 }
 
 func (p *person) admits(other *person) *person {
-	p.does(KindAdmit, &admit{Join: other.head.Tenure})
+	p.does(kindAdmit, &admit{Join: other.head.Tenure})
 	return other
 }
 
@@ -69,7 +69,7 @@ func (s *story) member() *person { return s.founder.admits(s.joiner(s.invite)) }
 
 func (s *story) admin() (*person, basis) {
 	p := s.member()
-	return p, basis{s.founder.does(KindPromote, &promotion{Tenure: p.head.Tenure})}
+	return p, basis{s.founder.does(kindPromote, &promotion{Tenure: p.head.Tenure})}
 }
 
 func (p *person) cut() []chain.Ref { return []chain.Ref{p.head} }
@@ -100,7 +100,7 @@ func TestOnlyTheFounderPromotesAndNobodyRemovesTheFounder(t *testing.T) {
 	s := newStory(t)
 	admin, on := s.admin()
 	member := s.member()
-	admin.does(KindPromote, &promotion{Tenure: member.head.Tenure})
+	admin.does(kindPromote, &promotion{Tenure: member.head.Tenure})
 	admin.does(KindRemove, &removal{Basis: on, Cut: s.founder.cut()})
 	s.founder.does(KindRemove, &removal{Cut: s.founder.cut()})
 	member.does(KindRemove, &removal{Basis: on, Cut: admin.cut()})
@@ -118,27 +118,27 @@ func TestAdminsCannotRemoveEachOtherWithoutNamingEveryDemotion(t *testing.T) {
 	a.is(Admin)
 	b.is(Admin)
 
-	demoted := s.founder.does(KindDemote, &demotion{Promotion: onB[0], Cut: b.cut()})
+	demoted := s.founder.does(kindDemote, &demotion{Promotion: onB[0], Cut: b.cut()})
 	b.is(Member)
 	a.does(KindRemove, &removal{Basis: onA, Cut: b.cut(), Demotions: []chain.Ref{demoted}})
 	b.is(outsider)
-	s.founder.does(KindPromote, &promotion{Tenure: b.head.Tenure})
+	s.founder.does(kindPromote, &promotion{Tenure: b.head.Tenure})
 	b.is(Admin)
 }
 
 func TestADemotionCutsOnlyActsThatRestOnItsPromotion(t *testing.T) {
 	s := newStory(t)
 	admin, on := s.admin()
-	early := admin.does(KindInvite, &invite{Basis: on, Key: s.secret.Key(), Uses: 9, Expires: 1 << 50})
-	s.founder.does(KindDemote, &demotion{Promotion: on[0], Cut: admin.cut()})
-	late := admin.does(KindInvite, &invite{Basis: on, Key: s.secret.Key(), Uses: 9, Expires: 1 << 50})
+	early := admin.does(kindInvite, &invite{Basis: on, Key: s.secret.Key(), Uses: 9, Expires: 1 << 50})
+	s.founder.does(kindDemote, &demotion{Promotion: on[0], Cut: admin.cut()})
+	late := admin.does(kindInvite, &invite{Basis: on, Key: s.secret.Key(), Uses: 9, Expires: 1 << 50})
 	admin.admits(s.joiner(early)).is(Member)
 	void := s.founder.admits(s.joiner(late))
 	void.is(outsider)
 	if s.state().Invite(early.ID).Refusal(time.Time{}) == nil {
 		t.Fatal("a demoted admin's invite is still open")
 	}
-	s.founder.does(KindPromote, &promotion{Tenure: void.head.Tenure})
+	s.founder.does(kindPromote, &promotion{Tenure: void.head.Tenure})
 	void.is(Admin)
 }
 
@@ -193,7 +193,7 @@ func TestSettingsNeverRollBack(t *testing.T) {
 	s := newStory(t)
 	admin, on := s.admin()
 	set := func(p *person, on basis, value uint64, replaces ...chain.Ref) chain.Ref {
-		return p.does(KindSetting, &setting{Basis: on, Name: MaxHops.name, Value: value, Replaces: replaces})
+		return p.does(kindSetting, &setting{Basis: on, Name: MaxHops.name, Value: value, Replaces: replaces})
 	}
 	expect := func(want uint64) {
 		t.Helper()
@@ -210,14 +210,14 @@ func TestSettingsNeverRollBack(t *testing.T) {
 	cut := admin.cut()
 	between := set(admin, on, 7, a, b)
 	set(s.founder, nil, 8, between)
-	s.founder.does(KindDemote, &demotion{Promotion: on[0], Cut: cut})
+	s.founder.does(kindDemote, &demotion{Promotion: on[0], Cut: cut})
 	expect(8)
 	if n := len(s.state().settings[MaxHops]); n != 1 {
 		t.Fatalf("%d values stand", n)
 	}
 
 	other, onOther := s.admin()
-	other.does(KindSetting, &setting{Basis: onOther, Name: MinVersion.name, Value: 2})
+	other.does(kindSetting, &setting{Basis: onOther, Name: MinVersion.name, Value: 2})
 	if s.state().Value(MinVersion) != 1 {
 		t.Fatal("an admin set the lowest version")
 	}

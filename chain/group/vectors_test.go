@@ -2,25 +2,22 @@ package group
 
 import (
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"flag"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"idrelay/chain"
+	"idrelay/chain/vectortest"
 )
 
 type actVector struct {
-	Name    string   `json:"name"`
-	Refusal string   `json:"refusal,omitempty"`
-	Record  hexBytes `json:"record"`
-	ID      chain.ID `json:"id,omitzero"`
-	Payload hexBytes `json:"payload,omitempty"`
+	Name    string         `json:"name"`
+	Refusal string         `json:"refusal,omitempty"`
+	Record  vectortest.Hex `json:"record"`
+	ID      chain.ID       `json:"id,omitzero"`
+	Payload vectortest.Hex `json:"payload,omitempty"`
 	// Counts is given for acts, as of the whole history.
 	Counts *bool `json:"counts,omitempty"`
 }
@@ -79,11 +76,11 @@ func makeActVectors() actVectors {
 	}
 
 	one, secret := &vectorChain{signer: vectorSigner(1)}, vectorSigner(9)
-	founding := draft(KindGenesis, &genesis{Nonce: [16]byte([]byte("0123456789abcdef")), Group: "vectors", Founder: "one"})
+	founding := draft(kindGenesis, &genesis{Nonce: [16]byte([]byte("0123456789abcdef")), Group: "vectors", Founder: "one"})
 	id := add("one founds the group", true, one, founding).ID
-	invited := add("one invites three", true, one, draft(KindInvite, &invite{Key: secret.Key(), Uses: 3, Expires: 1_767_355_200_000}))
+	invited := add("one invites three", true, one, draft(kindInvite, &invite{Key: secret.Key(), Uses: 3, Expires: 1_767_355_200_000}))
 	joining := func(signer *chain.Signer, name string) chain.Draft {
-		return draft(KindJoin, &join{Invite: invited.Ref(), Key: secret.Key(), Proof: ProveInvite(secret, id, invited.ID, signer.Key()), Name: name})
+		return draft(kindJoin, &join{Invite: invited.Ref(), Key: secret.Key(), Proof: ProveInvite(secret, id, invited.ID, signer.Key()), Name: name})
 	}
 	enter := func(n byte, name string, by *vectorChain) *vectorChain {
 		c := &vectorChain{signer: vectorSigner(n), group: id}
@@ -92,22 +89,22 @@ func makeActVectors() actVectors {
 	}
 	two := enter(2, "two", one)
 	three, four := enter(3, "three", two), enter(4, "four", two)
-	promoted := add("one promotes two", true, one, draft(KindPromote, &promotion{Tenure: two.tip.Tenure}))
+	promoted := add("one promotes two", true, one, draft(kindPromote, &promotion{Tenure: two.tip.Tenure}))
 	asAdmin := refs(promoted)
 	hops := func(on basis, value uint64, replaces ...*chain.Event) chain.Draft {
-		return draft(KindSetting, &setting{Basis: on, Name: "max-hops", Value: value, Replaces: refs(replaces...)})
+		return draft(kindSetting, &setting{Basis: on, Name: "max-hops", Value: value, Replaces: refs(replaces...)})
 	}
 	first := add("one sets max-hops to 5", true, one, hops(nil, 5))
 	second := add("two replaces that with 6", true, two, hops(asAdmin, 6, first))
 	add("one sets a value out of range", false, one, hops(nil, 17, second))
 	add("four sets a value with no authority", false, four, hops(nil, 1, second))
-	add("two closes the invite", true, two, draft(KindClose, &closure{Basis: asAdmin, Invite: invited.Ref()}))
+	add("two closes the invite", true, two, draft(kindClose, &closure{Basis: asAdmin, Invite: invited.Ref()}))
 	restored := *three
 	left, right := add("three speaks", true, three, say("left")), add("three forks", true, &restored, say("right"))
 	add("one records the fork", true, one, ReportFork(left, right))
 	add("three speaks beyond the coming cut", false, three, say("too late"))
 	add("two removes three", true, two, draft(KindRemove, &removal{Basis: asAdmin, Cut: refs(left, right)}))
-	add("one demotes two", true, one, draft(KindDemote, &demotion{Promotion: promoted.Ref(), Cut: refs(two.tip)}))
+	add("one demotes two", true, one, draft(kindDemote, &demotion{Promotion: promoted.Ref(), Cut: refs(two.tip)}))
 	add("two sets a value beyond the demotion's cut", false, two, hops(asAdmin, 7, second))
 	add("two takes a new name", true, two, Rename("second"))
 	add("four leaves", true, four, Leave())
@@ -124,7 +121,7 @@ func makeActVectors() actVectors {
 	refuse("a join with another joiner's proof", newcomer, joining(two.signer, "five"))
 	refuse("an empty name", *two, Rename(""))
 	refuse("a name of 65 bytes", *two, Rename(strings.Repeat("n", 65)))
-	refuse("a name that is not UTF-8", *two, chain.Draft{Kind: KindName, Payload: []byte("\x81\x61\xff")})
+	refuse("a name that is not UTF-8", *two, chain.Draft{Kind: kindName, Payload: []byte("\x81\x61\xff")})
 	refuse("a payload that is not canonical", *two, chain.Draft{Kind: KindLeave, Payload: []byte("\x98\x00")})
 	refuse("a basis of two promotions", *two, hops(refs(promoted, promoted), 5))
 	refuse("an empty cut", *one, draft(KindRemove, &removal{}))
@@ -136,7 +133,7 @@ func makeActVectors() actVectors {
 }
 
 func TestActVectors(t *testing.T) {
-	vectors := pinned(t, "acts.json", makeActVectors())
+	vectors := vectortest.Pinned(t, "acts.json", makeActVectors())
 	read := func(v actVector) *chain.Event {
 		events, err := chain.Parse(v.Record)
 		if err = errors.Join(err, chain.Verify(events...)); err != nil {
@@ -184,33 +181,4 @@ func TestActVectors(t *testing.T) {
 	if !maps.Equal(members, vectors.Members) || state.Value(MaxHops) != vectors.MaxHops {
 		t.Errorf("members %v, max-hops %d", members, state.Value(MaxHops))
 	}
-}
-
-var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
-
-// pinned returns what a vector file holds, which must be what this code makes.
-func pinned[T any](t *testing.T, name string, made T) (stored T) {
-	t.Helper()
-	path := "../../docs/vectors/" + name
-	want, err := json.MarshalIndent(made, "", "  ")
-	if want = append(want, '\n'); err == nil && *update {
-		err = os.WriteFile(path, want, 0o644)
-	}
-	got, readErr := os.ReadFile(path)
-	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
-		t.Fatal(err)
-	}
-	if !bytes.Equal(got, want) {
-		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
-	}
-	return stored
-}
-
-type hexBytes []byte
-
-func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(nil, text)
-	return err
 }

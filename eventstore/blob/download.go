@@ -64,7 +64,7 @@ func (s *Store) claim(ctx context.Context, hash chain.ID) (end func(), err error
 		}
 		s.mu.Unlock()
 		if busy == nil {
-			release := s.Hold(hash)
+			release := s.hold(hash)
 			return func() {
 				release()
 				s.mu.Lock()

@@ -99,7 +99,7 @@ func (s *Store) Copy(w io.Writer, hash chain.ID) (int64, error) {
 // Replace sets a damaged blob aside while fetch gets it again. If that fails
 // the damaged one is put back, since most of it may be the only copy.
 func (s *Store) Replace(hash chain.ID, fetch func() error) error {
-	defer s.Hold(hash)()
+	defer s.hold(hash)()
 	if err := os.Rename(s.path(hash, whole), s.path(hash, damaged)); err != nil {
 		return err
 	}

@@ -73,8 +73,8 @@ func (s *Store) prepare() error {
 	return errors.Join(os.MkdirAll(s.dir, 0o700), durable.SyncDir(filepath.Dir(s.dir)), durable.SyncDir(filepath.Dir(filepath.Dir(s.dir))), s.room(0))
 }
 
-// Hold keeps a blob from being removed until release, such as while the event that refers to it is written.
-func (s *Store) Hold(hash chain.ID) (release func()) {
+// hold keeps a blob from being removed until release, such as while the event that refers to it is written.
+func (s *Store) hold(hash chain.ID) (release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.holds[hash]++
@@ -114,7 +114,7 @@ func (s *Store) Add(content io.Reader) (ref chain.BlobRef, release func(), err e
 	if err != nil {
 		return ref, nil, err
 	}
-	release = s.Hold(hash)
+	release = s.hold(hash)
 	if err := s.settle(file, hash, hashes); err != nil {
 		release()
 		return ref, nil, err

@@ -2,25 +2,22 @@ package archive
 
 import (
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"flag"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"idrelay/chain"
+	"idrelay/chain/vectortest"
 	"idrelay/eventstore"
 )
 
 type exportVector struct {
-	Name    string   `json:"name"`
-	Refusal string   `json:"refusal,omitempty"`
-	File    hexBytes `json:"file"`
-	Group   chain.ID `json:"group,omitzero"`
-	Events  uint64   `json:"events,omitempty"`
+	Name    string         `json:"name"`
+	Refusal string         `json:"refusal,omitempty"`
+	File    vectortest.Hex `json:"file"`
+	Group   chain.ID       `json:"group,omitzero"`
+	Events  uint64         `json:"events,omitempty"`
 }
 
 func exportVectors(t testing.TB) []exportVector {
@@ -39,7 +36,7 @@ func exportVectors(t testing.TB) []exportVector {
 }
 
 func TestExportVectors(t *testing.T) {
-	for _, v := range pinned(t, "exports.json", exportVectors(t)) {
+	for _, v := range vectortest.Pinned(t, "exports.json", exportVectors(t)) {
 		id, n, err := verify(v.File)
 		if v.Refusal == "" && (err != nil || id != v.Group || n != v.Events) ||
 			v.Refusal != "" && (err == nil || !strings.Contains(err.Error(), v.Refusal)) {
@@ -94,7 +91,7 @@ func TestDigestVectors(t *testing.T) {
 	for _, n := range []int{1, 3, 18, 19, len(events)} {
 		made = append(made, imported(t, events[:n]))
 	}
-	for _, v := range pinned(t, "digests.json", made) {
+	for _, v := range vectortest.Pinned(t, "digests.json", made) {
 		var tips [][]any
 		for _, tip := range v.Tips {
 			tips = append(tips, []any{tip.Tenure, tip.Seq, tip.ID})
@@ -103,33 +100,4 @@ func TestDigestVectors(t *testing.T) {
 			t.Errorf("after %d events the tips give the digest %s", v.Events, got)
 		}
 	}
-}
-
-var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
-
-// pinned returns what a vector file holds, which must be what this code makes.
-func pinned[T any](t *testing.T, name string, made T) (stored T) {
-	t.Helper()
-	path := "../../../docs/vectors/" + name
-	want, err := json.MarshalIndent(made, "", "  ")
-	if want = append(want, '\n'); err == nil && *update {
-		err = os.WriteFile(path, want, 0o644)
-	}
-	got, readErr := os.ReadFile(path)
-	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
-		t.Fatal(err)
-	}
-	if !bytes.Equal(got, want) {
-		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
-	}
-	return stored
-}
-
-type hexBytes []byte
-
-func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(nil, text)
-	return err
 }

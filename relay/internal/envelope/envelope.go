@@ -15,8 +15,8 @@ import (
 	"idrelay/chain"
 )
 
-// MaxEvents is the most bytes of events in one envelope.
-const MaxEvents = 128 << 10
+// maxEvents is the most bytes of events in one envelope.
+const maxEvents = 128 << 10
 
 const lengthSize = 4
 
@@ -34,7 +34,7 @@ type Envelope struct {
 func Pack(events []*chain.Event) (envelopes [][]byte) {
 	for len(events) > 0 {
 		n, size := 1, events[0].Size()
-		for ; n < len(events) && size+events[n].Size() <= MaxEvents; n++ {
+		for ; n < len(events) && size+events[n].Size() <= maxEvents; n++ {
 			size += events[n].Size()
 		}
 		data := binary.BigEndian.AppendUint32(make([]byte, 0, lengthSize+size), uint32(size))
@@ -62,7 +62,7 @@ func Digest(data []byte) chain.ID {
 // Open parses an envelope, given its Digest. Signatures are left to the caller.
 func Open(data []byte, digest chain.ID) (*Envelope, error) {
 	sealed, hops, ok := split(data)
-	if !ok || len(sealed) == lengthSize || len(sealed) > lengthSize+MaxEvents {
+	if !ok || len(sealed) == lengthSize || len(sealed) > lengthSize+maxEvents {
 		return nil, fmt.Errorf("%w: envelope length", chain.ErrMalformed)
 	}
 	events, err := chain.Parse(sealed[lengthSize:])

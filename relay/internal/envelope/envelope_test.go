@@ -70,7 +70,7 @@ func TestTheSizeLimitIsExact(t *testing.T) {
 	large := event(t, 1, 1, chain.Draft{Payload: make([]byte, chain.MaxPayload)})
 	overhead := event(t, 1, 2, chain.Draft{Payload: make([]byte, 1000)}).Size() - 1000
 	for over, want := range []error{nil, chain.ErrMalformed} {
-		events := []*chain.Event{large, event(t, 1, 2, chain.Draft{Payload: make([]byte, MaxEvents-large.Size()-overhead+over)})}
+		events := []*chain.Event{large, event(t, 1, 2, chain.Draft{Payload: make([]byte, maxEvents-large.Size()-overhead+over)})}
 		data := sealed(events...)
 		if _, err := Open(data, Digest(data)); !errors.Is(err, want) || len(Pack(events)) != 1+over {
 			t.Errorf("%d over the limit: packed in %d, opened with %v", over, len(Pack(events)), err)

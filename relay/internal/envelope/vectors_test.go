@@ -1,16 +1,12 @@
 package envelope
 
 import (
-	"bytes"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"flag"
-	"os"
 	"slices"
 	"testing"
 
 	"idrelay/chain"
+	"idrelay/chain/vectortest"
 )
 
 type hopVector struct {
@@ -21,12 +17,12 @@ type hopVector struct {
 }
 
 type vector struct {
-	Name     string      `json:"name"`
-	Refusal  string      `json:"refusal,omitempty"`
-	Envelope hexBytes    `json:"envelope"`
-	Digest   chain.ID    `json:"digest,omitzero"`
-	Events   int         `json:"events,omitempty"`
-	Hops     []hopVector `json:"hops,omitempty"`
+	Name     string         `json:"name"`
+	Refusal  string         `json:"refusal,omitempty"`
+	Envelope vectortest.Hex `json:"envelope"`
+	Digest   chain.ID       `json:"digest,omitzero"`
+	Events   int            `json:"events,omitempty"`
+	Hops     []hopVector    `json:"hops,omitempty"`
 }
 
 func vectors(t testing.TB) []vector {
@@ -52,7 +48,7 @@ func vectors(t testing.TB) []vector {
 
 func TestVectors(t *testing.T) {
 	refusals := map[string]error{"malformed": chain.ErrMalformed}
-	for _, v := range pinned(t, "envelopes.json", vectors(t)) {
+	for _, v := range vectortest.Pinned(t, "envelopes.json", vectors(t)) {
 		e, err := Open(v.Envelope, Digest(v.Envelope))
 		if !errors.Is(err, refusals[v.Refusal]) {
 			t.Errorf("%s: got %v, want %q", v.Name, err, v.Refusal)
@@ -65,33 +61,4 @@ func TestVectors(t *testing.T) {
 			t.Errorf("%s: digest %s, %d events, hops %+v", v.Name, Digest(v.Envelope), len(e.Events), e.Trail.Hops())
 		}
 	}
-}
-
-var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
-
-// pinned returns what a vector file holds, which must be what this code makes.
-func pinned[T any](t *testing.T, name string, made T) (stored T) {
-	t.Helper()
-	path := "../../../docs/vectors/" + name
-	want, err := json.MarshalIndent(made, "", "  ")
-	if want = append(want, '\n'); err == nil && *update {
-		err = os.WriteFile(path, want, 0o644)
-	}
-	got, readErr := os.ReadFile(path)
-	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
-		t.Fatal(err)
-	}
-	if !bytes.Equal(got, want) {
-		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
-	}
-	return stored
-}
-
-type hexBytes []byte
-
-func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(nil, text)
-	return err
 }

@@ -26,7 +26,7 @@ func FuzzParse(f *testing.F) {
 		own := signed(*n)
 		again, err := Parse(own)
 		if err != nil {
-			if len(own) <= MaxNote {
+			if len(own) <= maxNote {
 				t.Fatal(err)
 			}
 			return

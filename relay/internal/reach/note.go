@@ -17,8 +17,8 @@ const (
 	MaxNeighbours = 256
 	// MaxOffers is how many offers a note may make.
 	MaxOffers = 16
-	// MaxNote is the size of the largest signed note.
-	MaxNote = 40 << 10
+	// maxNote is the size of the largest signed note.
+	maxNote = 40 << 10
 
 	domainNote    chain.Domain = "reach"
 	signatureSize              = len(chain.Signature{})
@@ -53,7 +53,7 @@ func (n *Note) Bytes() []byte { return n.signed }
 
 // Parse reads a note, but leaves its signature to Verify: most notes turn out to be old.
 func Parse(signed []byte) (*Note, error) {
-	if len(signed) <= signatureSize || len(signed) > MaxNote {
+	if len(signed) <= signatureSize || len(signed) > maxNote {
 		return nil, fmt.Errorf("%w: reach note of %d bytes", chain.ErrMalformed, len(signed))
 	}
 	n := &Note{signed: signed}

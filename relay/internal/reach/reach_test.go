@@ -29,7 +29,7 @@ func TestEachLimitIsExact(t *testing.T) {
 	}{
 		"addresses":  {MaxAddrs, func(n int) Note { return Note{Addrs: make([][]byte, n)} }},
 		"neighbours": {MaxNeighbours, func(n int) Note { return Note{Neighbours: make([]chain.Key, n)} }},
-		"size":       {MaxNote - len(signed(padded(1000))) + 1000, padded},
+		"size":       {maxNote - len(signed(padded(1000))) + 1000, padded},
 		"offers": {MaxOffers, func(n int) Note {
 			offers := map[string][]byte{}
 			for i := range n {

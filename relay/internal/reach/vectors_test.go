@@ -2,26 +2,23 @@ package reach
 
 import (
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"flag"
-	"os"
 	"slices"
 	"testing"
 
 	"idrelay/chain"
+	"idrelay/chain/vectortest"
 )
 
 type vector struct {
-	Name       string      `json:"name"`
-	Refusal    string      `json:"refusal,omitempty"`
-	Group      chain.ID    `json:"group"`
-	Note       hexBytes    `json:"note"`
-	Author     chain.Key   `json:"author,omitzero"`
-	Serial     uint64      `json:"serial,omitempty"`
-	Addrs      []hexBytes  `json:"addrs,omitempty"`
-	Neighbours []chain.Key `json:"neighbours,omitempty"`
+	Name       string           `json:"name"`
+	Refusal    string           `json:"refusal,omitempty"`
+	Group      chain.ID         `json:"group"`
+	Note       vectortest.Hex   `json:"note"`
+	Author     chain.Key        `json:"author,omitzero"`
+	Serial     uint64           `json:"serial,omitempty"`
+	Addrs      []vectortest.Hex `json:"addrs,omitempty"`
+	Neighbours []chain.Key      `json:"neighbours,omitempty"`
 }
 
 func vectors() []vector {
@@ -35,10 +32,10 @@ func vectors() []vector {
 	refused := func(refusal, name string, note []byte) vector {
 		return vector{Name: name, Refusal: refusal, Group: groupID, Note: note}
 	}
-	addr := hexBytes{0x04, 192, 0, 2, 1, 0x91, 0x02, 0x1c, 0xfc, 0xcd, 0x03} // /ip4/192.0.2.1/udp/7420/quic-v1
+	addr := vectortest.Hex{0x04, 192, 0, 2, 1, 0x91, 0x02, 0x1c, 0xfc, 0xcd, 0x03} // /ip4/192.0.2.1/udp/7420/quic-v1
 	neighbours := slices.SortedFunc(slices.Values([]chain.Key{signer(2).Key(), signer(3).Key()}), chain.Key.Compare)
 	return []vector{
-		{"an address and two neighbours", "", groupID, signed(Note{Serial: 7, Addrs: [][]byte{addr}, Neighbours: neighbours}), author, 7, []hexBytes{addr}, neighbours},
+		{"an address and two neighbours", "", groupID, signed(Note{Serial: 7, Addrs: [][]byte{addr}, Neighbours: neighbours}), author, 7, []vectortest.Hex{addr}, neighbours},
 		{"nothing to say", "", groupID, signed(Note{Serial: 7}), author, 7, nil, nil},
 		{"an unknown field", "", groupID, raw(1, map[int]any{99: "later"}), author, 7, nil, nil},
 		refused("malformed", "only a signature", make([]byte, signatureSize)),
@@ -51,7 +48,7 @@ func vectors() []vector {
 
 func TestVectors(t *testing.T) {
 	refusals := map[string]error{"malformed": chain.ErrMalformed, "signature": chain.ErrSignature}
-	for _, v := range pinned(t, "reach.json", vectors()) {
+	for _, v := range vectortest.Pinned(t, "reach.json", vectors()) {
 		n, err := Parse(v.Note)
 		if err == nil {
 			err = n.Verify(v.Group)
@@ -62,38 +59,9 @@ func TestVectors(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		sameAddrs := slices.EqualFunc(n.Addrs, v.Addrs, func(a []byte, b hexBytes) bool { return bytes.Equal(a, b) })
+		sameAddrs := slices.EqualFunc(n.Addrs, v.Addrs, func(a []byte, b vectortest.Hex) bool { return bytes.Equal(a, b) })
 		if !sameAddrs || n.Author != v.Author || n.Serial != v.Serial || !slices.Equal(n.Neighbours, v.Neighbours) {
 			t.Errorf("%s: got %+v", v.Name, n)
 		}
 	}
-}
-
-var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
-
-// pinned returns what a vector file holds, which must be what this code makes.
-func pinned[T any](t *testing.T, name string, made T) (stored T) {
-	t.Helper()
-	path := "../../../docs/vectors/" + name
-	want, err := json.MarshalIndent(made, "", "  ")
-	if want = append(want, '\n'); err == nil && *update {
-		err = os.WriteFile(path, want, 0o644)
-	}
-	got, readErr := os.ReadFile(path)
-	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
-		t.Fatal(err)
-	}
-	if !bytes.Equal(got, want) {
-		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
-	}
-	return stored
-}
-
-type hexBytes []byte
-
-func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(nil, text)
-	return err
 }

@@ -16,8 +16,8 @@ const (
 	MaxContacts = 4
 	// MaxAddrs is how many addresses it may give for each.
 	MaxAddrs = 8
-	// MaxText is the most text that is searched for a ticket.
-	MaxText = 16 << 10
+	// maxText is the most text that is searched for a ticket.
+	maxText = 16 << 10
 
 	// The digit is the format's version. Base32 has no 1, so the prefix cannot occur later.
 	prefix       = "idr1"
@@ -30,7 +30,7 @@ var encoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPaddin
 
 var (
 	errNone    = errors.New("that is not a ticket: one begins with " + prefix + "; ask an admin to run `idrelay invite`")
-	errDamaged = errors.New("the ticket is damaged or incomplete; copy all of it again, or ask for a new one")
+	errDamaged = errors.New("the ticket is damaged or incomplete; copy all of it again with no words after it, or ask for a new one")
 )
 
 // A Ticket holds an invite's secret, and where to present it.
@@ -60,7 +60,7 @@ func (t *Ticket) String() string {
 // Parse finds a ticket in text that has been through chat or mail. It ignores
 // what comes before the ticket, letter case, and all but letters and digits.
 func Parse(text string) (*Ticket, error) {
-	if len(text) > MaxText {
+	if len(text) > maxText {
 		return nil, errNone
 	}
 	text = strings.Map(func(r rune) rune {

@@ -66,7 +66,7 @@ func TestAnySlipIsNoticed(t *testing.T) {
 func TestOnlySoMuchTextIsSearched(t *testing.T) {
 	text := sample(1, 1).String()
 	for over, want := range []error{nil, errNone} {
-		if _, err := Parse(strings.Repeat(" ", MaxText-len(text)+over) + text); !errors.Is(err, want) {
+		if _, err := Parse(strings.Repeat(" ", maxText-len(text)+over) + text); !errors.Is(err, want) {
 			t.Errorf("%d over the limit: %v", over, err)
 		}
 	}

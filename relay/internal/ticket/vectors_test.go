@@ -2,23 +2,20 @@ package ticket
 
 import (
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"flag"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"idrelay/chain"
+	"idrelay/chain/vectortest"
 )
 
 type vector struct {
-	Name    string   `json:"name"`
-	Refusal string   `json:"refusal,omitempty"`
-	Text    string   `json:"text"`
-	Body    hexBytes `json:"body,omitempty"`
+	Name    string         `json:"name"`
+	Refusal string         `json:"refusal,omitempty"`
+	Text    string         `json:"text"`
+	Body    vectortest.Hex `json:"body,omitempty"`
 }
 
 // around gives any bytes a good checksum.
@@ -45,39 +42,10 @@ func vectors() []vector {
 
 func TestVectors(t *testing.T) {
 	refusals := map[string]error{"not a ticket": errNone, "damaged": errDamaged}
-	for _, v := range pinned(t, "tickets.json", vectors()) {
+	for _, v := range vectortest.Pinned(t, "tickets.json", vectors()) {
 		got, err := Parse(v.Text)
 		if !errors.Is(err, refusals[v.Refusal]) || err == nil && !bytes.Equal(chain.Encode(got), v.Body) {
 			t.Errorf("%s: got %+v and %v, want %q", v.Name, got, err, v.Refusal)
 		}
 	}
-}
-
-var update = flag.Bool("update", false, "rewrite the files in docs/vectors")
-
-// pinned returns what a vector file holds, which must be what this code makes.
-func pinned[T any](t *testing.T, name string, made T) (stored T) {
-	t.Helper()
-	path := "../../../docs/vectors/" + name
-	want, err := json.MarshalIndent(made, "", "  ")
-	if want = append(want, '\n'); err == nil && *update {
-		err = os.WriteFile(path, want, 0o644)
-	}
-	got, readErr := os.ReadFile(path)
-	if err := errors.Join(err, readErr, json.Unmarshal(got, &stored)); err != nil {
-		t.Fatal(err)
-	}
-	if !bytes.Equal(got, want) {
-		t.Errorf("the format no longer matches %s; if that is meant, run with -update", name)
-	}
-	return stored
-}
-
-type hexBytes []byte
-
-func (h hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(nil, text)
-	return err
 }

@@ -20,8 +20,8 @@ import (
 const (
 	// MaxFrame is the largest frame.
 	MaxFrame = 1 << 20
-	// MaxMessage is the largest message.
-	MaxMessage = 16 << 20
+	// maxMessage is the largest message.
+	maxMessage = 16 << 20
 
 	inPieces     = 1 << 31
 	pieceSize    = MaxFrame - 4
@@ -46,8 +46,8 @@ func (f *Framer) WriteMessage(message []byte) error {
 	if len(message) <= MaxFrame {
 		return f.write(uint32(len(message)), nil, message)
 	}
-	if len(message) > MaxMessage {
-		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, len(message), MaxMessage)
+	if len(message) > maxMessage {
+		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, len(message), maxMessage)
 	}
 	digest := domainPieces.Hash(message)
 	err := f.write(inPieces|uint32(len(message)), nil, digest[:])
@@ -76,7 +76,7 @@ func (f *Framer) ReadMessage(buf []byte, limit int) ([]byte, error) {
 	}
 	size := int(length &^ inPieces)
 	switch pieces := length&inPieces != 0; {
-	case size > min(limit, MaxMessage):
+	case size > min(limit, maxMessage):
 		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, size, limit)
 	case pieces != (size > MaxFrame):
 		return nil, fmt.Errorf("%w: frame length", chain.ErrMalformed)

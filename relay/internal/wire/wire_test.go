@@ -36,7 +36,7 @@ func reading(r io.Reader) *Framer {
 }
 
 func TestMessagesArriveWholeAndNothingIsReadAhead(t *testing.T) {
-	for _, size := range []int{0, 1, MaxFrame, MaxFrame + 1, 2 * pieceSize, 2*pieceSize + 1, MaxMessage} {
+	for _, size := range []int{0, 1, MaxFrame, MaxFrame + 1, 2 * pieceSize, 2*pieceSize + 1, maxMessage} {
 		message := pattern(size)
 		stream := bytes.NewBuffer(append(framed(t, message), "rest"...))
 		got, err := reading(iotest.HalfReader(stream)).ReadMessage(nil, size)
@@ -48,7 +48,7 @@ func TestMessagesArriveWholeAndNothingIsReadAhead(t *testing.T) {
 
 func TestAnOversizedMessageIsNotSent(t *testing.T) {
 	var stream bytes.Buffer
-	if err := (&Framer{Stream: &stream}).WriteMessage(make([]byte, MaxMessage+1)); !errors.Is(err, ErrTooLarge) || stream.Len() > 0 {
+	if err := (&Framer{Stream: &stream}).WriteMessage(make([]byte, maxMessage+1)); !errors.Is(err, ErrTooLarge) || stream.Len() > 0 {
 		t.Errorf("wrote %d bytes: %v", stream.Len(), err)
 	}
 }
@@ -67,7 +67,7 @@ func TestAStreamEndsCleanlyOnlyBetweenMessages(t *testing.T) {
 		if n == 0 {
 			want = io.EOF
 		}
-		if _, err := reading(bytes.NewReader(whole[:n])).ReadMessage(nil, MaxMessage); !errors.Is(err, want) {
+		if _, err := reading(bytes.NewReader(whole[:n])).ReadMessage(nil, maxMessage); !errors.Is(err, want) {
 			t.Errorf("after %d bytes: got %v, want %v", n, err, want)
 		}
 	}
