@@ -19,12 +19,17 @@ const (
 	maxRepeats  = 4
 )
 
-// An Attestation is a subject, its parties, their signed claims, and what those amount to.
+// An Attestation is a Subject, its Parties, perhaps a Witness, their signed Claims,
+// and what those amount to: a State of "open", "agreed", "disputed" or "adjudicated",
+// and once it is settled an Outcome.
 type Attestation = attest.Attestation
 
 // OpenAttestation asks this node and others to each sign an outcome for a
 // subject. If they differ, the witness, who may be nil, can rule. Like claiming, it works offline.
 func (g *Group) OpenAttestation(ctx context.Context, subject string, others []MemberID, witness *MemberID) (ID, error) {
+	if slices.Contains(others, g.node.ID()) && len(others) == 1 {
+		return ID{}, errors.New("this node is a party already; name the other one")
+	}
 	var witnesses []MemberID
 	if witness != nil {
 		witnesses = append(witnesses, *witness)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -77,8 +78,11 @@ func (g *Group) CloseInvite(ctx context.Context, id string) (closed Invite, err 
 		matches := slices.DeleteFunc(v.State().Invites(), func(i *group.Invite) bool {
 			return id == "" || !strings.HasPrefix(i.Ref.ID.String(), strings.ToLower(id))
 		})
-		if len(matches) != 1 {
-			return chain.Draft{}, notFound("%d invites match %q; see `idrelay invite list`", len(matches), id)
+		if len(matches) == 0 {
+			return chain.Draft{}, notFound("no invite's ID begins with %q; see `idrelay invite list`", id)
+		}
+		if len(matches) > 1 {
+			return chain.Draft{}, fmt.Errorf("%d invites' IDs begin with %q; give more digits, from `idrelay invite list`", len(matches), id)
 		}
 		closed = inviteOf(matches[0])
 		return v.State().CloseInvite(g.node.ID(), matches[0])

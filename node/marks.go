@@ -71,11 +71,22 @@ func marks(e *chain.Event) (all []eventstore.Mark) {
 	return all
 }
 
+// listing names the command that shows the IDs of a kind of thing.
+func listing(noun string) string {
+	switch noun {
+	case "attestation":
+		return "`idrelay attest list`"
+	case "blob":
+		return "`idrelay log`"
+	}
+	return "`idrelay log --all`"
+}
+
 // idPrefix returns the bytes that an ID, or at least 8 of its first digits, stands for.
 func idPrefix(noun, id string) ([]byte, error) {
 	prefix, err := hex.DecodeString(id[:len(id)&^1])
 	if err != nil || len(prefix) < 4 || len(id) > 2*len(ID{}) {
-		return nil, fmt.Errorf("%q is no %s ID: give at least 8 of its hex digits", id, noun)
+		return nil, fmt.Errorf("%q is no %s ID: give at least 8 of its hex digits, as %s shows them", id, noun, listing(noun))
 	}
 	return prefix, nil
 }
@@ -97,7 +108,7 @@ func findMarked(view *eventstore.View, table byte, noun, id string) (*chain.Even
 	case err != nil:
 		return nil, err
 	case len(matches) == 0:
-		return nil, notFound("this node has no %s %s in this group; see `idrelay log --all`", noun, id)
+		return nil, notFound("this node has no %s %s in this group; see %s", noun, id, listing(noun))
 	case len(matches) > 1:
 		return nil, fmt.Errorf("%s is ambiguous; give more digits", id)
 	}

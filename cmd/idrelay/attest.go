@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +26,7 @@ func (c *cli) attestCommand() *cobra.Command {
 	})
 	var path string
 	export := c.onAttestation("export ID", "Write an attestation to a file that anyone can verify", func(ctx context.Context, args []string) error {
-		return download(ctx, c, "attest/export", control.Args{"id": args[0]}, path, func(a node.Attestation) {
+		return download(ctx, c, "attest/export", control.Args{"id": args[0]}, path, 0, func(a node.Attestation) {
 			c.printf("Exported it, %s, to %s. Anyone can check that with `idrelay verify FILE`.\n", a.State, path)
 		})
 	})
@@ -45,15 +44,18 @@ func (c *cli) attestOpenCommand() *cobra.Command {
 	var with []string
 	var witness string
 	command := c.command("open SUBJECT", "Open an attestation between this node and others", func(ctx context.Context, args []string) error {
+		if len(with) == 0 {
+			return wrongCallf("--with WHO is missing: name the other party")
+		}
 		return show(ctx, c, "attest/open", control.Args{"subject": args[0], "with": with, "witness": witness}, nil, func(r node.Receipt) {
 			notef("Each party now signs with `idrelay attest claim %s OUTCOME`.\n", r.ID.Short())
 			c.printReceipt(r)
 		})
 	})
-	command.Example = `  idrelay attest open "chess, game 3" --with laptop --witness club`
+	command.Long = command.Short + ".\nSUBJECT is any text. Each party then signs its outcome with `idrelay attest claim`.\n" + aboutWho
+	command.Example = `  idrelay attest open "chess, game 3" --with desktop --witness club`
 	command.Flags().StringArrayVar(&with, "with", nil, "`WHO` the other party is; repeatable")
 	command.Flags().StringVar(&witness, "witness", "", "`WHO` may rule if the parties differ")
-	_ = command.MarkFlagRequired("with")
 	for _, flag := range []string{"with", "witness"} {
 		_ = command.RegisterFlagCompletionFunc(flag, c.complete("member/list", "name"))
 	}
@@ -71,11 +73,7 @@ func (c *cli) attestClaimCommand() *cobra.Command {
 }
 
 func (c *cli) printAttestation(s status, a node.Attestation) {
-	var parties []string
-	for _, party := range a.Parties {
-		parties = append(parties, s.nameOf(party))
-	}
-	c.printf("subject  %s\nparties  %s\n", a.Subject, strings.Join(parties, ", "))
+	c.printf("subject  %s\nparties  %s\n", a.Subject, s.namesOf(a.Parties))
 	if a.Witness != nil {
 		c.printf("witness  %s\n", s.nameOf(*a.Witness))
 	}

@@ -57,6 +57,9 @@ func (c *cli) callJoinCommand() *cobra.Command {
 	var in string
 	var outs []string
 	command := c.command("join NAME", "Join a call until interrupted, taking and giving RTP on local UDP ports", func(ctx context.Context, args []string) error {
+		if in == "" && len(outs) == 0 {
+			return wrongCallf("give --rtp-in HOST:PORT to speak, --rtp-out HOST:PORT to listen, or both")
+		}
 		out, err := parseOutputs(outs)
 		if _, _, invalid := net.SplitHostPort(in); err == nil && in != "" && invalid != nil {
 			err = wrongCallf("--rtp-in takes HOST:PORT, not %q", in)
@@ -78,7 +81,6 @@ With WHO= an address gets only that member's packets. If every address has one, 
   ffmpeg -re -i speech.wav -c:a libopus -f rtp rtp://127.0.0.1:5004`
 	command.Flags().StringVar(&in, "rtp-in", "", "take this node's packets at `HOST:PORT`")
 	command.Flags().StringArrayVar(&outs, "rtp-out", nil, "send the others' packets to `[WHO=]HOST:PORT`; repeatable")
-	command.MarkFlagsOneRequired("rtp-in", "rtp-out")
 	return command
 }
 

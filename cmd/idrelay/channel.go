@@ -24,6 +24,8 @@ func (c *cli) channelCommand() *cobra.Command {
 	var keep duration
 	set := c.command("set NAME", "Make a channel durable or live (founder or admin)", func(ctx context.Context, args []string) error {
 		switch m := node.Mode(mode); {
+		case m == "":
+			return wrongCallf("--mode is missing: give --mode durable or --mode live")
 		case m != node.Durable && m != node.Live:
 			return wrongCallf("--mode is durable or live, not %q", mode)
 		case m == node.Durable && keep != 0:
@@ -37,9 +39,8 @@ func (c *cli) channelCommand() *cobra.Command {
 
   durable  each message is signed, and kept for ever; every channel begins so
   live     messages are frames of a session, sealed by checkpoints, and kept for a while`
-	set.Flags().StringVar(&mode, "mode", "", "`durable|live`")
+	set.Flags().StringVar(&mode, "mode", "", "how later messages are sent and kept: `durable|live`")
 	set.Flags().Var(&keep, "keep", "how long a live channel's history is kept (default 90d)")
-	_ = set.MarkFlagRequired("mode")
 	_ = set.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{string(node.Durable), string(node.Live)}, cobra.ShellCompDirectiveNoFileComp))
 	list := c.command("list", "List the channels that have a mode; any other is durable", func(ctx context.Context, _ []string) error {
 		return showTable(ctx, c, "channel/list", nil, "NAME\tMODE\tKEPT", "", func(w io.Writer, channel node.Channel) {

@@ -4,17 +4,24 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
 
+const aboutWho = "WHO is a member's name, its ID, or a unique prefix of that."
+
 // command makes a command whose arguments are as its usage line says: NAME is
 // required, [NAME] is optional, and NAME... may be repeated.
 func (c *cli) command(use, short string, run func(ctx context.Context, args []string) error) *cobra.Command {
 	names := strings.Fields(use)[1:]
+	var long string
+	if slices.Contains(names, "WHO") {
+		long = short + ".\n" + aboutWho
+	}
 	return &cobra.Command{
-		Use: use, Short: short, ValidArgsFunction: cobra.NoFileCompletions,
+		Use: use, Short: short, Long: long, ValidArgsFunction: cobra.NoFileCompletions,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
 				return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))

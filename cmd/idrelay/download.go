@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,7 +17,8 @@ import (
 )
 
 // download writes an operation's output to a file, whole or not at all, and prints its result.
-func download[T any](ctx context.Context, c *cli, op string, args control.Args, path string, human func(T)) error {
+// The size is 0 if it is not known.
+func download[T any](ctx context.Context, c *cli, op string, args control.Args, path string, size uint64, human func(T)) error {
 	if err := checkOutput(path); err != nil {
 		return err
 	}
@@ -27,12 +29,15 @@ func download[T any](ctx context.Context, c *cli, op string, args control.Args, 
 	defer response.Close()
 	var result []byte
 	fill := func(file *os.File) (err error) {
-		result, err = response.Copy(file)
+		meter := newMeter("writing", size)
+		defer meter.clear()
+		result, err = response.Copy(io.MultiWriter(file, meter))
 		return err
 	}
 	switch info, statErr := os.Stat(path); {
 	case path == "-":
-		return fill(os.Stdout)
+		_, err = response.Copy(os.Stdout) // no bar, since a pager may have the screen
+		return err
 	case statErr == nil && !info.Mode().IsRegular(): // such as /dev/null, which must not be replaced
 		var file *os.File
 		if file, err = os.OpenFile(path, os.O_WRONLY, 0); err == nil {

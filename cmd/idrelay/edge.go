@@ -68,11 +68,7 @@ func (c *cli) listAccountsCommand() *cobra.Command {
 		}
 		return showTable(ctx, c, "edge/account/list", nil, "NAME\tID\tCONTACTS\tHOSTS", "No account yet. Make one with `idrelay edge account create NAME`.",
 			func(w io.Writer, a edge.Account) {
-				var hosts []string
-				for _, host := range a.Hosts {
-					hosts = append(hosts, s.nameOf(host))
-				}
-				fprintf(w, "%s\t%s\t%d\t%s\n", a.Name, a.ID, len(a.Contacts), strings.Join(hosts, ", "))
+				fprintf(w, "%s\t%s\t%d\t%s\n", a.Name, a.ID, len(a.Contacts), s.namesOf(a.Hosts))
 			})
 	})
 }

@@ -16,7 +16,10 @@ import (
 func (c *cli) sendFile(ctx context.Context, o sendOptions) error {
 	args := o.args()
 	args["name"] = strings.ToValidUTF8(filepath.Base(o.file), "?")
-	return readFile(o.file, "storing", func(file io.Reader, _ int64) error {
+	if o.file == "-" {
+		args["name"] = "stdin"
+	}
+	return readFile(o.file, "storing", func(file io.Reader) error {
 		return show(ctx, c, "send/file", args, file, func(sent control.SentFile) {
 			c.printf("Sent %s. Members get it with `idrelay fetch %s -o PATH`.\n", humanize.IBytes(sent.Size), sent.Blob)
 		})
@@ -33,7 +36,7 @@ func (c *cli) fetchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return download(ctx, c, "file", control.Args{"blob": file.Blob}, path, func(file node.File) {
+		return download(ctx, c, "file", control.Args{"blob": file.Blob}, path, file.Size, func(file node.File) {
 			c.printf("Wrote %s to %s.\n", humanize.IBytes(file.Size), path)
 		})
 	})
@@ -41,6 +44,7 @@ func (c *cli) fetchCommand() *cobra.Command {
 BLOB is its hash, or the first digits of that as "idrelay log" shows them.
 
 If it is cut off, run it again: it goes on from where it was. This node keeps a copy, for others to fetch.`
+	command.Example = "  idrelay fetch fb9af9ed828e -o photos.zip"
 	outputFlag(command, &path)
 	return command
 }

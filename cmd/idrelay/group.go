@@ -104,7 +104,6 @@ func (c *cli) memberCommand() *cobra.Command {
 		command := c.command(verb+" WHO", short, func(ctx context.Context, args []string) error {
 			return show(ctx, c, "member/"+verb, control.Args{"who": args[0]}, nil, func(m node.Member) { c.printf("%s (%s) %s.\n", m.Name, m.ID, done) })
 		})
-		command.Long = short + ".\nWHO is a member's name, its ID, or a unique prefix of that."
 		command.ValidArgsFunction = c.complete("member/list", "name")
 		return command
 	}

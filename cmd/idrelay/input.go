@@ -17,8 +17,8 @@ func stdin(hint string) io.Reader {
 	return os.Stdin
 }
 
-// readFile passes a file, or stdin for "-", and its size to use, and shows how much of it has been read.
-func readFile(path, doing string, use func(file io.Reader, size int64) error) (err error) {
+// readFile passes a file, or stdin for "-", to use, and shows how much of it has been read.
+func readFile(path, doing string, use func(file io.Reader) error) (err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
@@ -33,7 +33,10 @@ func readFile(path, doing string, use func(file io.Reader, size int64) error) (e
 	if info.IsDir() {
 		return fmt.Errorf("%s is a directory; name a file", path)
 	}
-	return use(io.TeeReader(file, newMeter(doing, info.Size())), info.Size())
+	if term.IsTerminal(int(file.Fd())) {
+		return use(stdin("Reading from the terminal. End with Ctrl-D."))
+	}
+	return use(meteredReader{file, newMeter(doing, uint64(info.Size()))})
 }
 
 // interruptibly lets a signal end a command that is reading. A read cannot be

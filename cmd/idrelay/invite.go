@@ -26,14 +26,22 @@ func (c *cli) inviteCommand() *cobra.Command {
 			c.printf("idrelay join %s\n", i.Ticket)
 		})
 	})
+	command.Long = command.Short + `.
+
+The joiner dials a member that the ticket names. If every member is behind a NAT and the joiner
+is public, as a first bridge is, give --dial an address from the joiner's "idrelay status".`
 	command.Flags().IntVar(&uses, "uses", uses, "let `N` people join by it")
 	command.Flags().Var(&lifetime, "expires", "how long it is good for")
-	command.Flags().StringVar(&dial, "dial", "", "connect to the joiner at `MULTIADDR`, for a public one that can dial no member")
+	command.Flags().StringVar(&dial, "dial", "", "have this node connect to the joiner, at `MULTIADDR`")
 
 	list := c.command("list", "List the open invites and their uses", func(ctx context.Context, _ []string) error {
+		s, err := ask[status](ctx, c, "status", nil)
+		if err != nil {
+			return err
+		}
 		return showTable(ctx, c, "invite/list", nil, "ID\tUSED\tEXPIRES\tISSUER", "No invite is open. Make one with `idrelay invite`.",
 			func(w io.Writer, i node.Invite) {
-				fprintf(w, "%s\t%d of %d\t%s\t%s\n", i.ID.Short(), i.Used, i.Uses, clock(i.ExpiresMs), i.Issuer)
+				fprintf(w, "%s\t%d of %d\t%s\t%s\n", i.ID.Short(), i.Used, i.Uses, clock(i.ExpiresMs), s.nameOf(i.Issuer))
 			})
 	})
 	closeOne := c.command("close ID", "Close an invite; those who used it stay", func(ctx context.Context, args []string) error {

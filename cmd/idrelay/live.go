@@ -42,7 +42,7 @@ func (c *cli) liveSendCommand() *cobra.Command {
 	})
 	command.Long = `Open a session, send each line of stdin as a frame, and close it at the end of input.
 
-Frames go at once to those who are watching, and are never queued for anyone else.
+Frames go at once to those who run "idrelay live watch", and are never queued for anyone else.
 Only the session's header and its checkpoints enter the history.`
 	channelFlag(command, &o.Channel)
 	command.Flags().BoolVar(&o.Audit, "audit", false, "keep the frames for 90 days, so that the session can be replayed")
@@ -62,9 +62,13 @@ func (c *cli) liveWatchCommand() *cobra.Command {
 }
 
 func (c *cli) liveReplayCommand() *cobra.Command {
-	return c.command("replay SESSION", "Show an audited session's frames, checked against its checkpoints", func(ctx context.Context, args []string) error {
+	command := c.command("replay SESSION", "Show an audited session's frames, checked against its checkpoints", func(ctx context.Context, args []string) error {
 		return show(ctx, c, "live/replay", control.Args{"session": args[0]}, nil, c.updatePrinter(ctx))
 	})
+	command.Long = command.Short + `.
+SESSION is the ID that "idrelay live send --audit" printed, or at least 8 digits of it.
+"idrelay log --all" shows each session's ID beside its session.header.`
+	return command
 }
 
 // updatePrinter returns a function that prints updates under their writers' names.

@@ -17,7 +17,15 @@ func (c *cli) logCommand() *cobra.Command {
 	var q node.Query
 	command := c.command("log", "Show the history, and follow it", func(ctx context.Context, _ []string) error {
 		args := control.Args{"after": q.After, "follow": q.Follow, "channel": q.Channel, "all": q.All}
-		return untilInterrupted(ctx, show(ctx, c, "log", args, nil, c.printEntry))
+		empty := true
+		err := show(ctx, c, "log", args, nil, func(e control.Entry) {
+			empty = false
+			c.printEntry(e)
+		})
+		if err == nil && empty && !c.json && q.After == 0 {
+			noteEmptyLog(q.Channel)
+		}
+		return untilInterrupted(ctx, err)
 	})
 	command.Long = `Show the history in this node's order, in which a reply never precedes what it answers.
 
@@ -28,6 +36,14 @@ With --json each entry has a cursor. --after CURSOR goes on from there, with no 
 	flags.StringVar(&q.Channel, "channel", "", "show only the channel of this `NAME`")
 	flags.BoolVar(&q.All, "all", false, "add the protocol's own events")
 	return command
+}
+
+func noteEmptyLog(channel string) {
+	if channel == "" {
+		notef("No messages yet. Write one with `idrelay send TEXT`.\n")
+	} else {
+		notef("No messages on the channel %q. Leave out --channel to see all.\n", channel)
+	}
 }
 
 // untilInterrupted makes an interrupt the normal end of a command that has no other.

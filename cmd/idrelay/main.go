@@ -77,6 +77,9 @@ To see it work first:               idrelay demo`,
 			if command.Flags().Changed("home") && c.client.Home == "" {
 				return errors.New("--home is empty; name a directory, or leave the flag out")
 			}
+			if channel := command.Flag("channel"); channel != nil && strings.HasPrefix(channel.Value.String(), "#") {
+				notef("idrelay: the # counts as part of the channel's name; for the channel that log shows as %s, leave it out\n", channel.Value.String())
+			}
 			return fromEnvironment(command.Root().PersistentFlags())
 		},
 	}

@@ -10,9 +10,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
-
 	"idrelay/cmd/idrelay/internal/safetext"
 	"idrelay/node/control"
 )
@@ -116,73 +113,6 @@ func showTable[T any](ctx context.Context, c *cli, op string, args control.Args,
 func ask[T any](ctx context.Context, c *cli, op string, args control.Args) (result T, err error) {
 	err = c.each(ctx, op, args, nil, func(line []byte) error { return json.Unmarshal(line, &result) })
 	return result, err
-}
-
-type activity struct {
-	doing string
-	bytes bool
-	// begun is said once an operation that may be silent for long is under way.
-	begun string
-}
-
-var activities = map[string]activity{
-	"join":       {doing: "catching up"},
-	"live/watch": {begun: "Watching. Sessions appear here as they open."},
-	"fetch":      {doing: "fetching", bytes: true},
-	"verify":     {doing: "verifying"},
-}
-
-// A progress is a bar on a terminal, and a line each second anywhere else.
-type progress struct {
-	activity
-	bar     *progressbar.ProgressBar
-	printed time.Time
-}
-
-func (p *progress) show(done, total uint64) {
-	if total == 0 {
-		return
-	}
-	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		if time.Since(p.printed) >= time.Second {
-			p.printed = time.Now()
-			notef("%s: %d of %d (%d%%)\n", p.doing, done, total, done*100/total)
-		}
-		return
-	}
-	if p.bar == nil {
-		p.bar = progressbar.NewOptions64(int64(total), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.doing),
-			progressbar.OptionShowCount(), progressbar.OptionShowBytes(p.bytes), progressbar.OptionThrottle(100*time.Millisecond))
-	}
-	p.bar.ChangeMax64(int64(total))
-	_ = p.bar.Set64(int64(done))
-}
-
-func (p *progress) clear() {
-	if p.bar != nil {
-		_ = p.bar.Clear()
-		p.bar = nil
-	}
-}
-
-// A meter shows the progress of bytes that pass through it.
-type meter struct {
-	progress
-	done, total uint64
-	began       time.Time
-}
-
-func newMeter(doing string, total int64) *meter {
-	return &meter{progress: progress{activity: activity{doing: doing, bytes: true}}, total: uint64(total), began: time.Now()}
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	if m.done += uint64(len(p)); m.done >= m.total {
-		m.clear()
-	} else if time.Since(m.began) > 200*time.Millisecond {
-		m.show(m.done, m.total)
-	}
-	return len(p), nil
 }
 
 func clock(ms int64) string { return time.UnixMilli(ms).Format(time.DateTime) }

@@ -44,7 +44,7 @@ func (c *cli) verifyCommand() *cobra.Command {
 }
 
 func verifyFile(path string) (report node.Report, err error) {
-	err = readFile(path, "verifying", func(file io.Reader, _ int64) error {
+	err = readFile(path, "verifying", func(file io.Reader) error {
 		report = node.VerifyFile(file)
 		return nil
 	})
@@ -81,7 +81,7 @@ func (c *cli) compactCommand() *cobra.Command {
 func (c *cli) exportCommand() *cobra.Command {
 	var path string
 	command := c.command("export", "Write the group's events to one file", func(ctx context.Context, _ []string) error {
-		return download(ctx, c, "export", nil, path, func(t control.Transfer) {
+		return download(ctx, c, "export", nil, path, 0, func(t control.Transfer) {
 			c.printf("Exported %s of %s to %s.\n", count(t.Events, "event"), t.Name, path)
 		})
 	})
@@ -94,7 +94,7 @@ The file is not encrypted. It holds neither this node's key nor the files that w
 
 func (c *cli) importCommand() *cobra.Command {
 	command := c.command("import FILE", "Add the events of an exported file", func(ctx context.Context, args []string) error {
-		return readFile(args[0], "importing", func(file io.Reader, _ int64) error {
+		return readFile(args[0], "importing", func(file io.Reader) error {
 			return show(ctx, c, "import", nil, file, func(t control.Transfer) {
 				c.printf("Imported %s of %s.\n", count(t.Events, "event"), t.Name)
 			})

@@ -54,7 +54,7 @@ func (c Client) dial(ctx context.Context) (net.Conn, error) {
 		return nil, fmt.Errorf("the node in %s belongs to another user; run this command as that user", c.Home)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("no node is running in %s; start one with `idrelay run`", c.Home)
+		return nil, fmt.Errorf("no node is running in %s; start one with `idrelay run`, and give every command the same --home", c.Home)
 	}
 	return conn, nil
 }
