@@ -1,0 +1,104 @@
+// The drawing of the mesh.
+
+/** @import {Point} from "./layout.js" */
+/** @import {Stop} from "./path.js" */
+import { find, h } from "./dom.js";
+import { shapes } from "./icons.js";
+import { arrange, fit } from "./layout.js";
+import { hueOf, initial } from "./parts.js";
+import { nameOf, ownID, peerOf, redraw, state } from "./state.js";
+
+const maxOnline = 48;
+const margin = { side: 52, top: 40, bottom: 56 };
+const shelf = { height: 76, spacing: 76 };
+
+let size = { width: 0, height: 0 };
+let arranged = { graph: "", points: /** @type {Point[]} */ ([]) };
+
+export function mapDrawn() {
+  const { clientWidth: width = 0, clientHeight: height = 0 } = find(".canvas") ?? {};
+  if (width === size.width && height === size.height) return;
+  size = { width, height };
+  redraw();
+}
+
+/** Members who are online form the graph, and the rest stand on a shelf below it. @param {string[]} wanted those who must be shown */
+function place(wanted) {
+  const peers = state.mesh.peers.toSorted((a, b) => a.via.length - b.via.length);
+  const pick = (/** @type {string[]} */ ids, /** @type {number} */ room) => ids.filter((id, i) => i < room || wanted.includes(id));
+  const online = [ownID(), ...pick(peers.filter((p) => p.path !== "offline").map((p) => p.id), maxOnline).sort()];
+  const strangers = [...new Set(wanted)].filter((id) => id && id !== ownID() && !peerOf(id));
+  const away = pick([...peers.filter((p) => p.path === "offline").map((p) => p.id), ...strangers], size.width / shelf.spacing - 1);
+  const graph = JSON.stringify([online, state.mesh.links]);
+  if (graph !== arranged.graph) arranged = { graph, points: arrange(online, state.mesh.links) };
+  const fitted = fit(arranged.points, size.width - 2 * margin.side, size.height - margin.top - margin.bottom - (away.length ? shelf.height : 0));
+  const places = new Map(online.map((id, i) => [id, { x: fitted[i].x + margin.side, y: fitted[i].y + margin.top }]));
+  const spacing = Math.min(shelf.spacing, size.width / away.length);
+  away.forEach((id, i) => places.set(id, { x: size.width / 2 + (i - (away.length - 1) / 2) * spacing, y: size.height - margin.bottom }));
+  return places;
+}
+
+/** A bridge carries this node's streams, or is this node, between neighbours that have no link. */
+function bridges() {
+  const { links, peers } = state.mesh;
+  const ids = new Set(peers.flatMap((peer) => peer.via));
+  const near = new Set(peers.filter((peer) => peer.path === "direct").map((peer) => peer.id));
+  if (links.filter(([a, b]) => near.has(a) && near.has(b)).length < (near.size * (near.size - 1)) / 2) ids.add(ownID());
+  return ids;
+}
+
+/** @param {Point} a @param {Point} b @param {number} [bend] */
+const line = (a, b, bend = 0) => `M${a.x} ${a.y}Q${(a.x + b.x) / 2 + (b.y - a.y) * bend} ${(a.y + b.y) / 2 - (b.x - a.x) * bend} ${b.x} ${b.y}`;
+
+/** @param {"bridge" | "lock"} shape @param {number} x */
+const mark = (shape, x) =>
+  h("g.mark", { key: shape, class: shape, transform: `translate(${x} -15)` }, h("circle", { r: "9" }), h("path", { d: shapes[shape], transform: "scale(.5) translate(-12 -12)" }));
+
+/** @param {string} id @param {Point} at @param {{bridge: boolean, lit: boolean, scale: number}} look */
+function memberView(id, { x, y }, { bridge, lit, scale }) {
+  const own = id === ownID();
+  const peer = peerOf(id);
+  const hidden = own ? !!state.status?.privacy_relay : !!peer?.private;
+  const name = nameOf(id, state.traced?.author === id ? state.traced.author_name : "");
+  const status = own ? "this node" : (peer?.path ?? "gone");
+  const inspect = () => {
+    Object.assign(state, { inspected: state.inspected === id ? "" : id, traced: null });
+    redraw();
+  };
+  return h("g.member", {
+      key: id, class: [own ? "own" : status, lit && "lit"].filter(Boolean).join(" "),
+      style: { "--hue": hueOf(id), transform: `translate(${x}px, ${y}px) scale(${scale})` },
+      tabindex: "0", role: "button", "aria-label": [name, status, bridge && "bridge", hidden && "private"].filter(Boolean).join(", "),
+      onclick: inspect,
+      onkeydown: (/** @type {KeyboardEvent} */ event) => void (["Enter", " "].includes(event.key) && inspect()),
+    },
+    h("circle.halo", { r: "25" }),
+    h("circle.disc", { r: "19" }),
+    h("text.initial", { y: "5" }, initial(name)),
+    h("text.label", { y: "39" }, name.length > 15 ? `${name.slice(0, 7)}…${name.slice(-6)}` : name),
+    ["this node", "offline", "gone"].includes(status) && h("text.status", { y: "52" }, status),
+    bridge && mark("bridge", 16),
+    hidden && mark("lock", -16));
+}
+
+/** @param {Stop[]} stops the path to light @param {string} key changes with the path, to play it again */
+export function mapView(stops, key) {
+  if (!size.width || state.mesh.members.length === 0) return h("div.canvas");
+  const lit = stops.map((stop) => stop.id);
+  const places = place([...lit, state.inspected]);
+  const join = (/** @type {string} */ a, /** @type {string} */ b, bend = 0) => {
+    const [from, to] = [places.get(a), places.get(b)];
+    return from && to ? line(from, to, bend) : "";
+  };
+  const scale = Math.max(0.55, Math.min(1.15, Math.sqrt((size.width * size.height) / places.size) / 130));
+  const bridging = bridges();
+  const unshown = state.mesh.members.filter((member) => !places.has(member.id)).length;
+  return h("div.canvas", {},
+    h("svg", { role: "group", "aria-label": "Map of the mesh", class: (state.traced || state.inspected) && "focused" },
+      state.mesh.peers.map((peer) => peer.path === "bridged" && h("path.link.bridged", { key: peer.id, d: join(ownID(), peer.id, 0.22) })),
+      state.mesh.links.map(([a, b]) => h("path.link.direct", { key: a + b, d: join(a, b) })),
+      stops.slice(1).map((stop, i) =>
+        h("path.trail", { key: key + i, class: !stop.known && "unknown", d: join(lit[i], stop.id, stop.known ? 0 : -0.2), pathLength: stop.known && "1", style: { "--step": String(i) } })),
+      [...places].map(([id, at]) => memberView(id, at, { bridge: bridging.has(id), lit: lit.includes(id), scale }))),
+    unshown > 0 && h("p.unshown", {}, `and ${unshown} more`));
+}

@@ -1,0 +1,78 @@
+// All that the page knows. Whoever changes it calls redraw.
+
+/** @import {Call, Channel, Entry, Mesh, Session, Status} from "./types.js" */
+
+/** What is forgotten when the page turns to another group. */
+export const groupState = () => ({
+  /** @type {Mesh} */
+  mesh: { members: [], peers: [], links: [], invites: [] },
+  /** @type {Channel[]} */
+  channels: [],
+  indexed: false,
+  /** @type {Map<string, number>} how many messages each channel had when it was last read */
+  seen: new Map(),
+  /** @type {Call[]} */
+  calls: [],
+  /** @type {Map<string, Session>} oldest first */
+  sessions: new Map(),
+  /** @type {Entry | null} */
+  traced: null,
+  inspected: "",
+});
+
+export const state = {
+  /** @type {"connecting" | "open" | "lost" | "refused"} */
+  connection: "connecting",
+  /** @type {Status | null} */
+  status: null,
+  view: "chat",
+  group: "",
+  channel: "general",
+  ...groupState(),
+};
+
+let draw = () => {};
+let scheduled = false;
+
+/** @param {() => void} drawing */
+export function drawWith(drawing) {
+  draw = drawing;
+}
+
+export function redraw() {
+  if (scheduled) return;
+  scheduled = true;
+  requestAnimationFrame(() => {
+    scheduled = false;
+    draw();
+  });
+}
+
+/** @typedef {{view?: string, group?: string, channel?: string}} Place */
+
+/** @param {Place} place */
+export const linkTo = (place) => `#${new URLSearchParams({ view: state.view, group: state.group, channel: state.channel, ...place })}`;
+
+/** @param {Place} place */
+export function go(place) {
+  location.hash = linkTo(place);
+}
+
+export const currentGroup = () => state.status?.groups.find((group) => group.id === state.group);
+export const currentChannel = () => state.channels.find((channel) => channel.name === state.channel);
+export const isAdmin = () => ["founder", "admin"].includes(currentGroup()?.role ?? "");
+export const ownID = () => state.status?.id ?? "";
+
+/** @param {string} id */
+export const peerOf = (id) => state.mesh.peers.find((peer) => peer.id === id);
+
+/**
+ * Members choose their own names, so one that is not this member's alone comes with the end of its ID.
+ * @param {string} id
+ * @param {string} [former] the name of someone who may have gone
+ */
+export function nameOf(id, former = "") {
+  const name = state.mesh.members.find((member) => member.id === id)?.name ?? former;
+  if (!name) return `…${id.slice(-6)}`;
+  return state.mesh.members.some((member) => member.name === name && member.id !== id) ? `${name} …${id.slice(-6)}` : name;
+}
