@@ -13,4 +13,6 @@
 // Consecutive events of one author are stored together as a run, because a key
 // costs Badger far more than its bytes do. Opening reads the tips and the
 // membership acts, never the history.
+//
+// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
 package eventstore

@@ -3,9 +3,11 @@ package node
 import "idrelay/media"
 
 type (
-	// A Call is this node's part in a call. It has Send, Receive, Want, Status and Leave.
+	// A Call is this node's part in a call. Send never waits, Receive returns the
+	// next Packet, Want chooses a participant's Tracks, Status describes the paths,
+	// and Leave ends it.
 	Call = media.Call
-	// A Packet is one packet of one of a participant's tracks.
+	// A Packet is one Payload, From a participant, on one Track.
 	Packet = media.Packet
 	// Tracks is a set of track numbers, one bit each: 1<<0 is track 0 alone.
 	Tracks = media.Tracks
@@ -19,6 +21,9 @@ const (
 	// MaxPacket is the largest packet of a call, in bytes.
 	MaxPacket = media.MaxPacket
 )
+
+// ErrLeft is what a Call's Send and Receive return once this node has left it.
+var ErrLeft = media.ErrLeft
 
 // JoinCall enters a call, which exists for as long as anyone is in it. The node
 // receives the usual tracks of each participant, until Call.Want says otherwise.

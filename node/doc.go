@@ -6,7 +6,25 @@
 // order. A message is on this node's disk when Publish returns, and reaches the
 // others whenever there is a path to them, now or later.
 //
-// Everything here is safe for concurrent use.
+// # What else a group carries
+//
+//   - Files: [Group.PublishFile], then [Group.Fetch] and [Group.CopyFile].
+//   - Keystrokes, cursors and game input: [Group.OpenSession] and [Group.Watch].
+//   - Sound and video: [Group.JoinCall].
+//   - An outcome that several members sign: [Group.OpenAttestation] and [Group.Claim].
+//   - An app's own protocol between two members: [Group.Handle] and [Group.Dial].
+//
+// [Group.Members] and [Group.Peers] say who is in the group and how each is
+// reached. [Node.Status] has the warnings that an app should show.
+//
+// # Promises
+//
+// Everything here is safe for concurrent use. An iterator's error is its last item.
+//
+// This package and [idrelay/node/edge] are the API for apps: a program written
+// against one release keeps working with every later one. That covers the types
+// that are aliases here, as far as this package hands them out. The module's other
+// packages are the node's parts, and may change in any release.
 package node
 
 import (
@@ -32,13 +50,20 @@ const MaxPayload = chain.MaxPayload
 
 // Errors that callers may want to tell apart, with errors.Is.
 var (
-	ErrClosed     = eventstore.ErrClosed
-	ErrDiskFull   = eventstore.ErrDiskFull
-	ErrNotMember  = eventstore.ErrNotMember
+	// ErrClosed means that the node has been closed.
+	ErrClosed = eventstore.ErrClosed
+	// ErrDiskFull means that there is too little room to write. Writing works again once there is more.
+	ErrDiskFull = eventstore.ErrDiskFull
+	// ErrNotMember means that this node has left the group, was removed, or never joined.
+	ErrNotMember = eventstore.ErrNotMember
+	// ErrNotAllowed means that this node's role does not permit the act.
 	ErrNotAllowed = group.ErrNotAllowed
-	ErrTooLarge   = chain.ErrTooLarge
-	ErrRefused    = relay.ErrRefused
-	ErrNotFound   = errors.New("not found")
+	// ErrTooLarge means that a message or a frame is over its limit.
+	ErrTooLarge = chain.ErrTooLarge
+	// ErrRefused means that a member turned a ticket down, such as one that is used up or expired.
+	ErrRefused = relay.ErrRefused
+	// ErrNotFound means that no group, member, event, file or the like has that name or ID.
+	ErrNotFound = errors.New("not found")
 )
 
 // A Progress function hears how far a long task has come. Nil is valid.

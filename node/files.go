@@ -165,7 +165,7 @@ func (g *Group) CopyFile(w io.Writer, id ID) (File, error) {
 	size, err := g.log.Blobs.Copy(w, id)
 	switch {
 	case errors.Is(err, blob.ErrMissing):
-		err = notFound("%w; fetch it first", err)
+		err = notFound("%v; fetch it first", err)
 	case errors.Is(err, blob.ErrCorrupt):
 		g.log.NoteDamage()
 		err = fmt.Errorf("%w; run `idrelay verify --repair`", err)

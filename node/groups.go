@@ -120,8 +120,10 @@ func list[T any](matches []T, describe func(T) string) (lines string) {
 	return lines
 }
 
-type notFoundError struct{ error }
+// A notFoundError is ErrNotFound in other words.
+type notFoundError string
 
+func (e notFoundError) Error() string      { return string(e) }
 func (notFoundError) Is(target error) bool { return target == ErrNotFound }
 
-func notFound(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }
+func notFound(format string, args ...any) error { return notFoundError(fmt.Sprintf(format, args...)) }

@@ -81,7 +81,7 @@ type Node struct {
 
 // Open starts the node in config.Home. It finds its groups and their members
 // again by itself, and contacts nobody else.
-func Open(config Config) (_ *Node, err error) {
+func Open(config Config) (*Node, error) {
 	if config.Home == "" {
 		return nil, errors.New("Config.Home is required")
 	}
@@ -95,6 +95,7 @@ func Open(config Config) (_ *Node, err error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	n := &Node{config: config, groups: map[ID]*Group{}, drops: map[string]uint64{}}
+	var err error
 	if n.home, err = home.Open(config.Home); err != nil {
 		return nil, err
 	}

@@ -13,7 +13,8 @@ import (
 	"idrelay/session"
 )
 
-// An Update is one thing that has happened in a live session: see its Type.
+// An Update is one thing that has happened in a live session. It always has a
+// Type, a Session and an Author; the constants say what else each Type holds.
 type Update = session.Update
 
 // The types of Update.
@@ -22,7 +23,8 @@ const (
 	UpdateFrame = session.Frame
 	// UpdateState holds in Payload the app's state before frame Index.
 	UpdateState = session.State
-	// UpdateCheckpoint says whether Count frames from Index are as the writer signed them.
+	// UpdateCheckpoint says whether Count frames from Index are Verified as the writer
+	// signed them, or are a Mismatch. With neither, some were missed.
 	UpdateCheckpoint = session.Confirmation
 	// UpdateGap says that Count frames from Index will not come.
 	UpdateGap = session.Gap

@@ -9,7 +9,8 @@
 // confirms or exposes them when the checkpoint comes.
 //
 // Nothing here reads a clock or opens a connection: time and streams are given.
-// Apps use package node, which does that.
+//
+// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
 package session
 
 import "errors"

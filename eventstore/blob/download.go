@@ -33,7 +33,7 @@ func (s *Store) Download(ctx context.Context, ref chain.BlobRef) (_ *Download, e
 		return nil, err
 	}
 	d := &Download{store: s, file: File{Hash: ref.Hash, Size: ref.Size}, end: end}
-	if s.Has(ref.Hash) {
+	if s.has(ref.Hash) {
 		end()
 		return nil, nil
 	}

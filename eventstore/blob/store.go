@@ -3,6 +3,8 @@
 // A blob is read and fetched in pieces, each of which is checked against the
 // hash by itself, with the blob's Bao tree. So a bad source or a bad disk is
 // noticed at the first wrong piece, and memory does not grow with a file.
+//
+// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
 package blob
 
 import (
@@ -87,8 +89,8 @@ func (s *Store) hold(hash chain.ID) (release func()) {
 	})
 }
 
-// Has reports whether a blob is here and whole.
-func (s *Store) Has(hash chain.ID) bool {
+// has reports whether a blob is here and whole.
+func (s *Store) has(hash chain.ID) bool {
 	_, err := os.Stat(s.path(hash, whole))
 	return err == nil
 }
@@ -187,7 +189,7 @@ func (s *Store) Each(visit func(chain.ID) error) error {
 		}
 		for _, name := range names {
 			text, ending, _ := strings.Cut(name, ".")
-			if hash, invalid := chain.ParseID(text); invalid == nil && err == nil && (ending == whole || !s.Has(hash)) {
+			if hash, invalid := chain.ParseID(text); invalid == nil && err == nil && (ending == whole || !s.has(hash)) {
 				err = visit(hash)
 			}
 		}

@@ -1,4 +1,6 @@
 // Package durable replaces files so that a crash leaves the old one or the new one.
+//
+// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
 package durable
 
 import (

@@ -1,6 +1,8 @@
 // Package control lets commands drive a running node, through a Unix socket in
 // its home that only its user can open. The operations are the command line's;
 // docs/cli.md lists their results.
+//
+// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
 package control
 
 import (

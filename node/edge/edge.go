@@ -7,6 +7,8 @@
 //
 // A [Hub] is an http.Handler. [Admin] manages accounts, with or without one, and
 // [Messages] lets an app read what clients publish.
+//
+// With [idrelay/node], this package is the API for apps, and later releases only add to it.
 package edge
 
 import (
