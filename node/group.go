@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -87,46 +86,4 @@ func (g *Group) Leave(ctx context.Context) error {
 	defer cancel()
 	g.mesh.HandOver(ctx)
 	return nil
-}
-
-// keepRecords writes the acts that nobody asks for: a new name, and fork proofs.
-func (g *Group) keepRecords() {
-	ctx := g.node.ctx
-	var seen *group.State
-	for {
-		view := g.log.View()
-		var retry <-chan time.Time
-		if view.State() != seen && g.IsMember() {
-			if _, due := g.nextRecord(view); errors.Is(due, errNothingDue) {
-				seen = view.State()
-			} else if _, err := g.act(ctx, g.nextRecord); err != nil {
-				retry = time.After(retryTime)
-			}
-		}
-		select {
-		case <-view.Replaced():
-		case <-retry:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-var errNothingDue = errors.New("nothing to record")
-
-func (g *Group) nextRecord(view *eventstore.View) (chain.Draft, error) {
-	own, name := view.State().Member(g.node.ID()), g.node.home.Settings.Name
-	if own != nil && name != "" && own.Name != name {
-		return group.Rename(name), nil
-	}
-	for _, t := range view.State().Tenures() {
-		if t.Admitted && !t.Forked && view.Branches(t.ID) > 1 {
-			a, b, err := view.Fork(t.ID)
-			if err != nil {
-				return chain.Draft{}, err
-			}
-			return group.ReportFork(a, b), nil
-		}
-	}
-	return chain.Draft{}, errNothingDue
 }
