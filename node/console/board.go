@@ -34,12 +34,10 @@ func newBoard(ctx context.Context) *board {
 	return b
 }
 
-// watch follows the channels that had a session most recently, and those
-// likeliest to have the next: only a watcher that is there first sees all of a short one.
+// watch follows the default channel and those that had a session most recently.
+// It stays on after their sessions end, since only a watcher that is there first sees a short one.
 func (b *board) watch(g *node.Group, channels []channel) {
-	channels = slices.SortedStableFunc(slices.Values(channels), func(a, b channel) int {
-		return cmp.Or(cmp.Compare(b.lastSession, a.lastSession), cmp.Compare(b.Last, a.Last))
-	})
+	channels = slices.SortedStableFunc(slices.Values(channels), func(a, b channel) int { return cmp.Compare(b.lastSession, a.lastSession) })
 	channels = slices.DeleteFunc(channels, func(c channel) bool { return c.lastSession == 0 && c.Name != node.DefaultChannel })
 	channels = channels[:min(len(channels), maxWatched)]
 	for name, stop := range b.watches {

@@ -28,6 +28,7 @@ export const latestMessage = () => (state.view === "chat" ? feed.entries.at(-1) 
 
 function follow() {
   feed.following = true;
+  placed = 0;
   redraw();
 }
 

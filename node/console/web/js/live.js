@@ -48,7 +48,7 @@ function sessionView(session) {
 export function liveView() {
   const sessions = [...state.sessions.values()].reverse().sort((a, b) => Number(a.closed) - Number(b.closed));
   return [
-    heading("Live sessions", [h("span.frame.provisional", {}, "Provisional"), " on arrival, then ", h("span.frame.confirmed", {}, "confirmed"), " by a signed checkpoint"]),
+    heading("Live sessions", [h("span.frame.provisional", {}, "Provisional"), " on arrival, then ", h("span.frame.confirmed", {}, "confirmed"), " by a checkpoint"]),
     h("div.content", { key: "live" },
       sessions.map(sessionView),
       sessions.length === 0 && empty("live", "Nothing is live", "Keystrokes, cursors and game input appear here as they are sent. To try it, run this on any member and type:", copyable("idrelay live send"))),

@@ -9,8 +9,8 @@ import { hueOf, initial } from "./parts.js";
 import { nameOf, ownID, peerOf, redraw, state } from "./state.js";
 
 const maxOnline = 48;
-const margin = { side: 52, top: 40, bottom: 56 };
-const shelf = { height: 76, spacing: 76 };
+const margin = { side: 52, top: 62, bottom: 58 };
+const shelf = { height: 72, spacing: 76 };
 
 let size = { width: 0, height: 0 };
 let arranged = { graph: "", points: /** @type {Point[]} */ ([]) };
@@ -34,7 +34,7 @@ function place(wanted) {
   const fitted = fit(arranged.points, size.width - 2 * margin.side, size.height - margin.top - margin.bottom - (away.length ? shelf.height : 0));
   const places = new Map(online.map((id, i) => [id, { x: fitted[i].x + margin.side, y: fitted[i].y + margin.top }]));
   const spacing = Math.min(shelf.spacing, size.width / away.length);
-  away.forEach((id, i) => places.set(id, { x: size.width / 2 + (i - (away.length - 1) / 2) * spacing, y: size.height - margin.bottom }));
+  away.forEach((id, i) => places.set(id, { x: (i + 0.6) * spacing, y: size.height - margin.bottom }));
   return places;
 }
 
@@ -50,12 +50,31 @@ function bridges() {
 /** @param {Point} a @param {Point} b @param {number} [bend] */
 const line = (a, b, bend = 0) => `M${a.x} ${a.y}Q${(a.x + b.x) / 2 + (b.y - a.y) * bend} ${(a.y + b.y) / 2 - (b.x - a.x) * bend} ${b.x} ${b.y}`;
 
+/** Bends a bridged link away from the links that carry it. @param {Point} a @param {Point} b @param {Point} [via] */
+const bendAround = (a, b, via = a) => ((via.x - a.x) * (b.y - a.y) - (via.y - a.y) * (b.x - a.x) > 0 ? -0.3 : 0.3);
+
+/** Where a label can go: its direction, and the anchor and baseline of its first line. */
+const sides = [
+  { dx: 0, dy: 1, anchor: "middle", y: 39, second: 13 },
+  { dx: 0, dy: -1, anchor: "middle", y: -31, second: -14 },
+  { dx: 1, dy: 0, anchor: "start", y: 6, second: 13 },
+  { dx: -1, dy: 0, anchor: "end", y: 6, second: 13 },
+];
+
+/** Picks the first side that no link leaves by, and that has room. @param {Point} at @param {Point[]} neighbours */
+function clearSide(at, neighbours) {
+  const isClear = (/** @type {typeof sides[0]} */ { dx, dy }) =>
+    Math.abs(at.x + dx * 110 - size.width / 2) < size.width / 2 &&
+    neighbours.every(({ x, y }) => ((x - at.x) * dx + (y - at.y) * dy) / Math.hypot(x - at.x, y - at.y) < 0.75);
+  return sides.find(isClear) ?? sides[0];
+}
+
 /** @param {"bridge" | "lock"} shape @param {number} x */
 const mark = (shape, x) =>
   h("g.mark", { key: shape, class: shape, transform: `translate(${x} -15)` }, h("circle", { r: "9" }), h("path", { d: shapes[shape], transform: "scale(.5) translate(-12 -12)" }));
 
-/** @param {string} id @param {Point} at @param {{bridge: boolean, lit: boolean, scale: number}} look */
-function memberView(id, { x, y }, { bridge, lit, scale }) {
+/** @param {string} id @param {Point} at @param {{bridge: boolean, lit: boolean, scale: number, side: typeof sides[0]}} look */
+function memberView(id, { x, y }, { bridge, lit, scale, side }) {
   const own = id === ownID();
   const peer = peerOf(id);
   const hidden = own ? !!state.status?.privacy_relay : !!peer?.private;
@@ -74,9 +93,9 @@ function memberView(id, { x, y }, { bridge, lit, scale }) {
     },
     h("circle.halo", { r: "25" }),
     h("circle.disc", { r: "19" }),
-    h("text.initial", { y: "5" }, initial(name)),
-    h("text.label", { y: "39" }, name.length > 15 ? `${name.slice(0, 7)}…${name.slice(-6)}` : name),
-    ["this node", "offline", "gone"].includes(status) && h("text.status", { y: "52" }, status),
+    h("text.initial", { y: "5", "text-anchor": "middle" }, initial(name)),
+    h("text.label", { x: side.dx * 31, y: side.y, "text-anchor": side.anchor }, name.length > 15 ? `${name.slice(0, 7)}…${name.slice(-6)}` : name),
+    ["this node", "offline", "gone"].includes(status) && h("text.status", { x: side.dx * 31, y: side.y + side.second, "text-anchor": side.anchor }, status),
     bridge && mark("bridge", 16),
     hidden && mark("lock", -16));
 }
@@ -86,19 +105,19 @@ export function mapView(stops, key) {
   if (!size.width || state.mesh.members.length === 0) return h("div.canvas");
   const lit = stops.map((stop) => stop.id);
   const places = place([...lit, state.inspected]);
-  const join = (/** @type {string} */ a, /** @type {string} */ b, bend = 0) => {
-    const [from, to] = [places.get(a), places.get(b)];
-    return from && to ? line(from, to, bend) : "";
-  };
-  const scale = Math.max(0.55, Math.min(1.15, Math.sqrt((size.width * size.height) / places.size) / 130));
+  const at = (/** @type {string} */ id) => places.get(id) ?? { x: 0, y: 0 };
+  const links = state.mesh.links.filter((link) => link.every((id) => places.has(id)));
+  const neighbours = (/** @type {string} */ id) => links.filter((link) => link.includes(id)).map(([a, b]) => at(a === id ? b : a));
+  const bridged = state.mesh.peers.filter((peer) => peer.path === "bridged" && places.has(peer.id));
+  const scale = Math.max(0.55, Math.min(1, Math.sqrt((size.width * size.height) / places.size) / 130));
   const bridging = bridges();
   const unshown = state.mesh.members.filter((member) => !places.has(member.id)).length;
   return h("div.canvas", {},
     h("svg", { role: "group", "aria-label": "Map of the mesh", class: (state.traced || state.inspected) && "focused" },
-      state.mesh.peers.map((peer) => peer.path === "bridged" && h("path.link.bridged", { key: peer.id, d: join(ownID(), peer.id, 0.22) })),
-      state.mesh.links.map(([a, b]) => h("path.link.direct", { key: a + b, d: join(a, b) })),
+      bridged.map(({ id, via }) => h("path.link.bridged", { key: id, d: line(at(ownID()), at(id), bendAround(at(ownID()), at(id), places.get(via[0]))) })),
+      links.map(([a, b]) => h("path.link.direct", { key: a + b, d: line(at(a), at(b)) })),
       stops.slice(1).map((stop, i) =>
-        h("path.trail", { key: key + i, class: !stop.known && "unknown", d: join(lit[i], stop.id, stop.known ? 0 : -0.2), pathLength: stop.known && "1", style: { "--step": String(i) } })),
-      [...places].map(([id, at]) => memberView(id, at, { bridge: bridging.has(id), lit: lit.includes(id), scale }))),
+        h("path.trail", { key: key + i, class: !stop.known && "unknown", d: line(at(lit[i]), at(stop.id), stop.known ? 0 : -0.2), pathLength: stop.known && "1", style: { "--step": String(i) } })),
+      [...places].map(([id, point]) => memberView(id, point, { bridge: bridging.has(id), lit: lit.includes(id), scale, side: clearSide(point, neighbours(id)) }))),
     unshown > 0 && h("p.unshown", {}, `and ${unshown} more`));
 }

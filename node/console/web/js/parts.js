@@ -14,7 +14,7 @@ export const hueOf = (id) => String([...id].reduce((sum, letter) => (sum * 31 + 
 export const initial = (name) => ([...name][0] ?? "?").toUpperCase();
 
 /** @param {string} id @param {string} [former] */
-export const avatar = (id, former) => h("span.avatar", { key: id, style: { "--hue": hueOf(id) }, "aria-hidden": "true" }, initial(nameOf(id, former)));
+export const avatar = (id, former) => h("span.avatar", { key: id, class: id === ownID() && "own", style: { "--hue": hueOf(id) }, "aria-hidden": "true" }, initial(nameOf(id, former)));
 
 /** Isolated, so that it cannot reorder the text around it. @param {string} id @param {string} [former] */
 export const name = (id, former) => h("bdi.name", {}, nameOf(id, former));
