@@ -2,7 +2,7 @@
 
 /** @typedef {{x: number, y: number}} Point */
 
-const rounds = 150;
+const rounds = 100;
 
 /** @param {string[]} ids @param {[string, string][]} links */
 function distances(ids, links) {
@@ -16,14 +16,25 @@ function distances(ids, links) {
 }
 
 /**
- * Stress majorization, from a circle, so that one graph always gets one picture.
+ * Takes the best of several starts. They are fixed, so one graph always gets one picture.
  * @param {string[]} ids @param {[string, string][]} links
  * @returns {Point[]} with the longest axis along x, and the first node on the left
  */
 export function arrange(ids, links) {
   const d = distances(ids, links);
-  const points = ids.map((_, i) => ({ x: Math.cos((2 * Math.PI * i) / ids.length), y: Math.sin((2 * Math.PI * i) / ids.length) }));
-  for (let round = 0; round < rounds && ids.length > 1; round++) {
+  const stress = (/** @type {Point[]} */ points) =>
+    points.flatMap((p, i) => points.slice(0, i).map((q, j) => (Math.hypot(p.x - q.x, p.y - q.y) / d[i][j] - 1) ** 2)).reduce((a, b) => a + b, 0);
+  const tries = Array.from({ length: ids.length > 20 ? 2 : 10 }, (_, start) => {
+    const points = ids.map((_, i) => ({ x: Math.cos(i * (start + 1)), y: Math.sin(i * (start + 1)) }));
+    relax(points, d);
+    return { points, stress: stress(points) };
+  });
+  return level(tries.reduce((best, next) => (next.stress < best.stress - 1e-3 ? next : best)).points);
+}
+
+/** Stress majorization. @param {Point[]} points @param {number[][]} d */
+function relax(points, d) {
+  for (let round = 0; round < rounds && points.length > 1; round++) {
     points.forEach((p, i) => {
       let [x, y, total] = [0, 0, 0];
       points.forEach((q, j) => {
@@ -36,7 +47,6 @@ export function arrange(ids, links) {
       Object.assign(p, { x: x / total, y: y / total });
     });
   }
-  return level(points);
 }
 
 /** @param {Point[]} points */
