@@ -48,7 +48,8 @@ func (p *progress) show(done, total uint64) {
 	if p.bar == nil {
 		const spinner = -1
 		p.bar = progressbar.NewOptions64(cmp.Or(int64(total), spinner), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.doing),
-			progressbar.OptionShowCount(), progressbar.OptionShowBytes(p.bytes), progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionShowCount(), progressbar.OptionShowBytes(p.bytes), progressbar.OptionUseIECUnits(true),
+			progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionSetSpinnerChangeInterval(0)) // no goroutine that could draw after clear
 	}
 	if total > 0 {
