@@ -89,7 +89,7 @@ func publish(t *testing.T, g *node.Group, channel string, count int) {
 	must(last.Wait(t.Context()))
 }
 
-func TestAnErrorAfterTheFirstLineReachesThePage(t *testing.T) {
+func TestTheOutcomeIsTheLastLine(t *testing.T) {
 	s, _ := founded(t)
 	r := s.request("POST", s.handler.URL()+"v1/member/remove", `{"who":"nobody"}`)
 	var last struct{ Outcome struct{ Error string } }

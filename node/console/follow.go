@@ -76,10 +76,7 @@ func (h *Handler) follow(c *ops.Call, _ struct{}) error {
 			t.tell("mesh", mesh{orNone(g.Members()), orNone(g.Peers()), orNone(g.Links()), orNone(g.Invites())})
 			t.tell("calls", callsOf(g))
 			x := h.indexOf(g)
-			var err error
-			if behind, err = x.advance(c, g); err != nil {
-				return err
-			}
+			behind = x.advance(c, g)
 			channels := x.list(g)
 			board.watch(g, channels)
 			t.tell("history", map[string]any{"channels": channels, "complete": !behind})

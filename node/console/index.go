@@ -31,11 +31,14 @@ func (c channel) used() uint64 { return max(c.Last, c.lastSession) }
 
 // An index lists a group's channels, which only the history itself names. All open pages share it.
 type index struct {
+	// reading is held for a whole step, and mu only briefly. Moving at takes both.
+	reading sync.Mutex
+
 	mu       sync.Mutex
 	at       uint64
 	channels map[string]*channel
-	// overflowed says that channels have been forgotten, so older messages may be anywhere.
-	overflowed bool
+	// partial says that channels have been forgotten or missed, so older messages may be anywhere.
+	partial bool
 }
 
 func (h *Handler) indexOf(g *node.Group) *index {
@@ -47,20 +50,21 @@ func (h *Handler) indexOf(g *node.Group) *index {
 }
 
 // advance reads one step further, and reports whether there is more.
-func (x *index) advance(ctx context.Context, g *node.Group) (more bool, err error) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
+func (x *index) advance(ctx context.Context, g *node.Group) (more bool) {
+	x.reading.Lock()
+	defer x.reading.Unlock()
 	end := g.Cursor()
 	stop := min(end, x.at+scanStep)
 	if x.at == stop {
-		return false, nil
+		return false
 	}
 	// A page that goes away must not leave half a step counted.
-	if err := between(context.WithoutCancel(ctx), g, x.at, stop, func(e node.Entry) bool { x.note(e); return true }); err != nil {
-		return false, err
-	}
-	x.at = stop
-	return stop < end, nil
+	err := between(context.WithoutCancel(ctx), g, x.at, stop, func(e node.Entry) bool { x.note(e); return true })
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	// Damage is passed over, since the page must stay up to show the node's warning of it.
+	x.at, x.partial = stop, x.partial || err != nil
+	return stop < end
 }
 
 func (x *index) note(e node.Entry) {
@@ -68,12 +72,14 @@ func (x *index) note(e node.Entry) {
 	if !opens && !ops.IsMessage(e) {
 		return
 	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	c := x.channels[e.Channel]
 	if c == nil {
 		if len(x.channels) == maxChannels {
 			stalest := slices.MinFunc(slices.Collect(maps.Values(x.channels)), func(a, b *channel) int { return cmp.Compare(a.used(), b.used()) })
 			delete(x.channels, stalest.Name)
-			x.overflowed = true
+			x.partial = true
 		}
 		c = &channel{Channel: node.Channel{Name: e.Channel}, first: e.Cursor}
 		x.channels[e.Channel] = c
@@ -107,17 +113,14 @@ func (x *index) list(g *node.Group) (list []channel) {
 
 // skipBack returns the latest cursor, up to the given one, at which a channel may have a message.
 func (x *index) skipBack(name string, cursor uint64) uint64 {
-	// A step may be under way, and reading the history is quicker than waiting for it.
-	if !x.mu.TryLock() {
-		return cursor
-	}
+	x.mu.Lock()
 	defer x.mu.Unlock()
 	switch c := x.channels[name]; {
 	case cursor > x.at:
 		return cursor
 	case c != nil && cursor >= c.first:
 		return min(cursor, c.Last)
-	case x.overflowed:
+	case x.partial:
 		return cursor
 	}
 	return 0

@@ -14,8 +14,8 @@ func TestPagesCoverAChannelInBothDirections(t *testing.T) {
 	publish(t, g, "busy", 2000)
 	publish(t, g, "quiet", 20)
 	var want []string
-	for e := range g.Read(t.Context(), node.Query{Channel: "quiet"}) {
-		want = append(want, e.ID.String())
+	for e, err := range g.Read(t.Context(), node.Query{Channel: "quiet"}) {
+		want = append(want, must(e, err).ID.String())
 	}
 	read := func(r pageRequest) (p page, ids []string) {
 		r.Channel = "quiet"
@@ -38,7 +38,7 @@ func TestPagesCoverAChannelInBothDirections(t *testing.T) {
 		if !slices.Equal(back, want) || !slices.Equal(forth, want) {
 			t.Errorf("indexed %t: %d backwards and %d forwards, of %d", indexed, len(back), len(forth), len(want))
 		}
-		must(s.handler.indexOf(g).advance(t.Context(), g))
+		s.handler.indexOf(g).advance(t.Context(), g)
 	}
 }
 
@@ -50,7 +50,7 @@ func TestAForgottenChannelCanStillBeRead(t *testing.T) {
 	}
 	must(last.Wait(t.Context()))
 	x := s.handler.indexOf(g)
-	must(x.advance(t.Context(), g))
+	x.advance(t.Context(), g)
 	if len(x.channels) != maxChannels || x.channels["0"] != nil {
 		t.Errorf("the index holds %d channels", len(x.channels))
 	}
