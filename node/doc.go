@@ -21,10 +21,10 @@
 //
 // Everything here is safe for concurrent use. An iterator's error is its last item.
 //
-// This package and [idrelay/node/edge] are the API for apps: a program written
-// against one release keeps working with every later one. That covers the types
-// that are aliases here, as far as this package hands them out. The module's other
-// packages are the node's parts, and may change in any release.
+// This package, [idrelay/node/edge] and [idrelay/node/console] are the API for
+// apps: a program written against one release keeps working with every later one.
+// That covers the types that are aliases here, as far as this package hands them
+// out. The module's other packages are the node's parts, and may change in any release.
 package node
 
 import (
