@@ -60,7 +60,7 @@ func openDatabase(dir string, freeSpace func() (uint64, error)) (*database, erro
 		WithSyncWrites(true).WithDetectConflicts(false).
 		WithMemTableSize(4 << 20).WithNumMemtables(2).
 		WithValueThreshold(140 << 10).WithValueLogFileSize(4 << 20).
-		WithNumLevelZeroTables(3).WithNumLevelZeroTablesStall(12).WithNumCompactors(2).
+		WithNumLevelZeroTables(3).WithNumLevelZeroTablesStall(12).WithNumCompactors(2).WithBaseLevelSize(128 << 20).
 		WithBlockSize(16 << 10).WithBlockCacheSize(0).WithCompression(options.None).
 		WithMetricsEnabled(false).WithLogger(nil))
 	if err != nil {

@@ -39,14 +39,16 @@ func checkFormat(dir string) error {
 	return nil
 }
 
-// Every key but a group's own is: table, group number (4 bytes), then as noted.
-// Numbers are big-endian, so keys sort as they do.
+// Every key but a group's own is: group number (4 bytes), table, then as noted.
+// Numbers are big-endian, so keys sort as they do. The log sorts first in its
+// group: the keys of recent commits then span none of the older runs, which
+// Badger would otherwise write again at each compaction.
 const (
 	tableGroups    = 'g' // group ID → group number
+	tableLog       = 'L' // last cursor → run
 	tableActs      = 'a' // cursor → actRecord
 	tableBranches  = 'b' // branch → branch
 	tableMarks     = 'k' // Mark.Key → cursor
-	tableLog       = 'l' // last cursor → run
 	tableMissing   = 'm' // cursor → missingPayload
 	tablePositions = 'p' // branch, last seq → span
 	tableLocal     = 'u' // the node's own notes
@@ -54,7 +56,7 @@ const (
 )
 
 func (l *Log) key(table byte, numbers ...uint64) []byte {
-	key := binary.BigEndian.AppendUint32(append(make([]byte, 0, 5+8*len(numbers)), table), l.number)
+	key := append(binary.BigEndian.AppendUint32(make([]byte, 0, 5+8*len(numbers)), l.number), table)
 	for _, n := range numbers {
 		key = binary.BigEndian.AppendUint64(key, n)
 	}

@@ -28,21 +28,21 @@ func TestFormat1StillOpensWhole(t *testing.T) {
 			}
 		}
 	}
-	const digest = "bb49236c236d5edb1741a79b03d5c73ba0f252f37b2c6cf8b47e21b925698f5c"
+	const digest = "d67233dc82107ef19a28ab9eae326a01ef74253cc6b844368466145162db2319"
 
 	node := keep(t)(startNode(dir, "home", "--no-listen", "--edge", "127.0.0.1:0"))
-	prints("--home home status", "12D3KooWRertmaJp3Qo1gvDsqy9sXXjzhjLttwvQ98kJQ5FpRMCn", "desktop", digest)
-	prints("--home home verify", `"ok":true`, `"events":26`, `"blobs":3`)
+	prints("--home home status", "12D3KooWPzQFfZgk9CvnHPrpxoZg9t8w9YwEFFPy4D8pNFh37GVc", "desktop", digest)
+	prints("--home home verify", `"ok":true`, `"events":26`, `"blobs":4`)
 	prints("--home home member list", "desktop", "founder", "laptop", "admin")
 	prints("--home home log", `"cursor":15`, "kept for ever", "Grüße aus 東京", "before the removal", "expires late",
 		`"compacted":true`, "digits.txt", `"cursor":23`, "live one", "live two")
 	prints("--home home fetch 9138eba5948c46a8 -o digits.txt", `"size":300000`)
-	prints("--home home live replay 4d85b4d97e5c7e4e", "frame 0", "frame 1", `"verified":true`, `"clean":true`)
-	prints("--home home attest show fa91dd830b2971ae", `"state":"agreed"`)
+	prints("--home home live replay fbdc3637b39161bc", "frame 0", "frame 1", `"verified":true`, `"clean":true`)
+	prints("--home home attest show 7d524e67dd284822", `"state":"agreed"`)
 	prints("--home home send more", `"seq":`)
-	const account = "36d7e76260274721977a4c9fe540e26e"
+	const account = "71ffa1510e02bb4e64c81536abb7384e"
 	client := dialEdge(t, node)
-	if answer := client.hello("8e9b7168-0824-4cfd-99b1-b8b0322b264e", account+".408320f1f68ece5a10be759e120ec2632d7b6b434ab114509f28f8b7f69df850"); !strings.Contains(answer, account) {
+	if answer := client.hello("bd0f3a3b-507f-441f-b1eb-85b199cd9800", account+".6a78933eae2eb21011729c05f8398fec0215c7abcb82ed346a095d21e8a6e9d7"); !strings.Contains(answer, account) {
 		t.Fatalf("the edge answered %q", answer)
 	}
 
