@@ -47,7 +47,7 @@ func (g *Group) Invite(ctx context.Context, options InviteOptions) (Invite, erro
 	if err := g.writable(ctx); err != nil {
 		return Invite{}, err
 	}
-	if options.Dial != "" {
+	if options.Dial != "" && g.Status().Role != group.Member { // whom Invite refuses below
 		if err := g.mesh.Approach(ctx, options.Dial); err != nil {
 			return Invite{}, err
 		}
