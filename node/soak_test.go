@@ -26,14 +26,23 @@ type soak struct {
 	bridge *node.Group
 }
 
-type footprint struct{ heapMiB, goroutines, files int }
+type footprint struct{ heapMiB, goroutines, files, tables int }
 
 func measure() footprint {
 	runtime.GC()
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	files, _ := os.ReadDir("/proc/self/fd")
-	return footprint{int(memory.HeapAlloc >> 20), runtime.NumGoroutine(), len(files)}
+	f := footprint{heapMiB: int(memory.HeapAlloc >> 20), goroutines: runtime.NumGoroutine()}
+	open, _ := filepath.Glob("/proc/self/fd/*")
+	for _, link := range open {
+		// Badger keeps each of its tables open, and those grow with the history.
+		if target, _ := os.Readlink(link); filepath.Ext(target) == ".sst" {
+			f.tables++
+		} else {
+			f.files++
+		}
+	}
+	return f
 }
 
 func TestSoak(t *testing.T) {
