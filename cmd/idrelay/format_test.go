@@ -35,7 +35,7 @@ func TestFormat1StillOpensWhole(t *testing.T) {
 	prints("--home home verify", `"ok":true`, `"events":26`, `"blobs":4`)
 	prints("--home home member list", "desktop", "founder", "laptop", "admin")
 	prints("--home home log", `"cursor":15`, "kept for ever", "Grüße aus 東京", "before the removal", "expires late",
-		`"compacted":true`, "digits.txt", `"cursor":23`, "live one", "live two")
+		`"compacted":true`, "digits.txt", `"cursor":25`, "live one", "live two")
 	prints("--home home fetch 9138eba5948c46a8 -o digits.txt", `"size":300000`)
 	prints("--home home live replay fbdc3637b39161bc", "frame 0", "frame 1", `"verified":true`, `"clean":true`)
 	prints("--home home attest show 7d524e67dd284822", `"state":"agreed"`)

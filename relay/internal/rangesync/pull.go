@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
@@ -127,49 +126,6 @@ func (p *Puller) fetch(ctx context.Context, ranges []eventstore.Range) (received
 	})
 	_, failure := settle()
 	return received, errors.Join(err, failure)
-}
-
-// Stream hands over the events of some ranges, a frame at a time, parsed but
-// not verified. It reads the next frame meanwhile.
-func (p *Puller) Stream(ctx context.Context, ranges []eventstore.Range, take func([]*chain.Event, int) (more bool, err error)) error {
-	var reader sync.WaitGroup
-	defer reader.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := p.send(ctx, request{Ranges: ranges})
-	if err != nil {
-		return err
-	}
-	var next parsedFrame
-	reader.Go(func() { next = readFrame(stream) })
-	for more := true; more && err == nil; {
-		if p.wasted > quota {
-			return ErrQuota
-		}
-		reader.Wait()
-		frame := next
-		if frame.err != nil || frame.size == 0 {
-			return frame.err
-		}
-		reader.Go(func() { next = readFrame(stream) })
-		more, err = take(frame.events, frame.size)
-	}
-	return err
-}
-
-type parsedFrame struct {
-	events []*chain.Event
-	size   int
-	err    error
-}
-
-func readFrame(stream *wire.Framer) parsedFrame {
-	data, err := stream.ReadMessage(nil, wire.MaxFrame)
-	if err != nil {
-		return parsedFrame{err: err}
-	}
-	events, err := chain.Parse(data)
-	return parsedFrame{events, len(data), err}
 }
 
 // Exactly asks for particular events and hands over those that come whole,

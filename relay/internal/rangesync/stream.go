@@ -1,0 +1,76 @@
+package rangesync
+
+import (
+	"context"
+	"sync"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+	"idrelay/relay/internal/wire"
+)
+
+// framesAhead is how many frames are read while those before are dealt with.
+const framesAhead = 4
+
+// A parsedFrame with no size ends the stream.
+type parsedFrame struct {
+	events []*chain.Event
+	size   int
+	err    error
+}
+
+// Stream hands over the events of some ranges, parsed but not verified. It gives
+// all that have arrived at once, since large batches cost less to verify and to
+// commit, while small frames keep a slow link's progress in sight.
+func (p *Puller) Stream(ctx context.Context, ranges []eventstore.Range, take func([]*chain.Event, int) (more bool, err error)) error {
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := p.send(ctx, request{Ranges: ranges})
+	if err != nil {
+		return err
+	}
+	frames := make(chan parsedFrame, framesAhead)
+	reader.Go(func() { readFrames(ctx, stream, frames) })
+	for p.wasted <= quota {
+		var batch parsedFrame
+		ended := false
+		for n := 0; !ended && (n == 0 || n < framesAhead && len(frames) > 0); n++ {
+			frame, open := <-frames
+			if !open {
+				return context.Cause(ctx)
+			}
+			batch, ended = parsedFrame{append(batch.events, frame.events...), batch.size + frame.size, frame.err}, frame.size == 0
+		}
+		if batch.size > 0 {
+			if more, err := take(batch.events, batch.size); !more || err != nil {
+				return err
+			}
+		}
+		if ended {
+			return batch.err
+		}
+	}
+	return ErrQuota
+}
+
+func readFrames(ctx context.Context, stream *wire.Framer, frames chan<- parsedFrame) {
+	defer close(frames)
+	for more := true; more; {
+		var frame parsedFrame
+		data, err := stream.ReadMessage(nil, wire.MaxFrame)
+		if err == nil {
+			frame.events, err = chain.Parse(data)
+		}
+		if frame.err = err; err == nil {
+			frame.size = len(data)
+		}
+		select {
+		case frames <- frame:
+			more = frame.size > 0
+		case <-ctx.Done():
+			return
+		}
+	}
+}
