@@ -124,23 +124,6 @@ func (s *Store) Add(content io.Reader) (ref chain.BlobRef, release func(), err e
 	return chain.BlobRef{Hash: hash, Size: uint64(size)}, release, nil
 }
 
-// A guardedWriter stops before it takes the room that the event store needs.
-type guardedWriter struct {
-	file      *os.File
-	room      func(uint64) error
-	unchecked int
-}
-
-func (w *guardedWriter) Write(p []byte) (int, error) {
-	if w.unchecked += len(p); w.unchecked >= 1<<20 {
-		if err := w.room(0); err != nil {
-			return 0, err
-		}
-		w.unchecked = 0
-	}
-	return w.file.Write(p)
-}
-
 type bytesAt []byte
 
 func (b bytesAt) WriteAt(p []byte, at int64) (int, error) { return copy(b[at:], p), nil }
