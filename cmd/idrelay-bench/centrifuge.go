@@ -24,9 +24,10 @@ func startCentrifuge(s *stage) (*centrifuge.Node, hub) {
 	n := must(centrifuge.New(centrifuge.Config{ClientQueueMaxSize: 4 << 20, Metrics: centrifuge.MetricsConfig{RegistererGatherer: prometheus.NewRegistry()}}))
 	n.OnConnecting(func(context.Context, centrifuge.ConnectEvent) (centrifuge.ConnectReply, error) {
 		return centrifuge.ConnectReply{
-			Credentials:    &centrifuge.Credentials{UserID: "bench"},
-			Subscriptions:  map[string]centrifuge.SubscribeOptions{subject: {EnableRecovery: true}},
-			PingPongConfig: &centrifuge.PingPongConfig{PingInterval: -1}, // the light client would not answer
+			MaxMessagesInFrame: -1, // its documented setting for fewer writes under load
+			Credentials:        &centrifuge.Credentials{UserID: "bench"},
+			Subscriptions:      map[string]centrifuge.SubscribeOptions{subject: {EnableRecovery: true}},
+			PingPongConfig:     &centrifuge.PingPongConfig{PingInterval: -1}, // the light client would not answer
 		}, nil
 	})
 	check(n.Run())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -26,10 +27,12 @@ type contest struct {
 	rows []row
 	// sides makes what all the runs share.
 	sides func(*stage) (ours, peer side)
+	// mostRuns is set where setting up takes far longer than measuring.
+	mostRuns int
 }
 
 func between(ours, peer side, rows ...row) contest {
-	return contest{rows, func(*stage) (side, side) { return ours, peer }}
+	return contest{rows: rows, sides: func(*stage) (side, side) { return ours, peer }}
 }
 
 // A result holds the medians of a row, and the least and most of each side.
@@ -49,7 +52,7 @@ func (c contest) hold(parent *stage, runs int) (results []result) {
 	figures := map[string][][]float64{}
 	err := perform(parent.ctx, func(shared *stage) {
 		ours, peer := c.sides(shared)
-		for range runs {
+		for range min(runs, cmp.Or(c.mostRuns, runs)) {
 			figures["ours"] = append(figures["ours"], runSide(shared, "ours", ours))
 			figures["peer"] = append(figures["peer"], runSide(shared, "peer", peer))
 		}

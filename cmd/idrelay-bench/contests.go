@@ -14,9 +14,9 @@ const (
 )
 
 func contests(quick bool) []contest {
-	scale, history, groups := 3, 1_000_000, []int{5, 50, 200}
+	scale, history := 3, 1_000_000
 	if quick {
-		scale, history, groups = 1, 100_000, []int{5, 50}
+		scale, history = 1, 100_000
 	}
 	events := func(n int) load { return load{size: eventSize, count: scale * n, window: 8192} }
 	frames := load{size: frameSize, count: scale * 1_000_000, window: 200_000}
@@ -45,14 +45,18 @@ func contests(quick bool) []contest {
 		delays("forwarder", "idrelay, direct", packetSize, 0, call(bridged), call(direct)),
 		race("forwarder", "packets/s", "idrelay, direct", 0, packets, call(bridged), call(direct)),
 		idleConnections(5000),
-		idleNode(time.Duration(scale*scale) * 4 * time.Second),
+		idleNode(time.Duration(scale) * 3500 * time.Millisecond),
 		between(events(10_000).traffic(chained(2)), events(10_000).traffic(gossipsub(2)),
 			row{"wire-bytes", "B/event", "stock gossipsub", true, 0}),
 		diskUse(scale * 20_000),
 		longHistory(10_000, history),
 	}
-	for _, members := range groups {
-		all = append(all, spread(fmt.Sprint("group-", members), members))
+	for _, members := range []int{5, 50} {
+		c := spread(fmt.Sprint("group-", members), members)
+		if members >= 50 {
+			c.mostRuns = scale
+		}
+		all = append(all, c)
 	}
 	return all
 }

@@ -67,7 +67,7 @@ func longHistory(few, many int) contest {
 		{"resync-bytes", "B", against, true, 0}, {"resync-time", "ms", against, true, 0},
 		{"start-time", "ms", against, true, 0}, {"start-memory", "MiB", against, true, 0},
 	}
-	return contest{rows, func(shared *stage) (ours, peer side) { return returning(shared, many), returning(shared, few) }}
+	return contest{rows: rows, sides: func(shared *stage) (ours, peer side) { return returning(shared, many), returning(shared, few) }}
 }
 
 // returning measures a member that comes back to find ten new events, from opening its node until it has them.

@@ -28,7 +28,7 @@ func main() {
 		return
 	}
 	o := options{only: regexp.MustCompile("")}
-	flag.BoolVar(&o.quick, "quick", false, "make fewer and shorter runs, and leave out the largest group and history")
+	flag.BoolVar(&o.quick, "quick", false, "make fewer and shorter runs, with a shorter history")
 	flag.BoolVar(&o.json, "json", false, "print one JSON object for each row")
 	flag.IntVar(&o.runs, "runs", 0, "runs of each side (default 5, or 3 with --quick)")
 	flag.Func("only", "run only the rows whose names match this `pattern`", func(text string) (err error) {
