@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"idrelay/node"
 )
@@ -91,8 +92,9 @@ func TestATransferSurvivesTheKillOfEitherEnd(t *testing.T) {
 	killWhen(t, sender, fetching, func() bool { return sizeAt(dir, partial) >= had+4<<20 })
 	keep(t)(startNode(dir, "sender"))
 	check(t, fetching.wait(0))
-	var first int64
-	if _, err := fmt.Sscanf(fetching.stderr.String(), "fetching: %d of", &first); err != nil || first < had {
+	const rounding = 1 << 20
+	shown, _, _ := strings.Cut(strings.TrimPrefix(fetching.stderr.String(), "fetching: "), " of ")
+	if first, err := humanize.ParseBytes(shown); err != nil || int64(first)+rounding < had {
 		t.Fatalf("it had %d bytes, and went on with %q", had, fetching.stderr)
 	}
 	copied, err := os.ReadFile(filepath.Join(dir, "copy"))

@@ -15,7 +15,10 @@ func TestPagesCoverAChannelInBothDirections(t *testing.T) {
 	publish(t, g, "quiet", 20)
 	var want []string
 	for e, err := range g.Read(t.Context(), node.Query{Channel: "quiet"}) {
-		want = append(want, must(e, err).ID.String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, e.ID.String())
 	}
 	read := func(r pageRequest) (p page, ids []string) {
 		r.Channel = "quiet"
