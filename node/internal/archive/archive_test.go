@@ -18,7 +18,9 @@ import (
 // history returns the events of acts.json, which begin with the founder's genesis and invite.
 func history(t testing.TB) (events []*chain.Event) {
 	t.Helper()
-	var file struct{ History []struct{ Record vectortest.Hex } }
+	var file struct {
+		History []struct{ Record vectortest.Hex }
+	}
 	text, err := os.ReadFile("../../../docs/vectors/acts.json")
 	err = errors.Join(err, json.Unmarshal(text, &file))
 	for _, entry := range file.History {
