@@ -38,7 +38,7 @@ func (n *Node) checkStore(status Status) Check {
 	for _, g := range status.Groups {
 		events += g.Events
 	}
-	return Check{"store", true, fmt.Sprintf("%d events; no damage has been met in reading them", events), ""}
+	return Check{"store", true, fmt.Sprintf("no damage met so far; events held: %d", events), ""}
 }
 
 func checkDisk(storage Storage, refusal error) Check {
