@@ -118,7 +118,7 @@ func TestAFetchResumesAfterAKill(t *testing.T) {
 		w.flipBit(fetcher.blobPath(id)+".part", 9<<20-1) // a torn last write
 		before := w.net.Sent(sender.ip)
 		fetcher.fetches(id, content)
-		if sent := w.net.Sent(sender.ip) - before; int(sent) > len(content)/2 { // a quarter was missing
+		if sent := w.net.Sent(sender.ip) - before; sent > len(content)/2 { // a quarter was missing
 			w.Fatalf("resuming took %d bytes", sent)
 		}
 	})
