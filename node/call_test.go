@@ -17,7 +17,7 @@ import (
 type caller struct {
 	*member
 	call  *node.Call
-	heard []string
+	heard tally[string]
 }
 
 func (m *member) joinCall(usual node.Tracks) *caller {
@@ -27,7 +27,7 @@ func (m *member) joinCall(usual node.Tracks) *caller {
 	c := &caller{member: m, call: call}
 	go func() {
 		for p, err := call.Receive(context.Background()); err == nil; p, err = call.Receive(context.Background()) {
-			c.heard = append(c.heard, strings.TrimRight(string(p.Payload), "."))
+			c.heard.add(strings.TrimRight(string(p.Payload), "."))
 		}
 	}()
 	return c
@@ -41,9 +41,7 @@ func (c *caller) speak(track uint8, text string, size int) {
 // hear returns what has come since it was last called, in order of text.
 func (c *caller) hear() []string {
 	synctest.Wait()
-	heard := slices.Sorted(slices.Values(c.heard))
-	c.heard = nil
-	return heard
+	return slices.Sorted(slices.Values(c.heard.cut(0)))
 }
 
 // allHearAll has each say its name once, and reports whether each heard just the others.

@@ -33,7 +33,7 @@ type chaos struct {
 	ticket  string
 	// acked holds each acknowledged message's author. What a removed one wrote may rightly be cut off.
 	acked map[node.ID]*member
-	told  map[*member]*[]node.Entry
+	told  map[*member]*tally[node.Entry]
 	// withheld holds events that their authors have signed, and have kept back so far.
 	withheld map[*member][]*chain.Event
 	homes    int
@@ -46,7 +46,7 @@ func TestChaos(t *testing.T) {
 			simulateSeed(t, seed, func(w *world) {
 				c := &chaos{
 					world: w, Rand: rand.New(rand.NewPCG(seed, 7)), founder: w.found("m0"),
-					acked: map[node.ID]*member{}, told: map[*member]*[]node.Entry{}, withheld: map[*member][]*chain.Event{},
+					acked: map[node.ID]*member{}, told: map[*member]*tally[node.Entry]{}, withheld: map[*member][]*chain.Event{},
 				}
 				c.keepFollowing(c.founder)
 				for range 4 {
@@ -65,16 +65,16 @@ func TestChaos(t *testing.T) {
 // keepFollowing goes on from the last cursor, as an app does after each restart.
 func (c *chaos) keepFollowing(m *member) {
 	if c.told[m] == nil {
-		c.told[m] = new([]node.Entry)
+		c.told[m] = new(tally[node.Entry])
 	}
 	told, q := c.told[m], node.Query{Follow: true, All: true}
-	if len(*told) > 0 {
-		q.After = (*told)[len(*told)-1].Cursor
+	if all := told.all(); len(all) > 0 {
+		q.After = all[len(all)-1].Cursor
 	}
 	go func(g *node.Group) {
 		for entry, err := range g.Read(context.Background(), q) {
 			if err == nil {
-				*told = append(*told, entry)
+				told.add(entry)
 			} else if !errors.Is(err, node.ErrClosed) {
 				c.Errorf("%s's follower: %v", m.name, err)
 			}
@@ -154,10 +154,10 @@ func (c *chaos) restart(m *member) {
 		c.homes++
 		m.config.Home = m.copyHome(fmt.Sprint("killed", c.homes))
 		m.vanish()
-		known := len(*c.told[m])
+		known := len(c.told[m].all())
 		m.stop()
 		synctest.Wait()
-		*c.told[m] = (*c.told[m])[:known]
+		c.told[m].cut(known)
 		c.check(os.RemoveAll(old))
 		c.route(nil)
 	}
@@ -259,7 +259,7 @@ func (c *chaos) heal() {
 func (c *chaos) audit(m *member, members []*member) {
 	view, shown, order := m.g.Mesh().Log().View(), map[node.ID]bool{}, map[node.ID]int{}
 	synctest.Wait()
-	for i, entry := range *c.told[m] {
+	for i, entry := range c.told[m].all() {
 		if shown[entry.ID] && !entry.Retracted && !entry.Restored {
 			c.Fatalf("%s's follower got %s twice", m.name, entry.ID.Short())
 		}

@@ -17,20 +17,27 @@ import (
 // A viewing is what one watcher has been told.
 type viewing struct {
 	w       *world
-	updates []node.Update
-	err     error
-	// hold, while not nil and open, keeps the app from reading.
-	hold chan struct{}
+	updates tally[node.Update]
+	errs    tally[error]
 }
 
+func (v *viewing) take(u node.Update, err error) {
+	if err != nil {
+		v.errs.add(err)
+	} else {
+		v.updates.add(u)
+	}
+}
+
+func (v *viewing) err() error { return errors.Join(v.errs.all()...) }
+
+// watch reads no further while hold is open and not nil.
 func (m *member) watch(hold chan struct{}) *viewing {
-	v := &viewing{w: m.w, hold: hold}
+	v := &viewing{w: m.w}
 	updates := m.g.Watch(context.Background(), "")
 	go func() {
 		for u, err := range updates {
-			if v.err = err; err == nil {
-				v.updates = append(v.updates, u)
-			}
+			v.take(u, err)
 			if hold != nil {
 				<-hold
 			}
@@ -42,7 +49,7 @@ func (m *member) watch(hold chan struct{}) *viewing {
 
 func (v *viewing) of(kind any) []node.Update {
 	synctest.Wait()
-	return slices.DeleteFunc(slices.Clone(v.updates), func(u node.Update) bool { return u.Type != kind })
+	return slices.DeleteFunc(v.updates.all(), func(u node.Update) bool { return u.Type != kind })
 }
 
 func (v *viewing) frames() (texts []string) {
@@ -58,8 +65,14 @@ func (v *viewing) verified() (n int) {
 
 func (v *viewing) ends(limit time.Duration, clean bool) {
 	v.w.Helper()
-	v.w.within(limit, "the session ends", func() bool { return len(v.updates) > 0 && v.updates[len(v.updates)-1].Type == node.UpdateClosed })
-	if last := v.updates[len(v.updates)-1]; last.Clean != clean {
+	var last node.Update
+	v.w.within(limit, "the session ends", func() bool {
+		if all := v.updates.all(); len(all) > 0 {
+			last = all[len(all)-1]
+		}
+		return last.Type == node.UpdateClosed
+	})
+	if last.Clean != clean {
 		v.w.Fatalf("clean is %t", last.Clean)
 	}
 }
@@ -226,7 +239,7 @@ func TestAMemberWhoWasOfflineGetsCheckpointsAndNoFrames(t *testing.T) {
 		_, err := team[1].g.Export(w.Context(), &file)
 		w.check(err)
 		if len(v.frames())+v.verified() > 0 || len(v.of(node.UpdateCheckpoint)) != 2 || bytes.Contains(file.Bytes(), []byte("frame ")) {
-			w.Fatalf("told: %v", v.updates)
+			w.Fatalf("told: %v", v.updates.all())
 		}
 	})
 }
@@ -246,8 +259,8 @@ func TestRemovalEndsWatchingAndWriting(t *testing.T) {
 		if ends := ours.of(node.UpdateClosed); len(ends) != 1 || ends[0].Session != other.ID() || ends[0].Clean {
 			w.Fatalf("ends: %v", ends)
 		}
-		if slices.Contains(theirs.frames(), "secret") || slices.Contains(ours.frames(), "unheard") || !errors.Is(theirs.err, node.ErrNotMember) {
-			w.Fatalf("the removed got %v and %v; the founder got %v", theirs.frames(), theirs.err, ours.frames())
+		if slices.Contains(theirs.frames(), "secret") || slices.Contains(ours.frames(), "unheard") || !errors.Is(theirs.err(), node.ErrNotMember) {
+			w.Fatalf("the removed got %v and %v; the founder got %v", theirs.frames(), theirs.err(), ours.frames())
 		}
 	})
 }
@@ -271,8 +284,8 @@ func TestAWriterThatIsKilledLeavesNoCleanSession(t *testing.T) {
 		writer.start()
 		w.within(time.Minute, "the session is aborted", func() bool { return len(watcher.read(node.Query{Kind: "session.checkpoint"})) == 2 })
 		w.pass(time.Minute)
-		if len(v.frames()) != 260 || v.verified() != 1 || len(v.of(node.UpdateClosed)) != 1 || len(later.updates) > 0 {
-			w.Fatalf("%d frames, %d verified, %d ends; later: %v", len(v.frames()), v.verified(), len(v.of(node.UpdateClosed)), later.updates)
+		if len(v.frames()) != 260 || v.verified() != 1 || len(v.of(node.UpdateClosed)) != 1 || len(later.updates.all()) > 0 {
+			w.Fatalf("%d frames, %d verified, %d ends; later: %v", len(v.frames()), v.verified(), len(v.of(node.UpdateClosed)), later.updates.all())
 		}
 	})
 }

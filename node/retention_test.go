@@ -157,11 +157,11 @@ func TestReplayChecksAnAuditedSession(t *testing.T) {
 		replay := func(id node.ID) *viewing {
 			v := &viewing{w: w}
 			for u, err := range reader.g.Replay(w.Context(), id.Short()) {
-				v.updates, v.err = append(v.updates, u), err
+				v.take(u, err)
 			}
 			return v
 		}
-		w.refused(replay(plain.ID()).err, "--audit")
+		w.refused(replay(plain.ID()).err(), "--audit")
 		v := replay(audited.ID())
 		same(w, "replayed", v.frames(), sent...)
 		if v.ends(0, true); v.verified() != 3 || len(reader.texts()) > 0 {

@@ -321,19 +321,19 @@ func (m *member) gets(limit time.Duration, id node.ID) node.Entry {
 
 // follow returns a function that gives what a follower has been told so far.
 func (m *member) follow(q node.Query) func() []node.Entry {
-	var entries []node.Entry
+	var entries tally[node.Entry]
 	q.Follow = true
 	go func(g *node.Group) {
 		for entry, err := range g.Read(context.Background(), q) {
 			if err == nil {
-				entries = append(entries, entry)
+				entries.add(entry)
 			}
 		}
 	}(m.g)
 	synctest.Wait()
 	return func() []node.Entry {
 		synctest.Wait()
-		return entries
+		return entries.all()
 	}
 }
 
