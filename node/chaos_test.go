@@ -5,10 +5,12 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -299,6 +301,12 @@ func TestALargeGroup(t *testing.T) {
 		}
 		w.converge(time.Minute, w.members...)
 		w.pass(30 * time.Second)
+		logged := new(logLines)
+		w.add("late", func(c *node.Config) { c.Logger = slog.New(slog.NewTextHandler(logged, nil)) }).join(ticket)
+		w.pass(30 * time.Second)
+		if made := strings.Count(strings.Join(logged.all(), ""), "msg=linked"); made < 6 || made > 10 {
+			w.Fatalf("a newcomer had %d links made, though it seeks 6 and nobody else needs one to it", made)
+		}
 		founder.vanish()
 		rest, most := w.members[1:], 0
 		for _, m := range rest {

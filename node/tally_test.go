@@ -31,3 +31,10 @@ func (t *tally[T]) cut(n int) (rest []T) {
 	t.items, rest = slices.Clip(t.items[:n]), t.items[n:]
 	return rest
 }
+
+type logLines struct{ tally[string] }
+
+func (l *logLines) Write(line []byte) (int, error) {
+	l.add(string(line))
+	return len(line), nil
+}

@@ -29,6 +29,8 @@ type contact struct {
 	trying   bool
 	failures int
 	next     time.Time
+	// missed is when a contact that has no route becomes worth an extra link.
+	missed time.Time
 	// A hole punch may be under way until punchingUntil. punchAsked says that the contact began it.
 	punchingUntil time.Time
 	punchAsked    bool

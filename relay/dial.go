@@ -13,17 +13,13 @@ import (
 )
 
 const (
-	// targetLinks is how many links a member seeks. It accepts more, and drops
-	// spare ones above twice as many.
-	targetLinks = 8
-	maxDials    = 12
+	maxDials = 12
 
 	longestBackoff = 10 * time.Second
 	// A member that can be reached through a bridge is dialled less urgently.
 	bridgedBackoff = 2 * time.Minute
 	endedBackoff   = 10 * time.Minute
 
-	noteSpacing = 50 * time.Millisecond
 	bookSpacing = time.Second
 )
 
@@ -46,8 +42,7 @@ func (g *Group) tend() {
 		g.pruneLocked()
 		if g.noteDue && !now.Before(nextNote) {
 			g.publishNoteLocked()
-			// Every member verifies every note, so a large group gets them less often.
-			nextNote = now.Add(noteSpacing * time.Duration(1+len(g.contacts)/targetLinks))
+			nextNote = now.Add(g.scaleLocked().noteSpacing())
 		}
 		if g.noteDue && nextNote.Before(wake) {
 			wake = nextNote
@@ -55,10 +50,13 @@ func (g *Group) tend() {
 		if g.bookDue && now.Before(nextBook) && nextBook.Before(wake) {
 			wake = nextBook
 		}
+		g.passNotesLocked()
+		rest := g.scaleLocked().rest()
 		g.mu.Unlock()
 		if !now.Before(nextBook) && g.saveBookIfDue() {
 			nextBook = now.Add(bookSpacing)
 		}
+		pause(g.host.ctx, rest)
 		timer.Reset(time.Until(wake))
 	}
 }
@@ -80,13 +78,16 @@ func (g *Group) save(key, value []byte) error {
 }
 
 // dialLocked starts the attempts that are due, and returns when to look again.
-// A member with no route is always tried, which heals partitions; the others
-// only while links are few.
+// A member that stays without a route is always tried, which heals partitions;
+// the others only while links are few.
 func (g *Group) dialLocked(now time.Time) (wake time.Time) {
 	wake = now.Add(time.Minute)
 	routes, trying := g.routesLocked(), 0
 	var due []*contact
 	for _, c := range g.contacts {
+		if _, routed := routes[c.key]; routed {
+			c.missed = time.Time{}
+		}
 		switch {
 		case c.trying:
 			trying++
@@ -103,11 +104,13 @@ func (g *Group) dialLocked(now time.Time) (wake time.Time) {
 	})
 	for _, c := range due {
 		_, routed := routes[c.key]
-		room := targetLinks - len(g.links)
+		room := g.scaleLocked().soughtLinks() - len(g.links)
 		if g.prefersLocked(c.key) {
 			room = maxDials
-		} else if !routed {
+		} else if !routed && g.missedLocked(c, now) {
 			room = max(room, min(maxDials, 1+c.failures))
+		} else if !routed && c.missed.Before(wake) {
+			wake = c.missed
 		}
 		if trying < room {
 			c.trying, trying = true, trying+1
@@ -115,6 +118,15 @@ func (g *Group) dialLocked(now time.Time) (wake time.Time) {
 		}
 	}
 	return wake
+}
+
+// missedLocked reports whether a member has had no route for longer than notes
+// lag behind links. Without that wait, the whole group would dial each newcomer.
+func (g *Group) missedLocked(c *contact, now time.Time) bool {
+	if lag := g.scaleLocked().noteLag(); c.missed.IsZero() {
+		c.missed = now.Add(lag + rand.N(lag))
+	}
+	return !now.Before(c.missed)
 }
 
 func (g *Group) attempt(c *contact) {

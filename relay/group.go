@@ -19,11 +19,7 @@ import (
 	"idrelay/relay/internal/reach"
 )
 
-const (
-	// digestDelay is how soon after a change neighbours hear of the new digest.
-	digestDelay  = 300 * time.Millisecond
-	handOverTime = 2 * time.Second
-)
+const handOverTime = 2 * time.Second
 
 // A Group is a host's presence in one group.
 type Group struct {
@@ -51,6 +47,7 @@ type Group struct {
 	syncedAt  time.Time
 	notes     reach.Table
 	routes    map[chain.Key][]chain.Key // nil when out of date
+	unheard   []chain.Key               // newcomers, whose notes are dropped if they come before their admission
 	serial    uint64
 	noteDue   bool
 	bookDue   bool
@@ -131,7 +128,7 @@ func (g *Group) follow() {
 				g.enforce(before, view.State())
 			}
 			if due == nil {
-				due = time.After(digestDelay)
+				due = time.After(scale(view.State().Size() - 1).digestWait())
 			}
 		case <-due:
 			due = nil
@@ -172,16 +169,11 @@ func (g *Group) enforce(before, now *group.State) {
 		}
 	}
 	rejoined := before == nil || before.Member(g.host.self) == nil
-	var unheard []chain.Key
 	for _, t := range now.Members() {
 		if t.Author != g.host.self && (rejoined || before.Member(t.Author) == nil) {
 			g.contactLocked(t.Author).retrySoon()
-			unheard = append(unheard, t.Author)
+			g.unheard = append(g.unheard, t.Author)
 		}
-	}
-	// A newcomer's note usually arrives before its admission does, and is dropped then.
-	for _, l := range g.links {
-		l.queue(func() { l.asks = append(l.asks, unheard...) })
 	}
 	g.topologyChangedLocked()
 }

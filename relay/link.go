@@ -3,9 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
-	"maps"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -202,10 +200,12 @@ func (l *link) nextMessage(digestDue bool) (message control, dismissed bool) {
 	l.mu.Lock()
 	dismissed, digestDue = view.State().Member(l.peer) == nil || l.dismissed, digestDue || l.digestDue
 	message.Echo, message.Asks = l.echoWanted, l.asks[:min(len(l.asks), maxAsks)]
-	authors := slices.Collect(maps.Keys(l.notesDue))
-	authors = authors[:min(len(authors), notesPerMessage)]
-	for _, author := range authors {
+	var authors []chain.Key
+	for author := range l.notesDue {
 		delete(l.notesDue, author)
+		if authors = append(authors, author); len(authors) == notesPerMessage {
+			break
+		}
 	}
 	l.digestDue, l.echoWanted, l.asks = false, false, l.asks[len(message.Asks):]
 	if len(l.notesDue)+len(l.asks) > 0 {

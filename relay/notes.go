@@ -26,14 +26,35 @@ func (g *Group) publishNoteLocked() {
 	g.floodLocked(note, nil)
 }
 
+// floodLocked leaves the sending to tend, so that notes that come close together share a packet.
 func (g *Group) floodLocked(note *reach.Note, from *link) {
 	g.notes[note.Author] = note
 	for _, l := range g.links {
-		if l != from {
-			l.queue(func() { l.notesDue[note.Author] = true })
-		}
+		l.oweNote(note.Author, l != from)
 	}
 	g.topologyChangedLocked()
+}
+
+func (l *link) oweNote(author chain.Key, owed bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if owed {
+		l.notesDue[author] = true
+	} else {
+		delete(l.notesDue, author)
+	}
+}
+
+func (g *Group) passNotesLocked() {
+	asks := slices.DeleteFunc(g.unheard, func(member chain.Key) bool { return g.notes[member] != nil })
+	g.unheard = nil
+	for _, l := range g.links {
+		l.mu.Lock()
+		if l.asks = append(l.asks, asks...); len(l.notesDue)+len(l.asks) > 0 {
+			l.wakeWriter.ring()
+		}
+		l.mu.Unlock()
+	}
 }
 
 func (g *Group) isNewLocked(note *reach.Note) bool {
@@ -44,6 +65,9 @@ func (g *Group) isNewLocked(note *reach.Note) bool {
 func (g *Group) takeNote(note *reach.Note, from *link) error {
 	g.mu.Lock()
 	fresh := g.isNewLocked(note)
+	if known := g.notes[note.Author]; known != nil && known.Serial == note.Serial {
+		from.oweNote(note.Author, false)
+	}
 	g.mu.Unlock()
 	if !fresh {
 		return nil

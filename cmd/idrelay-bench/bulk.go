@@ -19,7 +19,7 @@ func catchUp(count int) contest {
 		founder := found(shared)
 		founder.fill(shared, count)
 		return func(s *stage) []float64 {
-			newcomer, ticket := member{Node: openNode(s, s.dir(), false)}, founder.ticket(s)
+			newcomer, ticket := member{Node: openNode(s, s.dir(), false)}, founder.ticket(s, 1)
 			rate := perSecond(count, func() { newcomer.group = must(newcomer.Join(s.ctx, ticket, nil)) })
 			if has := newcomer.group.Status().Events; has < uint64(count) {
 				check(fmt.Errorf("only %d events arrived", has))

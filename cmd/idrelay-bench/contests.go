@@ -1,9 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 const (
 	eventSize  = 256
@@ -51,12 +48,9 @@ func contests(quick bool) []contest {
 		diskUse(scale * 20_000),
 		longHistory(10_000, history),
 	}
-	for _, members := range []int{5, 50} {
-		c := spread(fmt.Sprint("group-", members), members)
-		if members >= 50 {
-			c.mostRuns = scale
-		}
-		all = append(all, c)
+	all = append(all, spread(5, 0), spread(50, scale))
+	if !quick {
+		all = append(all, spread(200, 1))
 	}
 	return all
 }

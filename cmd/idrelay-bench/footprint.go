@@ -103,7 +103,7 @@ func idleNode(watch time.Duration) contest {
 	}
 	const against = "stock gossipsub"
 	return between(
-		func(s *stage) []float64 { return idle(s, startChild(s, "join:"+found(s).ticket(s))) },
+		func(s *stage) []float64 { return idle(s, startChild(s, "join:"+found(s).ticket(s, 1))) },
 		func(s *stage) []float64 { return idle(s, startChild(s, "gossipsub")) },
 		row{"idle-memory", "MiB", against, true, 0}, row{"idle-cpu", "% of a core", against, true, 0}, row{"idle-traffic", "B/s", against, true, 0})
 }

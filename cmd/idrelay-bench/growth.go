@@ -35,8 +35,8 @@ func diskUse(count int) contest {
 }
 
 // spread times one event at a time through a whole group, and counts the copies that each member is sent.
-func spread(name string, size int) contest {
-	l := load{size: eventSize, count: 20}
+func spread(size, mostRuns int) contest {
+	name, l := fmt.Sprint("group-", size), load{size: eventSize, count: 20}
 	measure := func(s *stage, open system, copies func() int64) []float64 {
 		f := l.start(s, open)
 		time.Sleep(2 * time.Second) // for gossipsub's mesh to settle, and the last probes to pass
@@ -46,7 +46,7 @@ func spread(name string, size int) contest {
 		return []float64{percentile(ms, 50), float64(copies()-before) / float64(l.count*(size-1))}
 	}
 	rows := []row{{name + "-delivery", "ms", "stock gossipsub", true, 0}, {name + "-copies", "copies", "stock gossipsub", true, 0}}
-	return between(func(s *stage) []float64 {
+	c := between(func(s *stage) []float64 {
 		members := team(s, size)
 		return measure(s, chainedAmong(members), func() (copies int64) {
 			for _, m := range members[1:] {
@@ -58,6 +58,8 @@ func spread(name string, size int) contest {
 		w := newSwarm(s, size)
 		return measure(s, w.open, w.copies.Load)
 	}, rows...)
+	c.mostRuns = mostRuns
+	return c
 }
 
 // longHistory compares a node that has many events with one that has few.

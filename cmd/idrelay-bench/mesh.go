@@ -31,13 +31,15 @@ func found(s *stage) member {
 	return member{n, must(n.Create(s.ctx, "bench"))}
 }
 
-func (m member) ticket(s *stage) string {
-	return must(m.group.Invite(s.ctx, node.InviteOptions{})).Ticket
+func (m member) ticket(s *stage, uses int) string {
+	return must(m.group.Invite(s.ctx, node.InviteOptions{Uses: uses})).Ticket
 }
 
-func (m member) admit(s *stage, listens bool) member {
+func (m member) admit(s *stage, listens bool) member { return join(s, m.ticket(s, 1), listens) }
+
+func join(s *stage, ticket string, listens bool) member {
 	n := openNode(s, s.dir(), listens)
-	return member{n, must(n.Join(s.ctx, m.ticket(s), nil))}
+	return member{n, must(n.Join(s.ctx, ticket, nil))}
 }
 
 func (m member) reaches(path node.Path) int {
@@ -47,8 +49,8 @@ func (m member) reaches(path node.Path) int {
 // team returns members that have linked up as they would by themselves: all with all, in a small group.
 func team(s *stage, size int) []member {
 	members := []member{found(s)}
-	for range size - 1 {
-		members = append(members, members[0].admit(s, true))
+	for ticket := members[0].ticket(s, size); len(members) < size; {
+		members = append(members, join(s, ticket, true))
 	}
 	for _, m := range members {
 		s.until("links", func() bool {
