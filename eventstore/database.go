@@ -56,12 +56,13 @@ func openDatabase(dir string, freeSpace func() (uint64, error)) (*database, erro
 	var err error
 	// Runs stay below the value threshold, in the tree: a commit then needs one
 	// sync, and a flipped bit cannot make Badger truncate a value log.
+	// A block holds many runs, since Badger copies one that outgrows its buffer, twice.
 	db.badger, err = badger.Open(badger.DefaultOptions(dir).
 		WithSyncWrites(true).WithDetectConflicts(false).
 		WithMemTableSize(4 << 20).WithNumMemtables(2).
 		WithValueThreshold(140 << 10).WithValueLogFileSize(4 << 20).
 		WithNumLevelZeroTables(3).WithNumLevelZeroTablesStall(12).WithNumCompactors(2).WithBaseLevelSize(128 << 20).
-		WithBlockSize(16 << 10).WithBlockCacheSize(0).WithCompression(options.None).
+		WithBaseTableSize(4 << 20).WithBlockSize(512 << 10).WithBlockCacheSize(0).WithCompression(options.None).
 		WithMetricsEnabled(false).WithLogger(nil))
 	if err != nil {
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)

@@ -9,8 +9,12 @@ import (
 	"idrelay/relay/internal/wire"
 )
 
-// framesAhead is how many frames are read while those before are dealt with.
-const framesAhead = 4
+const (
+	// framesAhead is how many frames are read while those before are dealt with.
+	framesAhead = 8
+	// fullBatch is the size at which a batch takes no more frames.
+	fullBatch = 1 << 20
+)
 
 // A parsedFrame with no size ends the stream.
 type parsedFrame struct {
@@ -36,7 +40,7 @@ func (p *Puller) Stream(ctx context.Context, ranges []eventstore.Range, take fun
 	for p.wasted <= quota {
 		var batch parsedFrame
 		ended := false
-		for n := 0; !ended && (n == 0 || n < framesAhead && len(frames) > 0); n++ {
+		for !ended && (batch.size == 0 || batch.size < fullBatch && len(frames) > 0) {
 			frame, open := <-frames
 			if !open {
 				return context.Cause(ctx)
