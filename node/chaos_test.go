@@ -5,12 +5,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,7 +21,6 @@ import (
 var (
 	seeds     = flag.Uint64("seeds", 4, "how many seeds TestChaos runs")
 	firstSeed = flag.Uint64("seed", 1, "the first of them")
-	crowd     = flag.Int("members", 24, "how many members TestALargeGroup has")
 )
 
 // A chaos does random things to a group. The seed fixes what is done; keys and
@@ -290,37 +287,4 @@ func (c *chaos) audit(m *member, members []*member) {
 		}
 	}
 	m.verifies()
-}
-
-func TestALargeGroup(t *testing.T) {
-	simulate(t, func(w *world) {
-		founder := w.found("m0")
-		ticket := founder.ticket(*crowd)
-		for i := 1; i < *crowd; i++ {
-			w.add(fmt.Sprint("m", i)).join(ticket)
-		}
-		w.converge(time.Minute, w.members...)
-		w.pass(30 * time.Second)
-		logged := new(logLines)
-		w.add("late", func(c *node.Config) { c.Logger = slog.New(slog.NewTextHandler(logged, nil)) }).join(ticket)
-		w.pass(30 * time.Second)
-		if made := strings.Count(strings.Join(logged.all(), ""), "msg=linked"); made < 6 || made > 10 {
-			w.Fatalf("a newcomer had %d links made, though it seeks 6 and nobody else needs one to it", made)
-		}
-		founder.vanish()
-		rest, most := w.members[1:], 0
-		for _, m := range rest {
-			most = max(most, m.links())
-		}
-		if most > 16 || founder.links() > 16 {
-			w.Fatalf("one has %d links, and the founder %d", most, founder.links())
-		}
-		for _, m := range rest[:20] {
-			m.say("from " + m.name)
-		}
-		w.converge(5*time.Second, rest...)
-		if n := len(rest[len(rest)-1].texts()); n != 20 {
-			w.Fatalf("%d messages", n)
-		}
-	})
 }

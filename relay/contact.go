@@ -14,7 +14,11 @@ import (
 	"idrelay/relay/internal/wire"
 )
 
-const firstBackoff = 200 * time.Millisecond
+const (
+	firstBackoff = 200 * time.Millisecond
+	// offAfter is how many failed attempts suggest that a member with no route is switched off.
+	offAfter = 2
+)
 
 var bookKey = []byte("relay/book")
 
@@ -29,7 +33,7 @@ type contact struct {
 	trying   bool
 	failures int
 	next     time.Time
-	// missed is when a contact that has no route becomes worth an extra link.
+	// missed is when a contact that has no route becomes worth an extra link. It is zero while there is one.
 	missed time.Time
 	// A hole punch may be under way until punchingUntil. punchAsked says that the contact began it.
 	punchingUntil time.Time
@@ -72,7 +76,22 @@ func (g *Group) diallableLocked(c *contact) bool {
 	return len(c.addrs)+len(c.proven) > 0 || g.host.p2p.Conn(c.key) != nil
 }
 
-func (c *contact) retrySoon() { c.failures, c.next = 0, time.Time{} }
+func (c *contact) retrySoon() { c.failures, c.next, c.missed = 0, time.Time{}, time.Time{} }
+
+// noteRoute gives a missing route time to show up, as notes lag behind links.
+// Otherwise the whole group would dial each member that joins or returns.
+func (c *contact) noteRoute(routed bool, now time.Time, lag time.Duration) {
+	if routed {
+		c.missed = time.Time{}
+	} else if c.missed.IsZero() {
+		c.missed = now.Add(lag + rand.N(lag))
+		if latest := now.Add(longestBackoff); c.next.After(latest) {
+			c.next = latest // the longer wait was for a member behind a bridge
+		}
+	}
+}
+
+func (c *contact) seemsOff() bool { return !c.missed.IsZero() && c.failures >= offAfter }
 
 func (c *contact) backOff(longest time.Duration) {
 	wait := min(firstBackoff<<min(c.failures, 16), longest)

@@ -14,6 +14,8 @@ import (
 
 const (
 	maxDials = 12
+	// healingDials is how many members that have just lost their routes are tried at once.
+	healingDials = 2
 
 	longestBackoff = 10 * time.Second
 	// A member that can be reached through a bridge is dialled less urgently.
@@ -38,11 +40,11 @@ func (g *Group) tend() {
 		}
 		now := time.Now()
 		g.mu.Lock()
-		wake := g.dialLocked(now)
-		g.pruneLocked()
+		online := scale(len(g.routesLocked()))
+		wake, pruning := g.dialLocked(now, online), g.pruneLocked()
 		if g.noteDue && !now.Before(nextNote) {
 			g.publishNoteLocked()
-			nextNote = now.Add(g.scaleLocked().noteSpacing())
+			nextNote = now.Add(online.noteSpacing())
 		}
 		if g.noteDue && nextNote.Before(wake) {
 			wake = nextNote
@@ -51,12 +53,13 @@ func (g *Group) tend() {
 			wake = nextBook
 		}
 		g.passNotesLocked()
-		rest := g.scaleLocked().rest()
 		g.mu.Unlock()
 		if !now.Before(nextBook) && g.saveBookIfDue() {
 			nextBook = now.Add(bookSpacing)
 		}
-		pause(g.host.ctx, rest)
+		if !pruning {
+			pause(g.host.ctx, online.rest())
+		}
 		timer.Reset(time.Until(wake))
 	}
 }
@@ -80,17 +83,18 @@ func (g *Group) save(key, value []byte) error {
 // dialLocked starts the attempts that are due, and returns when to look again.
 // A member that stays without a route is always tried, which heals partitions;
 // the others only while links are few.
-func (g *Group) dialLocked(now time.Time) (wake time.Time) {
+func (g *Group) dialLocked(now time.Time, online scale) (wake time.Time) {
 	wake = now.Add(time.Minute)
-	routes, trying := g.routesLocked(), 0
+	routes := g.routesLocked()
+	// Attempts are counted apart for members that seem to be off, or they would take every turn.
+	trying := map[bool]int{}
 	var due []*contact
 	for _, c := range g.contacts {
-		if _, routed := routes[c.key]; routed {
-			c.missed = time.Time{}
-		}
+		_, routed := routes[c.key]
+		c.noteRoute(routed, now, online.noteLag())
 		switch {
 		case c.trying:
-			trying++
+			trying[c.seemsOff()]++
 		case g.links[c.key] != nil || !g.diallableLocked(c):
 		case !c.next.After(now):
 			due = append(due, c)
@@ -103,30 +107,23 @@ func (g *Group) dialLocked(now time.Time) (wake time.Time) {
 		return cmp.Or(cmp.Compare(a.failures, b.failures), cmp.Compare(len(b.proven), len(a.proven)))
 	})
 	for _, c := range due {
-		_, routed := routes[c.key]
-		room := g.scaleLocked().soughtLinks() - len(g.links)
-		if g.prefersLocked(c.key) {
+		room := online.soughtLinks() - len(g.links)
+		switch {
+		case g.prefersLocked(c.key) || c.seemsOff():
 			room = maxDials
-		} else if !routed && g.missedLocked(c, now) {
-			room = max(room, min(maxDials, 1+c.failures))
-		} else if !routed && c.missed.Before(wake) {
+		case c.missed.IsZero():
+		case !c.missed.After(now):
+			room = max(room, healingDials)
+		case c.missed.Before(wake):
 			wake = c.missed
 		}
-		if trying < room {
-			c.trying, trying = true, trying+1
+		if trying[c.seemsOff()] < room {
+			c.trying = true
+			trying[c.seemsOff()]++
 			g.host.spawn(func() { g.attempt(c) })
 		}
 	}
 	return wake
-}
-
-// missedLocked reports whether a member has had no route for longer than notes
-// lag behind links. Without that wait, the whole group would dial each newcomer.
-func (g *Group) missedLocked(c *contact, now time.Time) bool {
-	if lag := g.scaleLocked().noteLag(); c.missed.IsZero() {
-		c.missed = now.Add(lag + rand.N(lag))
-	}
-	return !now.Before(c.missed)
 }
 
 func (g *Group) attempt(c *contact) {
@@ -174,15 +171,15 @@ func (g *Group) reach(c *contact) error {
 	return g.openLink(ctx, conn, c)
 }
 
-// pruneLocked drops one link that neither end needs, if there are too many.
-func (g *Group) pruneLocked() {
+// pruneLocked drops one link that neither end needs, if there are too many. It reports whether one is on its way out.
+func (g *Group) pruneLocked() bool {
 	if len(g.links) <= 2*targetLinks {
-		return
+		return false
 	}
 	for _, l := range g.links {
 		note := g.notes[l.peer]
 		if l.ctx.Err() != nil {
-			return // one at a time, so that the way round each is still there
+			return true // one at a time, so that the way round each is still there
 		}
 		if note == nil || len(note.Neighbours) <= targetLinks/2 || l.streams.Load() > 0 {
 			continue
@@ -190,9 +187,10 @@ func (g *Group) pruneLocked() {
 		others := slices.DeleteFunc(slices.Collect(maps.Keys(g.links)), func(k chain.Key) bool { return k == l.peer })
 		if _, ok := g.notes.Routes(g.host.self, others, 2, nil)[l.peer]; ok {
 			l.end()
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // connected gives a member that has dialled in a moment to open the link itself.

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"maps"
 	"math"
 	"slices"
@@ -26,11 +27,16 @@ func (g *Group) publishNoteLocked() {
 	g.floodLocked(note, nil)
 }
 
-// floodLocked leaves the sending to tend, so that notes that come close together share a packet.
+// floodLocked leaves the sending to tend, so that notes that come close together
+// share a packet. A change of offers goes at once, since a call is waiting for it.
 func (g *Group) floodLocked(note *reach.Note, from *link) {
+	old := g.notes[note.Author]
 	g.notes[note.Author] = note
 	for _, l := range g.links {
 		l.oweNote(note.Author, l != from)
+	}
+	if old != nil && !maps.EqualFunc(old.Offers, note.Offers, bytes.Equal) {
+		g.passNotesLocked()
 	}
 	g.topologyChangedLocked()
 }

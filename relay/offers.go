@@ -80,6 +80,9 @@ func (g *Group) PublicMembers() map[chain.Key]bool {
 func (g *Group) Prefer(purpose string, members []chain.Key) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if slices.Equal(g.preferred[purpose], members) {
+		return
+	}
 	if g.preferred[purpose] = members; len(members) == 0 {
 		delete(g.preferred, purpose)
 	}
