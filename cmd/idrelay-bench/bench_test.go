@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 func TestEverySystemDeliversItsLoad(t *testing.T) {
 	for name, open := range map[string]system{
 		"chained": chained(3), "gossipsub": gossipsub(3), "live": live(bridged), "stream": bareStream, "nats": natsCore,
-		"jetstream": jetStream(1), "edge": edgeHub(3), "centrifuge": centrifugeHub(3),
+		"jetstream": jetStream(1, inFlight), "edge": edgeHub(3), "centrifuge": centrifugeHub(3),
 	} {
 		if err := perform(t.Context(), func(s *stage) { load{size: frameSize, count: 100, window: 16}.throughput(open)(s) }); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -46,7 +46,7 @@ func TestASystemThatRepeatsOrAltersGetsNoFigure(t *testing.T) {
 func TestContestsGiveAFigureForEachRow(t *testing.T) {
 	err := perform(t.Context(), func(s *stage) {
 		for _, c := range []contest{catchUp(2000), blobTransfer(1 << 20), idleConnections(500), longHistory(10, 100)} {
-			if results := c.hold(s, 1); len(results) != len(c.rows) || slices.ContainsFunc(results, func(r result) bool { return r.Ours <= 0 || r.Ratio <= 0 }) {
+			if results := c.hold(s, 1); len(results) != len(c.rows) || slices.ContainsFunc(results, func(r result) bool { return r.Ours <= 0 || r.Ratio == nil }) {
 				t.Errorf("got %+v", results)
 			}
 		}

@@ -71,7 +71,7 @@ func blobTransfer(size int) contest {
 		_, file, err := sender.group.PublishFile(shared.ctx, node.Message{}, io.LimitReader(rand.NewChaCha8([32]byte{}), int64(size)))
 		check(err)
 		return func(s *stage) []float64 {
-			receiver := sender.admit(s, false)
+			receiver := sender.admit(s)
 			return []float64{perSecond(size, func() {
 				if must(receiver.group.Fetch(s.ctx, file.Blob.String(), nil)) != file {
 					check(errors.New("another file arrived"))

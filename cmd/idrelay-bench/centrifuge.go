@@ -24,7 +24,9 @@ func startCentrifuge(s *stage) (*centrifuge.Node, hub) {
 	n := must(centrifuge.New(centrifuge.Config{ClientQueueMaxSize: 4 << 20, Metrics: centrifuge.MetricsConfig{RegistererGatherer: prometheus.NewRegistry()}}))
 	n.OnConnecting(func(context.Context, centrifuge.ConnectEvent) (centrifuge.ConnectReply, error) {
 		return centrifuge.ConnectReply{
-			MaxMessagesInFrame: -1, // its documented setting for fewer writes under load
+			// Its documented settings for fewer writes under load.
+			MaxMessagesInFrame: -1,
+			WriteDelay:         50 * time.Millisecond,
 			Credentials:        &centrifuge.Credentials{UserID: "bench"},
 			Subscriptions:      map[string]centrifuge.SubscribeOptions{subject: {EnableRecovery: true}},
 			PingPongConfig:     &centrifuge.PingPongConfig{PingInterval: -1}, // the light client would not answer

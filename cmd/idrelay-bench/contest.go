@@ -26,9 +26,14 @@ type side func(*stage) []float64
 type contest struct {
 	rows []row
 	// sides makes what all the runs share.
-	sides func(*stage) (ours, peer side)
-	// mostRuns is set where setting up takes far longer than measuring.
+	sides    func(*stage) (ours, peer side)
 	mostRuns int
+}
+
+// inAtMost is for a contest whose runs take long.
+func (c contest) inAtMost(runs int) contest {
+	c.mostRuns = runs
+	return c
 }
 
 func between(ours, peer side, rows ...row) contest {
@@ -40,12 +45,14 @@ type result struct {
 	row
 	Ours       float64    `json:"ours"`
 	Peer       float64    `json:"peer"`
-	Ratio      float64    `json:"ratio"`
+	Ratio      *float64   `json:"ratio"` // nil if the peer's figure is 0
 	OursSpread [2]float64 `json:"ours_spread"`
 	PeerSpread [2]float64 `json:"peer_spread"`
 }
 
-func (r result) met() bool { return r.Lower && r.Ratio <= r.Target || !r.Lower && r.Ratio >= r.Target }
+func (r result) met() bool {
+	return r.Lower && r.Ours <= r.Target*r.Peer || !r.Lower && r.Ours >= r.Target*r.Peer
+}
 
 // hold alternates the sides, so that a machine whose speed drifts favours neither.
 func (c contest) hold(parent *stage, runs int) (results []result) {
@@ -65,7 +72,7 @@ func (c contest) hold(parent *stage, runs int) (results []result) {
 		r.Ours, r.OursSpread = summarise(figures["ours"], i)
 		r.Peer, r.PeerSpread = summarise(figures["peer"], i)
 		if r.Peer != 0 {
-			r.Ratio = r.Ours / r.Peer
+			r.Ratio = new(r.Ours / r.Peer)
 		}
 		results = append(results, r)
 	}

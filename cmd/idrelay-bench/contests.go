@@ -6,16 +6,19 @@ const (
 	eventSize  = 256
 	frameSize  = 64
 	packetSize = 1100
-	// inFlight is how many publishes a client of the edge or of JetStream leaves unanswered.
+	// eventWindow is how many events a sender may be ahead of its receivers.
+	eventWindow = 8192
+	// inFlight is how many publishes a client of a hub leaves unanswered.
 	inFlight = 256
 )
 
 func contests(quick bool) []contest {
-	scale, history := 3, 1_000_000
+	// The longer rest takes in the digest that neighbours exchange every 30 s.
+	scale, history, rest := 3, 1_000_000, 33*time.Second
 	if quick {
-		scale, history = 1, 100_000
+		scale, history, rest = 1, 100_000, 3500*time.Millisecond
 	}
-	events := func(n int) load { return load{size: eventSize, count: scale * n, window: 8192} }
+	events := func(n int) load { return load{size: eventSize, count: scale * n, window: eventWindow} }
 	frames := load{size: frameSize, count: scale * 1_000_000, window: 200_000}
 	packets := load{size: packetSize, count: scale * 10_000, window: 64}
 	delays := func(name, against string, size int, target float64, ours, peer system) contest {
@@ -32,25 +35,25 @@ func contests(quick bool) []contest {
 		catchUp(200_000),
 		race("live", "frames/s", "NATS core with TLS", 0.8, frames, live(direct), natsCore),
 		race("live-bridged", "frames/s", "idrelay, direct", 0.4, frames, live(bridged), live(direct)),
-		race("edge-publish", "messages/s", "JetStream, 1 server", 4, events(10_000), edgeHub(1), jetStream(1)),
+		race("edge-publish", "messages/s", "JetStream, 1 server", 4, events(10_000), edgeHub(1), jetStream(1, inFlight)),
 		race("edge-fanout", "deliveries/s", "Centrifuge with history", 1.2,
 			load{size: eventSize, count: scale * 1000, window: 1000, perDelivery: true}, edgeHub(1000), centrifugeHub(1000)),
 		blobTransfer(1 << 30),
-		race("chained-3", "events/s", "JetStream, 3 replicas", 0, events(20_000), chained(3), jetStream(3)),
-		delays("chained", "JetStream, 3 replicas", eventSize, 1, chained(3), jetStream(3)),
+		race("chained-3", "events/s", "JetStream, 3 replicas", 0, events(20_000), chained(3), jetStream(3, eventWindow)),
+		delays("chained", "JetStream, 3 replicas", eventSize, 1, chained(3), jetStream(3, inFlight)),
 		delays("live", "a bare QUIC stream", frameSize, 1.5, live(direct), bareStream),
 		delays("forwarder", "idrelay, direct", packetSize, 0, call(bridged), call(direct)),
 		race("forwarder", "packets/s", "idrelay, direct", 0, packets, call(bridged), call(direct)),
 		idleConnections(5000),
-		idleNode(time.Duration(scale) * 3500 * time.Millisecond),
+		idleNode(rest).inAtMost(3),
 		between(events(10_000).traffic(chained(2)), events(10_000).traffic(gossipsub(2)),
 			row{"wire-bytes", "B/event", "stock gossipsub", true, 0}),
 		diskUse(scale * 20_000),
 		longHistory(10_000, history),
 	}
-	all = append(all, spread(5, 0), spread(50, scale))
+	all = append(all, spread(5), spread(50).inAtMost(scale))
 	if !quick {
-		all = append(all, spread(200, 1))
+		all = append(all, spread(200).inAtMost(3))
 	}
 	return all
 }

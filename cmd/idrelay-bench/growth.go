@@ -10,7 +10,7 @@ import (
 )
 
 func diskUse(count int) contest {
-	l := load{size: eventSize, count: count, window: 8192}
+	l := load{size: eventSize, count: count, window: eventWindow}
 	perEvent := func(dir string) []float64 {
 		var bytes int64
 		check(filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
@@ -29,13 +29,13 @@ func diskUse(count int) contest {
 	}, func(s *stage) []float64 {
 		servers := startCluster(s, 1)
 		l.count = count / 10 // it takes the same for each, and syncs each by itself
-		l.start(s, jetStreamOn(servers)).pour(l)
+		l.start(s, jetStreamOn(servers, inFlight)).pour(l)
 		return []float64{10 * perEvent(servers[0].StoreDir())[0]}
 	}, row{"disk-bytes", "B/event", "JetStream", true, 0})
 }
 
 // spread times one event at a time through a whole group, and counts the copies that each member is sent.
-func spread(size, mostRuns int) contest {
+func spread(size int) contest {
 	name, l := fmt.Sprint("group-", size), load{size: eventSize, count: 20}
 	measure := func(s *stage, open system, copies func() int64) []float64 {
 		f := l.start(s, open)
@@ -46,7 +46,7 @@ func spread(size, mostRuns int) contest {
 		return []float64{percentile(ms, 50), float64(copies()-before) / float64(l.count*(size-1))}
 	}
 	rows := []row{{name + "-delivery", "ms", "stock gossipsub", true, 0}, {name + "-copies", "copies", "stock gossipsub", true, 0}}
-	c := between(func(s *stage) []float64 {
+	return between(func(s *stage) []float64 {
 		members := team(s, size)
 		return measure(s, chainedAmong(members), func() (copies int64) {
 			for _, m := range members[1:] {
@@ -58,8 +58,6 @@ func spread(size, mostRuns int) contest {
 		w := newSwarm(s, size)
 		return measure(s, w.open, w.copies.Load)
 	}, rows...)
-	c.mostRuns = mostRuns
-	return c
 }
 
 // longHistory compares a node that has many events with one that has few.
@@ -77,7 +75,7 @@ func returning(shared *stage, history int) side {
 	const missing = 10
 	founder := found(shared)
 	founder.fill(shared, history)
-	absent := founder.admit(shared, false)
+	absent := founder.admit(shared)
 	check(absent.Close())
 	return func(s *stage) []float64 {
 		founder.fill(s, missing)

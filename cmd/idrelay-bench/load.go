@@ -105,6 +105,7 @@ func (f *flow) pour(l load) {
 		f.emit(uint32(n))
 	}
 	f.awaitDelivered(l.count)
+	f.finish()
 }
 
 // drip sends one message at a time, and returns the ms until the last receiver had each.

@@ -8,7 +8,11 @@ import (
 	"idrelay/node"
 )
 
-const anyPort = "127.0.0.1:0"
+const (
+	anyPort = "127.0.0.1:0"
+	// mostLinks is what a member keeps once it has dropped its spare ones.
+	mostLinks = 16
+)
 
 // A member is a node at its real defaults, but for listening only on loopback.
 type member struct {
@@ -35,7 +39,7 @@ func (m member) ticket(s *stage, uses int) string {
 	return must(m.group.Invite(s.ctx, node.InviteOptions{Uses: uses})).Ticket
 }
 
-func (m member) admit(s *stage, listens bool) member { return join(s, m.ticket(s, 1), listens) }
+func (m member) admit(s *stage) member { return join(s, m.ticket(s, 1), false) }
 
 func join(s *stage, ticket string, listens bool) member {
 	n := openNode(s, s.dir(), listens)
@@ -55,7 +59,7 @@ func team(s *stage, size int) []member {
 	for _, m := range members {
 		s.until("links", func() bool {
 			links := m.reaches(node.Direct)
-			return links+m.reaches(node.Bridged) == size-1 && (size > 8 || len(m.group.Links()) == size*(size-1)/2)
+			return links <= mostLinks && links+m.reaches(node.Bridged) == size-1 && (size > 8 || len(m.group.Links()) == size*(size-1)/2)
 		})
 	}
 	return members
@@ -71,7 +75,7 @@ func direct(s *stage) (from, to member) {
 
 func bridged(s *stage) (from, to member) {
 	bridge := found(s)
-	from, to = bridge.admit(s, false), bridge.admit(s, false)
+	from, to = bridge.admit(s), bridge.admit(s)
 	s.until("a route", func() bool { return from.reaches(node.Bridged) == 1 && to.reaches(node.Bridged) == 1 })
 	return from, to
 }
@@ -115,17 +119,28 @@ func live(between pair) system {
 	return func(s *stage, newReceiver func() func([]byte)) func([]byte) {
 		from, to := between(s)
 		got, updates := newReceiver(), to.group.Watch(s.ctx, "")
+		confirmed := make(chan uint64, 1)
 		s.spawn(func() {
+			var frames uint64
 			for update, err := range updates {
 				switch check(err); {
 				case update.Type == node.UpdateFrame:
 					got(update.Payload)
 				case update.Type == node.UpdateGap || update.Type == node.UpdateCheckpoint && !update.Verified:
 					check(errors.New("frames were lost, or do not match their checkpoint"))
+				case update.Type == node.UpdateCheckpoint:
+					frames += update.Count
+				case update.Type == node.UpdateClosed:
+					confirmed <- frames
 				}
 			}
 		})
 		session := must(from.group.OpenSession(s.ctx, node.SessionOptions{}))
+		s.finish = func() {
+			if written := must(session.Close()).Frames; await(s, confirmed) != written {
+				check(errors.New("some frames were never confirmed"))
+			}
+		}
 		return func(payload []byte) { check(session.Write(payload)) }
 	}
 }

@@ -72,13 +72,13 @@ func startCluster(s *stage, size int) (servers []*server.Server) {
 	return servers
 }
 
-func jetStream(replicas int) system {
+func jetStream(replicas, unanswered int) system {
 	return func(s *stage, newReceiver func() func([]byte)) func([]byte) {
-		return jetStreamOn(startCluster(s, replicas))(s, newReceiver)
+		return jetStreamOn(startCluster(s, replicas), unanswered)(s, newReceiver)
 	}
 }
 
-func jetStreamOn(servers []*server.Server) system {
+func jetStreamOn(servers []*server.Server, unanswered int) system {
 	return func(s *stage, newReceiver func() func([]byte)) func([]byte) {
 		config := jetstream.StreamConfig{Name: subject, Storage: jetstream.FileStorage, Replicas: len(servers)}
 		stream, leader := must(must(jetstream.New(connectNATS(s, servers[0]))).CreateStream(s.ctx, config)), servers[0]
@@ -90,7 +90,7 @@ func jetStreamOn(servers []*server.Server) system {
 		got := newReceiver()
 		consumer := must(must(jetstream.New(connectNATS(s, leader))).OrderedConsumer(s.ctx, subject, jetstream.OrderedConsumerConfig{}))
 		s.atEnd(must(consumer.Consume(func(m jetstream.Msg) { got(m.Data()) })).Stop)
-		sender := must(jetstream.New(connectNATS(s, leader), jetstream.WithPublishAsyncMaxPending(inFlight),
+		sender := must(jetstream.New(connectNATS(s, leader), jetstream.WithPublishAsyncMaxPending(unanswered),
 			jetstream.WithPublishAsyncErrHandler(func(_ jetstream.JetStream, _ *nats.Msg, err error) { s.fail(err) })))
 		return func(payload []byte) {
 			must(sender.PublishAsync(subject, bytes.Clone(payload), jetstream.WithStallWait(patience)))

@@ -34,8 +34,12 @@ func printTable(out io.Writer, results []result) error {
 	}
 	_, _ = fmt.Fprintln(table, "NAME\tUNIT\tOURS\tPEER\tAGAINST\tRATIO\tTARGET") // Flush reports any failure
 	for _, r := range results {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%.2f\t%s\n",
-			r.Name, r.Unit, withSpread(r.Ours, r.OursSpread), withSpread(r.Peer, r.PeerSpread), r.Against, r.Ratio, r.verdict())
+		var ratio string
+		if r.Ratio != nil {
+			ratio = fmt.Sprintf("%.2f", *r.Ratio)
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			r.Name, r.Unit, withSpread(r.Ours, r.OursSpread), withSpread(r.Peer, r.PeerSpread), r.Against, ratio, r.verdict())
 	}
 	return table.Flush()
 }

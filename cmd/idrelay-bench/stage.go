@@ -12,6 +12,8 @@ import (
 type stage struct {
 	ctx  context.Context
 	fail context.CancelCauseFunc
+	// finish is set by a system that has work left after its last delivery, which is timed too.
+	finish func()
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -34,7 +36,7 @@ func must[T any](value T, err error) T {
 
 // perform plays on a new stage, and returns the first error from before the play ended.
 func perform(ctx context.Context, play func(*stage)) error {
-	s := new(stage)
+	s := &stage{finish: func() {}}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
 	s.guard(func() { play(s) })
 	err := context.Cause(s.ctx)
