@@ -54,8 +54,8 @@ func openDatabase(dir string, freeSpace func() (uint64, error)) (*database, erro
 		return nil, err
 	}
 	var err error
-	// Runs stay below the value threshold, in the tree: a commit then needs one
-	// sync, and a flipped bit cannot make Badger truncate a value log.
+	// Runs stay below the value threshold, in the tree: a commit then writes to one
+	// file, and a flipped bit cannot make Badger truncate a value log.
 	// A block holds many runs, since Badger copies one that outgrows its buffer, twice.
 	db.badger, err = badger.Open(badger.DefaultOptions(dir).
 		WithSyncWrites(true).WithDetectConflicts(false).

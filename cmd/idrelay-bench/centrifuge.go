@@ -27,6 +27,7 @@ func startCentrifuge(s *stage) (*centrifuge.Node, hub) {
 			// Its documented settings for fewer writes under load.
 			MaxMessagesInFrame: -1,
 			WriteDelay:         50 * time.Millisecond,
+			ReplyWithoutQueue:  true,
 			Credentials:        &centrifuge.Credentials{UserID: "bench"},
 			Subscriptions:      map[string]centrifuge.SubscribeOptions{subject: {EnableRecovery: true}},
 			PingPongConfig:     &centrifuge.PingPongConfig{PingInterval: -1}, // the light client would not answer

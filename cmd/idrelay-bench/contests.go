@@ -45,7 +45,7 @@ func contests(quick bool) []contest {
 		delays("forwarder", "idrelay, direct", packetSize, 0, call(bridged), call(direct)),
 		race("forwarder", "packets/s", "idrelay, direct", 0, packets, call(bridged), call(direct)),
 		idleConnections(5000),
-		idleNode(rest).inAtMost(3),
+		idleNode(rest).inAtMost(scale),
 		between(events(10_000).traffic(chained(2)), events(10_000).traffic(gossipsub(2)),
 			row{"wire-bytes", "B/event", "stock gossipsub", true, 0}),
 		diskUse(scale * 20_000),
