@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 
 	"idrelay/chain"
@@ -41,7 +42,8 @@ func (s *Store) Download(ctx context.Context, ref chain.BlobRef) (_ *Download, e
 		err = chain.ErrTooLarge
 	}
 	if err == nil {
-		d.file.file, err = os.OpenFile(s.path(ref.Hash, partial), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+		// Not O_APPEND: Windows refuses to truncate such a handle.
+		d.file.file, err = os.OpenFile(s.path(ref.Hash, partial), os.O_RDWR|os.O_CREATE, 0o600)
 	}
 	if err != nil {
 		end()
@@ -99,12 +101,19 @@ func (d *Download) begin() error {
 	if d.begun {
 		return nil
 	}
-	err := d.file.file.Truncate(int64(d.Have()))
+	err := d.rewind()
 	if err == nil {
 		err = d.store.room(d.file.Size - d.Have())
 	}
 	d.begun = err == nil
 	return err
+}
+
+// rewind cuts the file after the good pieces, and has the next write go there.
+func (d *Download) rewind() error {
+	end := int64(d.Have())
+	_, err := d.file.file.Seek(end, io.SeekStart)
+	return errors.Join(err, d.file.file.Truncate(end))
 }
 
 // Next returns the piece that is needed next, and whether there is one.
@@ -134,7 +143,7 @@ func (d *Download) Put(piece []byte) error {
 		d.saved = hashes
 	}
 	if _, err := d.writer.Write(piece); err != nil {
-		return errors.Join(err, d.file.file.Truncate(int64(d.Have())))
+		return errors.Join(err, d.rewind())
 	}
 	d.next++
 	return nil
