@@ -73,7 +73,7 @@ func (g *Group) diallableLocked(c *contact) bool {
 	if pin := g.host.pin; pin != nil {
 		return c.key == pin.Key && (c.introduced || g.state().Member(g.host.self) != nil || len(c.proven) > 0)
 	}
-	return len(c.addrs)+len(c.proven) > 0 || g.host.p2p.Conn(c.key) != nil
+	return len(c.addrs)+len(c.proven) > 0 || g.host.p2p.Connected(c.key)
 }
 
 func (c *contact) retrySoon() { c.failures, c.next, c.missed = 0, time.Time{}, time.Time{} }

@@ -42,9 +42,9 @@ func (g *Group) tend() {
 		g.mu.Lock()
 		online := scale(len(g.routesLocked()))
 		wake, pruning := g.dialLocked(now, online), g.pruneLocked()
-		if g.noteDue && !now.Before(nextNote) {
-			g.publishNoteLocked()
-			nextNote = now.Add(online.noteSpacing())
+		noting := g.noteDue && !now.Before(nextNote)
+		if noting {
+			g.noteDue, nextNote = false, now.Add(online.noteSpacing())
 		}
 		if g.noteDue && nextNote.Before(wake) {
 			wake = nextNote
@@ -52,6 +52,11 @@ func (g *Group) tend() {
 		if g.bookDue && now.Before(nextBook) && nextBook.Before(wake) {
 			wake = nextBook
 		}
+		g.mu.Unlock()
+		if noting {
+			g.publishNote()
+		}
+		g.mu.Lock()
 		g.passNotesLocked()
 		g.mu.Unlock()
 		if !now.Before(nextBook) && g.saveBookIfDue() {

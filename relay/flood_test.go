@@ -46,9 +46,7 @@ func TestAFloodingMemberStarvesNobodyAndCanBeRemoved(t *testing.T) {
 			flooder.gossips(pack(flooder.follows(orphan, flooder.signer, filler)))
 		}
 		flooder.says(filler)
-		flooder.Group.mu.Lock()
-		flooder.publishNoteLocked()
-		flooder.Group.mu.Unlock()
+		flooder.publishNote()
 		far.gets(near.says(fmt.Sprint("through the flood ", round)))
 	}
 	bridge.awaitDrop("waiting_pool_full")

@@ -148,11 +148,14 @@ func (h *Host) watchAddresses(moves event.Subscription) {
 	}
 }
 
+// connected runs under one of libp2p's locks, and so may wait for none of ours.
 func (h *Host) connected(_ network.Network, conn network.Conn) {
 	if peer, ok := chain.KeyOf(conn.RemotePeer()); ok && p2p.Direct(conn.RemoteMultiaddr()) {
-		for _, g := range h.Groups() {
-			g.connected(peer)
-		}
+		h.spawn(func() {
+			for _, g := range h.Groups() {
+				g.connected(peer)
+			}
+		})
 	}
 }
 

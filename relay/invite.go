@@ -51,6 +51,7 @@ func (g *Group) ticketContacts() (contacts []ticket.Contact) {
 		online, links int
 	}
 	var all []candidate
+	own := g.host.p2p.Advertised()
 	g.mu.Lock()
 	for key, c := range g.contacts {
 		if found := (candidate{key: key, addrs: c.addresses()}); len(c.addrs) > 0 && g.counts(key) {
@@ -60,7 +61,7 @@ func (g *Group) ticketContacts() (contacts []ticket.Contact) {
 			all = append(all, found)
 		}
 	}
-	self := candidate{g.host.self, g.host.p2p.Advertised(), 1, len(g.links)}
+	self := candidate{g.host.self, own, 1, len(g.links)}
 	g.mu.Unlock()
 	byPromise := func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(b.online, a.online), cmp.Compare(farthest(b.addrs), farthest(a.addrs)),

@@ -39,7 +39,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func start(t *testing.T, name string, listens bool) *peer {
+func start(t *testing.T, name string, listens bool, options ...func(*Config)) *peer {
 	t.Helper()
 	p := &peer{T: t, name: name, signer: chain.GenerateSigner(), drops: map[string]int{}, dropped: make(chan struct{})}
 	dropped := func(reason string) {
@@ -54,6 +54,9 @@ func start(t *testing.T, name string, listens bool) *peer {
 	config := Config{Signer: p.signer, Store: store, Dropped: dropped}
 	if listens {
 		config.Listen = []string{"127.0.0.1:0"}
+	}
+	for _, option := range options {
+		option(&config)
 	}
 	p.h, err = Open(config)
 	check(t, err)

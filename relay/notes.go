@@ -14,16 +14,19 @@ import (
 	"idrelay/relay/internal/reach"
 )
 
-func (g *Group) publishNoteLocked() {
+// publishNote asks libp2p before it takes the lock. A change in between makes the note due again.
+func (g *Group) publishNote() {
+	addrs, circuits := g.host.p2p.Advertised(), g.host.servesCircuits()
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	// The clock only makes it unlikely that an earlier run's note must be outbid.
 	g.serial = max(g.serial+1, uint64(max(g.host.config.Now().UnixMilli(), 0)))
 	note := &reach.Note{
-		Serial: g.serial, Addrs: p2p.EncodeAddrs(g.host.p2p.Advertised(), reach.MaxAddrs),
-		Neighbours: slices.Collect(maps.Keys(g.links)), Offers: g.offersLocked(),
+		Serial: g.serial, Addrs: p2p.EncodeAddrs(addrs, reach.MaxAddrs),
+		Neighbours: slices.Collect(maps.Keys(g.links)), Offers: g.offersLocked(circuits),
 	}
 	note.Neighbours = note.Neighbours[:min(len(note.Neighbours), reach.MaxNeighbours)]
 	note.Sign(g.host.config.Signer, g.log.ID())
-	g.noteDue = false
 	g.floodLocked(note, nil)
 }
 

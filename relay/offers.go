@@ -31,12 +31,17 @@ func (g *Group) Offer(name string) (withdraw func(), err error) {
 	}, nil
 }
 
-func (g *Group) offersLocked() map[string][]byte {
+// servesCircuits begins to, if the host has become public.
+func (h *Host) servesCircuits() bool {
+	return h.p2p.CanPunch() && h.p2p.Public() && h.p2p.ServeCircuits() == nil
+}
+
+func (g *Group) offersLocked(circuits bool) map[string][]byte {
 	offers := maps.Clone(g.offers)
 	if pin := g.host.pin; pin != nil {
 		offers[offerPrivate] = pin.Key[:]
 	}
-	if host := g.host.p2p; host.CanPunch() && host.Public() && host.ServeCircuits() == nil {
+	if circuits {
 		offers[offerCircuit] = []byte{1}
 	}
 	return offers

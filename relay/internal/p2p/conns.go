@@ -80,22 +80,31 @@ func (h *Host) Dial(ctx context.Context, key chain.Key, addrs []ma.Multiaddr) (n
 }
 
 type hold struct {
+	peer  chain.Key
 	users int
 	timer *time.Timer
 }
 
+// holdOf returns nil for a connection that has closed.
 func (h *Host) holdOf(c network.Conn) *hold {
-	if h.holds[c] == nil && !c.IsClosed() {
-		h.holds[c] = &hold{timer: time.AfterFunc(unusedTime, func() { _ = c.Close() })}
+	h.mu.Lock()
+	held := h.holds[c]
+	if held == nil {
+		held = &hold{timer: time.AfterFunc(unusedTime, func() { _ = c.Close() })}
+		h.holds[c] = held
+		if held.peer, _ = chain.KeyOf(c.RemotePeer()); Direct(c.RemoteMultiaddr()) {
+			h.direct[held.peer]++
+		}
 	}
-	return h.holds[c]
+	h.mu.Unlock()
+	if c.IsClosed() {
+		h.disconnected(nil, c)
+		return nil
+	}
+	return held
 }
 
-func (h *Host) connected(_ network.Network, c network.Conn) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.holdOf(c)
-}
+func (h *Host) connected(_ network.Network, c network.Conn) { h.holdOf(c) }
 
 func (h *Host) disconnected(_ network.Network, c network.Conn) {
 	h.mu.Lock()
@@ -103,18 +112,31 @@ func (h *Host) disconnected(_ network.Network, c network.Conn) {
 	if held := h.holds[c]; held != nil {
 		held.timer.Stop()
 		delete(h.holds, c)
+		if Direct(c.RemoteMultiaddr()) {
+			h.direct[held.peer]--
+		}
+		if h.direct[held.peer] == 0 {
+			delete(h.direct, held.peer)
+		}
 	}
+}
+
+// Connected reports whether there is a direct connection to a peer. It waits for no lock of libp2p's.
+func (h *Host) Connected(key chain.Key) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.direct[key] > 0
 }
 
 // Hold keeps a connection open until release. One that nobody holds is soon
 // closed, which is all that an outsider's comes to.
 func (h *Host) Hold(c network.Conn) (release func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	held := h.holdOf(c)
 	if held == nil {
 		return func() {}
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	held.users++
 	held.timer.Stop()
 	return sync.OnceFunc(func() {

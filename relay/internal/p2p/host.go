@@ -58,15 +58,20 @@ type Host struct {
 	mapper    *portMapper
 	leaveLAN  func()
 
-	mu       sync.Mutex
-	holds    map[network.Conn]*hold
+	// libp2p calls back with locks of its own held, so mu is never held across a call into it.
+	mu     sync.Mutex
+	holds  map[network.Conn]*hold
+	direct map[chain.Key]int // connections, by peer
+
+	// serving is held across such calls, so no callback may take it.
+	serving  sync.Mutex
 	circuits *relay.Relay
 	closed   bool
 }
 
 // New starts a host. It dials nobody by itself.
 func New(options Options) (_ *Host, err error) {
-	h := &Host{options: options, gater: newGater(options), holds: map[network.Conn]*hold{}}
+	h := &Host{options: options, gater: newGater(options), holds: map[network.Conn]*hold{}, direct: map[chain.Key]int{}}
 	if h.announced, err = parseEndpoints(options.Announce); err != nil {
 		return nil, err
 	}

@@ -72,8 +72,8 @@ func (together membersOnly) AllowConnect(from peer.ID, _ ma.Multiaddr, to peer.I
 // ServeCircuits makes the host a circuit relay, if it is not one yet. The default
 // limits stay, since a circuit only has to last for a hole punch.
 func (h *Host) ServeCircuits() (err error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.serving.Lock()
+	defer h.serving.Unlock()
 	if h.circuits == nil && !h.closed {
 		resources := relay.DefaultResources()
 		resources.ReservationTTL, resources.MaxReservations, resources.MaxReservationsPerIP = 2*time.Minute, 256, 64
@@ -126,10 +126,10 @@ func (h *Host) Circuit(ctx context.Context, through, to chain.Key) (network.Conn
 // Close stops the host.
 func (h *Host) Close() (err error) {
 	h.gater.closing.Store(true)
-	h.mu.Lock()
+	h.serving.Lock()
 	circuits := h.circuits
 	h.closed = true
-	h.mu.Unlock()
+	h.serving.Unlock()
 	if circuits != nil {
 		err = circuits.Close()
 	}
