@@ -12,12 +12,14 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"idrelay": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"idrelay": mainOrRelease}) }
 
 // TestScript plays the transcripts in testdata/script. The README there lists their commands.
-func TestScript(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script", RequireUniqueNames: true,
+func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/script")) }
+
+func scriptParams(t *testing.T, dir string) testscript.Params {
+	return testscript.Params{
+		Dir: dir, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, raceOptions, "XDG_STATE_HOME="+filepath.Join(env.WorkDir, "state"))
 			running := background{}
@@ -48,7 +50,7 @@ func TestScript(t *testing.T) {
 			"damage":  positive(1, cmdDamage),
 			"mode":    positive(2, cmdMode),
 		},
-	})
+	}
 }
 
 type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
