@@ -62,7 +62,7 @@ func New(conn net.Conn, ahead []byte) *Socket {
 }
 
 // Read returns the next binary message. All of it must arrive by the deadline,
-// which is asked again after each ping.
+// which is asked again after each ping. A frame against the protocol closes the socket.
 func (s *Socket) Read(limit int, deadline func() time.Time) ([]byte, error) {
 	s.reader.MaxFrameSize = int64(limit)
 	for {
@@ -89,24 +89,13 @@ func (s *Socket) Read(limit int, deadline func() time.Time) ([]byte, error) {
 		switch {
 		case errors.Is(err, wsutil.ErrFrameTooLarge) || message.Len() > limit:
 			return nil, ErrTooLarge
+		case breaksProtocol(err):
+			s.Close(ws.StatusProtocolError)
 		case err == nil && header.OpCode == ws.OpText:
 			return nil, ErrText
 		}
 		return message.Bytes(), err
 	}
-}
-
-func (s *Socket) control(header ws.Header, payload io.Reader) error {
-	data, err := io.ReadAll(payload)
-	switch {
-	case err != nil:
-	case header.OpCode == ws.OpPing:
-		s.enqueue(func(out *bytes.Buffer) { frame(out, ws.OpPong, data) })
-	case header.OpCode == ws.OpClose:
-		s.Close(ws.StatusNormalClosure)
-		err = io.EOF
-	}
-	return err
 }
 
 func frame(out *bytes.Buffer, op ws.OpCode, parts ...[]byte) {
