@@ -77,6 +77,21 @@ func (o *edgeOptions) start(n *node.Node, f *face, group string, logger *slog.Lo
 	return hub, func() { stopServing(); hub.Close() }, nil
 }
 
+// warnings says what is wrong with the edge, if there is one.
+func (o *edgeOptions) warnings(hub *edge.Hub, groups int) (all []string) {
+	if hub == nil {
+		return nil
+	}
+	if _, drops := hub.Stats(); drops["edge_address_unknown"] > 0 {
+		all = append(all, fmt.Sprintf("%s came to the edge with no address in the header %s, and shared the proxy's limits; have the proxy set it, or correct --edge-trust-header",
+			count(drops["edge_address_unknown"], "connection"), o.addressHeader))
+	}
+	if groups > 0 && hub.Group() == nil {
+		all = append(all, "the edge has no group to serve; restart with --group and one that this node is a member of")
+	}
+	return all
+}
+
 // An edgeRequest has the arguments of all the edge's operations.
 type edgeRequest struct {
 	Name, Account, Device, Other string

@@ -3,7 +3,6 @@ package edge
 import (
 	"context"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -56,21 +55,6 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer h.release(c)
 		c.serve()
 	}()
-}
-
-// addressOf returns the client's IPv4 address, or its IPv6 network, since one host has a whole /64.
-func (h *Hub) addressOf(r *http.Request) netip.Prefix {
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	address := peer.Addr()
-	if values := r.Header.Values(h.options.AddressHeader); len(values) > 0 {
-		last := values[len(values)-1]
-		if told, err := netip.ParseAddr(strings.TrimSpace(last[strings.LastIndexByte(last, ',')+1:])); err == nil {
-			address = told
-		}
-	}
-	address = address.Unmap()
-	prefix, _ := address.Prefix(min(address.BitLen(), 64))
-	return prefix
 }
 
 func (h *Hub) admit(c *client) bool {

@@ -20,7 +20,7 @@ const ownGroup = "edge"
 // ID, a unique prefix of it, or name. No hub need be running.
 type Admin struct {
 	Node *node.Node
-	// Group may be empty while the node is in one group, or in none.
+	// Group may be empty, as in [Options].
 	Group string
 }
 
@@ -72,7 +72,7 @@ func (a Admin) CreateAccount(ctx context.Context, name string, deviceKey ed25519
 	if len(deviceKey) != ed25519.PublicKeySize {
 		return Credentials{}, errors.New("a device's public key is 32 bytes")
 	}
-	g, err := a.Node.Group(a.Group)
+	g, err := chooseGroup(a.Node, a.Group)
 	if errors.Is(err, node.ErrNotFound) && a.Group == "" {
 		if g, err = a.Node.Create(ctx, ownGroup); err != nil {
 			g, err = a.Node.Group(ownGroup) // another call may have been quicker
@@ -87,11 +87,11 @@ func (a Admin) CreateAccount(ctx context.Context, name string, deviceKey ed25519
 }
 
 func (a Admin) load() (*node.Group, *accounts.Directory, error) {
-	g, err := a.Node.Group(a.Group)
+	g, err := chooseGroup(a.Node, a.Group)
 	if err != nil {
 		return nil, nil, err
 	}
-	d, err := accounts.Load(g)
+	d, err := accounts.Open(g)
 	return g, d, err
 }
 

@@ -19,6 +19,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/netip"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,12 +35,13 @@ const attachSpacing = time.Second
 type Options struct {
 	// URL is where clients reach the hub, such as wss://example.org/v1. Pairing codes carry it.
 	URL string
-	// Group names the group to serve. It may be empty while the node is in one, or in none yet.
+	// Group names the group to serve, and is remembered. Empty means the group that was served
+	// last, or else the node's only one, the only one with accounts, or the first that it enters.
 	Group string
 	// Unlimited lifts the rates, the counts of subscriptions and pair sessions, and abuse detection.
 	Unlimited bool
 	// AddressHeader names the header in which a trusted reverse proxy gives the
-	// client's address, such as X-Forwarded-For. Its last value is used.
+	// client's address, such as X-Forwarded-For or Forwarded. Its last value is used.
 	AddressHeader string
 	// Now replaces the clock that stamps messages.
 	Now    func() time.Time
@@ -57,6 +59,8 @@ type Hub struct {
 
 	attaching sync.Mutex
 	service   *service
+	// groupless says that the node was in no group at the last look.
+	groupless bool
 
 	mu          sync.Mutex
 	connections int
@@ -70,6 +74,7 @@ func New(n *node.Node, options Options) (*Hub, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
+	options.AddressHeader = strings.TrimSuffix(strings.TrimSpace(options.AddressHeader), ":")
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	h := &Hub{
 		node: n, options: options, abuse: newAbuseWatch(),
@@ -95,7 +100,7 @@ func (h *Hub) attach() (*service, error) {
 		h.service.stop()
 		h.service = nil
 	}
-	g, err := h.node.Group(h.options.Group)
+	g, err := h.choose()
 	switch {
 	case err != nil:
 	case h.ctx.Err() != nil:
@@ -103,9 +108,23 @@ func (h *Hub) attach() (*service, error) {
 	case !g.IsMember():
 		err = node.ErrNotMember
 	default:
+		if err := remember(h.node, g); err != nil {
+			h.options.Logger.Warn("the edge cannot remember its group", "error", err)
+		}
 		h.service, err = startService(h, g)
 	}
 	return h.service, err
+}
+
+func (h *Hub) choose() (*node.Group, error) {
+	g, err := chooseGroup(h.node, h.options.Group)
+	if err != nil && h.groupless && h.options.Group == "" { // it may have entered several since
+		if first := firstEntered(h.ctx, h.node); first != nil {
+			g, err = first, nil
+		}
+	}
+	h.groupless = errors.Is(err, node.ErrNotFound) || g != nil && !g.IsMember()
+	return g, err
 }
 
 func (h *Hub) keepAttached() {
@@ -135,13 +154,15 @@ func (h *Hub) Group() *node.Group {
 	return nil
 }
 
-func (h *Hub) dropped(reason string) {
+func (h *Hub) dropped(reason string) (times uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.drops[reason]++
+	return h.drops[reason]
 }
 
 // Stats returns the number of open connections, and how many requests and connections were turned away, by reason.
+// The reason edge_address_unknown counts connections that were served, but whose AddressHeader held no address.
 func (h *Hub) Stats() (connections int, drops map[string]uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

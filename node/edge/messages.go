@@ -26,7 +26,7 @@ type Message struct {
 // accounts' hosts vouch for and, with follow, those to come. An error is the last item.
 func Messages(ctx context.Context, g *node.Group, after uint64, follow bool) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
-		directory, err := accounts.Load(g)
+		directory, err := accounts.Open(g)
 		if err != nil {
 			yield(Message{}, err)
 			return

@@ -6,99 +6,99 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/fxamacker/cbor/v2"
+	"golang.org/x/text/unicode/norm"
 
 	"idrelay/node"
 )
 
-// Records stay in memory, so one member's are bounded in number and size.
-const (
-	maxRecords = 100_000
-	maxRecord  = 4 << 10
-)
-
 // A Directory holds a group's accounts.
 type Directory struct {
-	group *node.Group
-
-	mu       sync.Mutex
-	records  map[string]map[node.ID]*signed // by account
-	accounts map[string]*Account            // those evaluated since they last changed
-	written  map[node.MemberID]int
+	group  *node.Group
+	ledger *ledger
+	// evaluated is guarded by the ledger's lock.
+	evaluated map[string]evaluation
 }
 
-// Load reads a group's accounts as they are now.
-func Load(g *node.Group) (*Directory, error) {
-	d := &Directory{group: g, records: map[string]map[node.ID]*signed{}, accounts: map[string]*Account{}, written: map[node.MemberID]int{}}
-	for entry, err := range g.Records(Prefix) {
-		if err != nil {
-			return nil, err
-		}
-		d.Apply(entry)
-	}
-	return d, nil
+type evaluation struct {
+	account *Account
+	edition *byte
 }
 
-// Apply takes an entry of the log, perhaps again, and returns the account that it bears on, if any.
-func (d *Directory) Apply(entry node.Entry) (account string) {
-	r := &signed{kind: entry.Kind, author: entry.Author, position: entry.Position}
-	if !strings.HasPrefix(entry.Kind, Prefix) || len(entry.Payload) > maxRecord || cbor.Unmarshal(entry.Payload, &r.record) != nil {
-		return ""
-	}
-	if account = r.Account; r.kind == kindCreate {
-		account = idOf(entry.ID)
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	switch known := d.records[account][entry.ID] != nil; {
-	case entry.Retracted && known:
-		delete(d.records[account], entry.ID)
-		d.written[r.author]--
-	case !entry.Retracted && !known && d.written[r.author] < maxRecords:
-		if d.records[account] == nil {
-			d.records[account] = map[node.ID]*signed{}
-		}
-		d.records[account][entry.ID] = r
-		d.written[r.author]++
-	}
-	delete(d.accounts, account)
-	return account
+// Open returns a group's accounts as they are now. Only the first call for a group reads them all.
+func Open(g *node.Group) (*Directory, error) {
+	d := &Directory{group: g, ledger: ledgerOf(g), evaluated: map[string]evaluation{}}
+	return d, d.ledger.refresh(g)
+}
+
+// Apply takes the log's entries in order, from any cursor that was there at
+// Open. It returns the account that the entry bears on, if any.
+func (d *Directory) Apply(entry node.Entry) (account string) { return d.ledger.apply(entry) }
+
+// Advance notes that all entries up to a cursor have been applied, which spares the next Open reading them.
+func (d *Directory) Advance(cursor uint64) { d.ledger.advance(cursor) }
+
+// Empty reports whether the group has no record of any account.
+func (d *Directory) Empty() bool {
+	d.ledger.mu.Lock()
+	defer d.ledger.mu.Unlock()
+	return d.ledger.total == 0
+}
+
+// WrittenBy reports whether any record is a member's.
+func (d *Directory) WrittenBy(member node.MemberID) bool {
+	d.ledger.mu.Lock()
+	defer d.ledger.mu.Unlock()
+	return d.ledger.written[member] > 0
 }
 
 // Account returns an account by its whole ID, or nil.
 func (d *Directory) Account(id string) *Account {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a, known := d.accounts[id]
-	if !known && d.records[id] != nil {
-		a = evaluate(d.group, id, d.records[id])
-		d.accounts[id] = a
+	d.ledger.mu.Lock()
+	defer d.ledger.mu.Unlock()
+	f := d.ledger.files[id]
+	if f == nil {
+		return nil
 	}
-	return a
+	e := d.evaluated[id]
+	if e.edition != f.edition {
+		e = evaluation{evaluate(d.group, id, f.records), f.edition}
+		d.evaluated[id] = e
+	}
+	return e.account
 }
 
 // All returns every account, by name.
-func (d *Directory) All() (all []*Account) {
-	d.mu.Lock()
-	ids := slices.Collect(maps.Keys(d.records))
-	d.mu.Unlock()
+func (d *Directory) All() []*Account {
+	d.ledger.mu.Lock()
+	ids := slices.Collect(maps.Keys(d.ledger.files))
+	d.ledger.mu.Unlock()
+	return d.sorted(ids)
+}
+
+func (d *Directory) sorted(ids []string) (all []*Account) {
 	for _, id := range ids {
 		if a := d.Account(id); a != nil {
 			all = append(all, a)
 		}
 	}
 	slices.SortFunc(all, func(a, b *Account) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
-	return all
+	return slices.CompactFunc(all, func(a, b *Account) bool { return a.ID == b.ID })
 }
+
+// nameKey is the same for all ways to type one name or ID.
+func nameKey(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
 
 // Find returns an account by its ID, a unique prefix of that, or its name.
 func (d *Directory) Find(who string) (*Account, error) {
-	if a := d.Account(who); a != nil {
+	key := nameKey(who)
+	if a := d.Account(key); a != nil {
 		return a, nil
 	}
-	return pick(d.All(), who, "account", "idrelay edge account list", func(a *Account) (string, string) { return a.ID, a.Name })
+	d.ledger.mu.Lock()
+	ids := slices.Concat(d.ledger.called[key], d.ledger.called[strings.ToLower(key[:min(len(key), shortestPrefix)])])
+	d.ledger.mu.Unlock()
+	return pick(d.sorted(ids), who, "account", "idrelay edge account list", func(a *Account) (string, string) { return a.ID, a.Name })
 }
 
 // FindDevice is Find for one of an account's devices.
@@ -109,18 +109,25 @@ func (a *Account) FindDevice(who string) (*Device, error) {
 	return pick(a.SortedDevices(), who, "device", "idrelay edge device list "+a.ID, func(d *Device) (string, string) { return d.ID, d.Name })
 }
 
+// pick prefers what was typed to its other forms, so that two names which look the same can both be reached.
 func pick[T any](all []*T, who, noun, listing string, describe func(*T) (id, name string)) (match *T, err error) {
-	var lines []string
-	for _, candidate := range all {
-		if id, name := describe(candidate); who != "" && (name == who || len(who) >= 4 && strings.HasPrefix(id, who)) {
-			match, lines = candidate, append(lines, fmt.Sprintf("\n  %s %q", id, name))
+	begins := func(id, prefix string) bool { return len(prefix) >= shortestPrefix && strings.HasPrefix(id, prefix) }
+	key := nameKey(who)
+	for _, matches := range []func(id, name string) bool{
+		func(id, name string) bool { return name == who || begins(id, who) },
+		func(id, name string) bool { return nameKey(name) == key || begins(id, strings.ToLower(key)) },
+	} {
+		var lines []string
+		for _, candidate := range all {
+			if id, name := describe(candidate); key != "" && matches(id, name) {
+				match, lines = candidate, append(lines, fmt.Sprintf("\n  %s %q", id, name))
+			}
+		}
+		if len(lines) == 1 {
+			return match, nil
+		} else if len(lines) > 1 {
+			return nil, fmt.Errorf("%q is ambiguous; use one of these IDs:%s", who, strings.Join(lines, ""))
 		}
 	}
-	switch len(lines) {
-	case 0:
-		return nil, fmt.Errorf("%s %q %w; see `%s`", noun, who, node.ErrNotFound, listing)
-	case 1:
-		return match, nil
-	}
-	return nil, fmt.Errorf("%q is ambiguous; use one of these IDs:%s", who, strings.Join(lines, ""))
+	return nil, fmt.Errorf("%s %q %w; see `%s`", noun, who, node.ErrNotFound, listing)
 }

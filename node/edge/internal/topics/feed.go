@@ -17,6 +17,8 @@ const (
 	// Horizon is how long messages are kept.
 	Horizon = 7 * 24 * time.Hour
 
+	notesName = "edge"
+
 	batchMessages = 1024
 	batchBytes    = 512 << 10
 	maxLater      = 1024
@@ -69,7 +71,7 @@ type Feed struct {
 // Open loads a feed. It does nothing until Run.
 func Open(config Config) (_ *Feed, err error) {
 	f := &Feed{
-		config: config, notes: config.Group.Notes("edge"), now: config.Now, subscribers: map[string]map[*Subscription]struct{}{},
+		config: config, notes: config.Group.Notes(notesName), now: config.Now, subscribers: map[string]map[*Subscription]struct{}{},
 		submitted: make(chan *outgoing, 4*batchMessages), advanced: make(chan struct{}),
 		outgoing: map[[16]byte]*outgoing{}, claiming: map[string]*outgoing{},
 	}
@@ -83,9 +85,15 @@ func Open(config Config) (_ *Feed, err error) {
 	f.cursor, f.saved = numberAtEnd(stored[noteCursor]), numberAtEnd(stored[noteCursor])
 	f.clock = clock{given: int64(numberAtEnd(stored[noteClock])), saved: int64(numberAtEnd(stored[noteClock]))}
 	_ = chain.Decode(stored[noteLater], &f.later) // there is none at first
-	f.Directory, err = accounts.Load(config.Group)
+	f.Directory, err = accounts.Open(config.Group)
 	f.judge.Directory = f.Directory
 	return f, err
+}
+
+// Followed reports whether a feed has left its notes in a group.
+func Followed(g *node.Group) (bool, error) {
+	notes, err := g.Notes(notesName).Scan(nil, nil, 1)
+	return len(notes) > 0, err
 }
 
 // Run follows the log until ctx ends.
@@ -147,12 +155,14 @@ func (f *Feed) catchUp(ctx context.Context) error {
 			f.config.AccountChanged(account)
 		}
 		if len(batch) >= batchMessages || size >= batchBytes {
+			f.Directory.Advance(entry.Cursor)
 			if err := f.accept(batch, entry.Cursor); err != nil {
 				return err
 			}
 			batch, size = batch[:0], 0
 		}
 	}
+	f.Directory.Advance(end)
 	return f.accept(batch, end)
 }
 
