@@ -80,6 +80,7 @@ func (c *cli) logger(verbose bool) *slog.Logger {
 
 func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	o.node.Home, o.node.Logger = c.client.Home, c.logger(o.verbose)
+	adoptLibraryLogs(o.node.Logger)
 	edgeFace, err := o.edge.open(ctx)
 	if err != nil {
 		return err
@@ -112,6 +113,7 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	defer stopConsole()
 	report := func() status {
 		s := status{Status: n.Status(), EdgeURL: o.edge.url, ConsoleURL: consoleURL}
+		s.Warnings = append(s.Warnings, o.edge.warnings(hub, len(s.Groups))...)
 		if metricsFace != nil {
 			s.MetricsURL = "http://" + metricsFace.hostPort() + "/metrics"
 		}
