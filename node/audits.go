@@ -179,7 +179,7 @@ func (p *auditPass) settle(cursor, parts uint64) bool {
 
 // fetchAudit gets a checkpoint's blob, and returns how many of a channel's messages are in it.
 func (g *Group) fetchAudit(fetcher *relay.Fetcher, view *eventstore.View, entry eventstore.Entry) (messages uint64, err error) {
-	ref := entry.Blobs[0]
+	ref, _ := auditOf(entry.Event)
 	c, header, err := auditedBy(view, entry.Event)
 	switch {
 	case expired(ref, g.node.config.Now()) || ref.Size > session.MaxAudit:
@@ -223,14 +223,34 @@ func auditedBy(view *eventstore.View, e *chain.Event) (c session.Checkpoint, hea
 	return c, header, err
 }
 
-// openAudit reads a checkpoint's blob from this node, and checks it against the checkpoint.
+// auditOf returns the reference to a checkpoint's audit blob, if it has one.
+func auditOf(e *chain.Event) (ref chain.BlobRef, ok bool) {
+	if ref, ok = session.LargeAudit(e); ok || len(e.Blobs) == 0 {
+		return ref, ok
+	}
+	return e.Blobs[0], true
+}
+
+// openAudit reads a checkpoint's blob from this node, and checks it against the
+// checkpoint. It finds no large frame's, since that is no message on any node.
 func (g *Group) openAudit(e *chain.Event, c *session.Checkpoint) (session.Salt, [][]byte, error) {
-	if len(e.Blobs) == 0 || expired(e.Blobs[0], g.node.config.Now()) {
+	if len(e.Blobs) == 0 {
 		return session.Salt{}, nil, blob.ErrMissing
 	}
-	file, err := g.log.Blobs.Open(e.Blobs[0].Hash)
+	content, err := g.readAudit(e.Blobs[0])
 	if err != nil {
 		return session.Salt{}, nil, err
+	}
+	return session.OpenAudit(content, c)
+}
+
+func (g *Group) readAudit(ref chain.BlobRef) ([]byte, error) {
+	if expired(ref, g.node.config.Now()) {
+		return nil, blob.ErrMissing
+	}
+	file, err := g.log.Blobs.Open(ref.Hash)
+	if err != nil {
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	var content bytes.Buffer
@@ -240,8 +260,5 @@ func (g *Group) openAudit(e *chain.Event, c *session.Checkpoint) (session.Salt, 
 	if errors.Is(err, blob.ErrCorrupt) {
 		g.log.NoteDamage()
 	}
-	if err != nil {
-		return session.Salt{}, nil, err
-	}
-	return session.OpenAudit(content.Bytes(), c)
+	return content.Bytes(), err
 }

@@ -91,7 +91,7 @@ func (w *sealer) write(ctx context.Context, segment session.Sealed, now time.Tim
 			return err
 		}
 		ref.Expires = now.UnixMilli() + w.keepMs
-		draft.Blobs, w.held = []chain.BlobRef{ref}, append(w.held, release)
+		draft.Blobs, w.held = segment.References(ref), append(w.held, release)
 	}
 	if w.writer.Header().Kind != "" {
 		extension.Parts = c.Count

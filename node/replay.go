@@ -43,10 +43,10 @@ func (g *Group) replay(ctx context.Context, id string, tell func(Update) bool) e
 	defer fetcher.Close()
 	r := replay{base: Update{Session: opened.ID, Author: opened.Author}, signed: session.Progress{Prev: opened.ID}, tell: tell}
 	err = eachCheckpoint(view, opened, 0, func(e *chain.Event, c session.Checkpoint) bool {
-		if len(e.Blobs) > 0 && !expired(e.Blobs[0], g.node.config.Now()) && e.Blobs[0].Size <= session.MaxAudit {
-			_ = fetcher.Fetch(e.Blobs[0], g.mesh.Sources(e.Author, true), func(uint64) {}) // failing that, it is a gap
+		if ref, ok := auditOf(e); ok && !expired(ref, g.node.config.Now()) && ref.Size <= session.MaxAudit {
+			_ = fetcher.Fetch(ref, g.mesh.Sources(e.Author, true), func(uint64) {}) // failing that, it is a gap
 		}
-		salt, frames, err := g.openAudit(e, &c)
+		salt, frames, err := g.framesOf(e, &c)
 		return ctx.Err() == nil && r.segment(e.ID, c, salt, frames, err)
 	})
 	if err = errors.Join(err, context.Cause(ctx)); err == nil && (r.ending != session.Continues || !stillOpen(view, opened)) {
@@ -55,6 +55,19 @@ func (g *Group) replay(ctx context.Context, id string, tell func(Update) bool) e
 		tell(u)
 	}
 	return err
+}
+
+// framesOf is openAudit for large frames too.
+func (g *Group) framesOf(e *chain.Event, c *session.Checkpoint) (session.Salt, [][]byte, error) {
+	ref, large := session.LargeAudit(e)
+	if !large {
+		return g.openAudit(e, c)
+	}
+	content, err := g.readAudit(ref)
+	if err != nil {
+		return session.Salt{}, nil, err
+	}
+	return session.OpenLargeAudit(content, c)
 }
 
 func stillOpen(view *eventstore.View, header *chain.Event) bool {

@@ -19,8 +19,10 @@ import (
 
 // The limits of a live session, in bytes.
 const (
-	MaxFrame = session.MaxFrame
-	MaxState = session.MaxState
+	// MaxFrame is the largest frame unless SessionOptions.MaxFrame says otherwise, and MaxLargeFrame the most that it can say.
+	MaxFrame      = session.MaxFrame
+	MaxLargeFrame = session.MaxLargeFrame
+	MaxState      = session.MaxState
 )
 
 const (
@@ -40,6 +42,10 @@ type SessionOptions struct {
 	// Audit keeps the frames, in a blob for each checkpoint, so that Replay can
 	// give them later. All members fetch these, and keep them for 90 days, or as long as a live channel says.
 	Audit bool
+	// MaxFrame is the largest frame that Write takes, up to MaxLargeFrame. The default is
+	// the constant MaxFrame. A frame over that constant gets a checkpoint of its own, and is a gap
+	// for a watcher whose release cannot take it. The window then holds at least four of the largest.
+	MaxFrame int
 }
 
 // A Session is the writing end of a live session. Its frames reach those who
@@ -99,7 +105,7 @@ func (g *Group) openSession(ctx context.Context, options SessionOptions, kind st
 	if len(g.sessions.open()) >= maxSessions {
 		return nil, fmt.Errorf("this node has %d sessions open in the group; close one first", maxSessions)
 	}
-	writer, err := session.NewWriter(session.Options{Limits: g.limits(), Window: options.Window, Audited: options.Audit, Kind: kind})
+	writer, err := session.NewWriter(session.Options{Limits: g.limits(), Window: options.Window, Audited: options.Audit, Kind: kind, MaxFrame: options.MaxFrame})
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +193,7 @@ func signal(c chan struct{}) {
 func (s *Session) ID() ID { return s.id }
 
 // Write sends a frame. It copies the frame, and waits for no watcher. A frame
-// over MaxFrame is refused with ErrTooLarge, and the session goes on.
+// over the session's MaxFrame is refused with ErrTooLarge, and the session goes on.
 func (s *Session) Write(frame []byte) error {
 	_, err := s.write(frame)
 	return err

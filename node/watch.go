@@ -153,6 +153,7 @@ func (w *watch) follow(e *chain.Event, late *eventstore.View) error {
 		watch: w, id: e.ID, author: e.Author, tenure: e.Tenure,
 		tracker: session.NewTracker(e.ID, e.Author, w.yield), receiver: session.NewReceiver(e.ID, header, parties, late != nil),
 	}
+	f.receiver.AcceptLarge()
 	if late != nil {
 		signed, err := progressOf(late, e)
 		if err != nil {

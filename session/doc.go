@@ -16,7 +16,7 @@ package session
 import "errors"
 
 const (
-	// MaxFrame is the largest frame, in bytes.
+	// MaxFrame is the largest frame, in bytes, unless a session allows more.
 	MaxFrame = 64 << 10
 	// MaxState is the largest app state, which with its MAC must fit one message.
 	MaxState = 16<<20 - 1<<10

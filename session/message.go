@@ -27,6 +27,8 @@ const (
 	typeRecords
 	// typeEnd follows the session's last record.
 	typeEnd
+	// typePart holds the size of a large frame, and the next of its bytes.
+	typePart
 
 	headSize    = 1 + 8 + 8
 	overhead    = headSize + sha256.Size

@@ -15,9 +15,11 @@ type Receiver struct {
 	header  Header
 	parties Parties
 	newKey  func() (*ecdh.PrivateKey, error)
+	large   bool
 
-	at     Position
-	placed bool
+	at       Position
+	placed   bool
+	incoming incoming
 
 	consumed chan struct{}
 	mu       sync.Mutex
@@ -82,6 +84,9 @@ func (r *Receiver) Receive(stream Stream, heard func(), pass func(Message)) erro
 		return err
 	}
 	g := Greeting{Session: r.session, Key: [32]byte(key.PublicKey().Bytes())}
+	if r.large {
+		g.Key[len(g.Key)-1] |= takesLarge
+	}
 	if r.placed {
 		g.From = []Position{r.at}
 	}
@@ -162,9 +167,18 @@ func (r *Receiver) advance(m Message, first bool) error {
 		if m.kind == typeState && at.Segment == r.at.Segment {
 			return errTampered
 		}
+		r.incoming = incoming{}
 	case typeRecords, typeEnd:
-		if first || at != r.at || at.skip(m.body) != nil {
+		if first || at != r.at || at.skip(m.body) != nil || r.incoming.got > 0 && m.cost() > 0 {
 			return errTampered
+		}
+	case typePart:
+		whole, err := r.incoming.add(m.body)
+		if err != nil || !r.large || first || at != r.at {
+			return errTampered
+		}
+		if whole {
+			at.Index++
 		}
 	default:
 		return errTampered

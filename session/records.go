@@ -31,9 +31,13 @@ var errRecord = fmt.Errorf("%w: frame record", chain.ErrMalformed)
 
 // next moves p past the first record. The frame is nil for the end of a segment.
 func (p *Position) next(records []byte) (frame, rest []byte, err error) {
+	return p.nextUpTo(records, MaxFrame)
+}
+
+func (p *Position) nextUpTo(records []byte, maxFrame uint64) (frame, rest []byte, err error) {
 	length, n := binary.Uvarint(records)
 	switch {
-	case n <= 0 || n > 1 && records[n-1] == 0 || length > MaxFrame+1 || int(length)-1 > len(records)-n:
+	case n <= 0 || n > 1 && records[n-1] == 0 || length > maxFrame+1 || int(length)-1 > len(records)-n:
 		return nil, nil, errRecord
 	case length == segmentEnd:
 		p.Segment++
@@ -58,6 +62,10 @@ const MaxAudit = 17 << 20
 // OpenAudit checks an audit blob, which is the salt and then a segment's
 // records, against its checkpoint. It returns the salt and the frames.
 func OpenAudit(blob []byte, c *Checkpoint) (salt Salt, frames [][]byte, err error) {
+	return openAudit(blob, c, MaxFrame)
+}
+
+func openAudit(blob []byte, c *Checkpoint, maxFrame uint64) (salt Salt, frames [][]byte, err error) {
 	if len(blob) < len(salt) {
 		return salt, nil, errRecord
 	}
@@ -67,7 +75,7 @@ func OpenAudit(blob []byte, c *Checkpoint) (salt Salt, frames [][]byte, err erro
 	t.reset(salt)
 	for records := blob[len(salt):]; len(records) > 0; {
 		var frame []byte
-		if frame, records, err = at.next(records); err != nil || frame == nil || at.Index > c.Count {
+		if frame, records, err = at.nextUpTo(records, maxFrame); err != nil || frame == nil || at.Index > c.Count {
 			return salt, nil, errRecord
 		}
 		t.add(frame)

@@ -19,12 +19,15 @@ type sender struct {
 	owed   atomic.Int64 // credit that the watcher has not given back
 	wake   chan struct{}
 	idle   bool // guarded by the writer's lock
+
+	takesLarge bool
+	outgoing   outgoing
 }
 
 // Serve sends the session to a watcher that has greeted, until the session or
 // the stream ends. It sends a heartbeat at each beat.
 func (w *Writer) Serve(stream Stream, g Greeting, p Parties, beat <-chan time.Time) (err error) {
-	s := &sender{w: w, stream: stream, wake: make(chan struct{}, 1)}
+	s := &sender{w: w, stream: stream, wake: make(chan struct{}, 1), takesLarge: g.Key[len(g.Key)-1]&takesLarge != 0}
 	if s.mac, err = newAuthenticator(w.key, g.Key, w.header, g, p); err != nil {
 		return err
 	}
@@ -67,6 +70,10 @@ func (s *sender) run(from []Position, beat <-chan time.Time, hungUp <-chan struc
 	err := s.start(from)
 	for err == nil {
 		if s.owed.Load() < credit {
+			if len(s.outgoing.rest) > 0 {
+				err = s.sendPart()
+				continue
+			}
 			at := s.cursor.at
 			records, ok, ended := s.read()
 			switch {
@@ -74,7 +81,7 @@ func (s *sender) run(from []Position, beat <-chan time.Time, hungUp <-chan struc
 				err = s.restart(&at)
 				continue
 			case len(records) > 0:
-				err = s.send(typeRecords, at, records)
+				err = s.pass(at, records)
 				continue
 			case ended:
 				return s.send(typeEnd, at)
@@ -83,12 +90,32 @@ func (s *sender) run(from []Position, beat <-chan time.Time, hungUp <-chan struc
 		select {
 		case <-s.wake:
 		case <-beat:
-			err = s.send(typeRecords, s.cursor.at)
+			err = s.send(typeRecords, s.position())
 		case <-hungUp:
 			return io.ErrClosedPipe
 		}
 	}
 	return err
+}
+
+// pass sends what was just read from the window.
+func (s *sender) pass(at Position, records []byte) error {
+	switch {
+	case !s.cursor.chunk.large:
+		return s.send(typeRecords, at, records)
+	case !s.takesLarge:
+		return s.send(typeStart, s.cursor.at, s.w.salt[:]) // a gap of this one frame
+	}
+	s.outgoing = outgoing{at: at, size: uint32(len(records)), rest: records}
+	return nil
+}
+
+// position returns the watcher's, which stays before a large frame until its last part.
+func (s *sender) position() Position {
+	if len(s.outgoing.rest) > 0 {
+		return s.outgoing.at
+	}
+	return s.cursor.at
 }
 
 // read takes whatever has queued up, so a lone frame goes at once and a burst shares one MAC.

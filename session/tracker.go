@@ -19,6 +19,7 @@ type Tracker struct {
 	salt    Salt
 	tree    tree
 	seen    []sighting
+	partial []byte // what has come of a large frame
 
 	signed  Progress
 	pending []signedCheckpoint
@@ -74,6 +75,8 @@ func (t *Tracker) Message(m Message) {
 		t.start(m)
 	case typeRecords:
 		t.records(m.body)
+	case typePart:
+		t.part(m.body)
 	case typeEnd:
 		t.silent = true
 	}
@@ -96,6 +99,7 @@ func (t *Tracker) start(m Message) {
 	if t.late {
 		t.place(m)
 	}
+	t.partial = nil
 	moved := m.at != t.at
 	if moved && t.tree.leaves > 0 { // or a jump would excuse the frames before it
 		t.sight(t.at.Segment, m.at.Index > t.at.Index)
@@ -166,7 +170,7 @@ func (t *Tracker) Checkpoint(c Checkpoint, id chain.ID) {
 
 // Silent notes that no more frames will come.
 func (t *Tracker) Silent() {
-	t.silent = true
+	t.silent, t.partial = true, nil
 	t.settle()
 }
 
@@ -202,7 +206,7 @@ func (t *Tracker) settle() {
 		if t.done = c.Ending != Continues; t.done {
 			u := t.update(End)
 			u.Clean = c.Ending == Closed && !t.faulty && t.at.Index <= c.End() && t.at.Segment <= c.Segment+1
-			if t.seen, t.pending = nil, nil; u.Clean || !t.reportedLost {
+			if t.seen, t.pending, t.partial = nil, nil, nil; u.Clean || !t.reportedLost {
 				t.yield(u)
 			}
 		}

@@ -20,6 +20,8 @@ type window struct {
 type chunk struct {
 	start, end Position
 	records    []byte
+	// large says that it holds, in place of records, the bytes of one large frame.
+	large bool
 }
 
 func (w *window) room(size int) *chunk {
@@ -29,9 +31,15 @@ func (w *window) room(size int) *chunk {
 		if len(last.records)+size <= cap(last.records) {
 			return last
 		}
-		capacity = min(2*cap(last.records), chunkSize)
+		if !last.large {
+			capacity = min(2*cap(last.records), chunkSize)
+		}
 	}
-	c := &chunk{start: w.end, end: w.end, records: make([]byte, 0, max(capacity, size))}
+	return w.grow(max(capacity, size))
+}
+
+func (w *window) grow(capacity int) *chunk {
+	c := &chunk{start: w.end, end: w.end, records: make([]byte, 0, capacity)}
 	w.chunks, w.size = append(w.chunks, c), w.size+cap(c.records)
 	for w.size > w.limit && len(w.chunks) > 2 {
 		w.size -= cap(w.chunks[0].records)
@@ -44,6 +52,12 @@ func (w *window) addFrame(frame []byte) {
 	c := w.room(len(frame) + maxRecord - MaxFrame)
 	w.end.Index++
 	c.records, c.end = appendFrame(c.records, frame), w.end
+}
+
+func (w *window) addLarge(frame []byte) {
+	c := w.grow(len(frame))
+	w.end.Index++
+	c.records, c.end, c.large = append(c.records, frame...), w.end, true
 }
 
 func (w *window) endSegment() {

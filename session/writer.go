@@ -31,6 +31,8 @@ type Options struct {
 	Window  int
 	Audited bool
 	Kind    string
+	// MaxFrame is the largest frame, up to MaxLargeFrame. Zero is the constant MaxFrame.
+	MaxFrame int
 }
 
 // A Sealed is a checkpoint that is ready to be written, but for Session and Prev.
@@ -38,6 +40,8 @@ type Sealed struct {
 	Checkpoint
 	// Audit is the segment's audit blob, if the session has them.
 	Audit []byte
+
+	large bool
 }
 
 // A Writer is the writing end of a session. It never waits for a watcher or for the disk.
@@ -46,6 +50,8 @@ type Writer struct {
 	key    *ecdh.PrivateKey
 	salt   Salt
 	due    chan struct{}
+
+	maxFrame int
 
 	mu      sync.Mutex
 	limits  Limits
@@ -65,6 +71,9 @@ type Writer struct {
 
 // NewWriter starts a session. Nobody can watch it until its header has been published.
 func NewWriter(o Options) (*Writer, error) {
+	if o.MaxFrame < 0 || o.MaxFrame > MaxLargeFrame {
+		return nil, fmt.Errorf("a session's limit for a frame is 1 to %d bytes, not %d", MaxLargeFrame, o.MaxFrame)
+	}
 	key, err := ecdh.X25519().GenerateKey(nil)
 	if err != nil {
 		return nil, err
@@ -81,6 +90,9 @@ func newWriter(o Options, key *ecdh.PrivateKey, salt Salt) *Writer {
 			Key: [32]byte(key.PublicKey().Bytes()), Frames: o.Frames, IntervalMs: uint64(o.Interval.Milliseconds()),
 			Audited: o.Audited, Kind: o.Kind,
 		},
+	}
+	if w.maxFrame = cmp.Or(o.MaxFrame, MaxFrame); w.maxFrame > MaxFrame {
+		w.window.limit = max(w.window.limit, 4*w.maxFrame) // or one frame could push out all the others
 	}
 	w.tree.reset(salt)
 	return w
@@ -108,13 +120,18 @@ func (w *Writer) Tighten(limits Limits) {
 
 // Write copies a frame into the session, and returns its place.
 func (w *Writer) Write(frame []byte, now time.Time) (at Position, err error) {
-	if len(frame) > MaxFrame {
-		return at, fmt.Errorf("%w: a frame of %d bytes, and the limit is %d", chain.ErrTooLarge, len(frame), MaxFrame)
+	if len(frame) > w.maxFrame {
+		return at, fmt.Errorf("%w: a frame of %d bytes, and the limit is %d", chain.ErrTooLarge, len(frame), w.maxFrame)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.accepts(); err != nil {
 		return at, err
+	}
+	if len(frame) > MaxFrame {
+		at = w.writeLarge(frame, now)
+		w.wakeSenders()
+		return at, nil
 	}
 	if w.tree.frames() == 0 {
 		w.began = now

@@ -21,14 +21,18 @@ func channelFlag(command *cobra.Command, channel *string) {
 
 func (c *cli) liveSendCommand() *cobra.Command {
 	var o node.SessionOptions
+	limit := byteSize(node.MaxFrame)
 	command := c.command("send", "Open a session, and send each line of stdin as a frame", func(ctx context.Context, _ []string) error {
+		if limit > node.MaxLargeFrame {
+			return wrongCallf("--max-frame is at most 8 MiB; use `idrelay send --file` for more")
+		}
 		var refused atomic.Int64
-		input := &lineItems{source: stdin("Each line is a frame. End with Ctrl-D."), limit: node.MaxFrame, tooLong: func(line int) bool {
+		input := &lineItems{source: stdin("Each line is a frame. End with Ctrl-D."), limit: int(limit), tooLong: func(line int) bool {
 			refused.Add(1)
-			notef("idrelay: line %d is over the limit of 64 KiB for a frame, and was left out; the session goes on\n", line)
+			notef("idrelay: line %d is over the limit of %s for a frame, and was left out; the session goes on\n", line, &limit)
 			return true
 		}}
-		err := show(ctx, c, "live/send", control.Args{"channel": o.Channel, "audit": o.Audit}, input, func(s node.SessionSummary) {
+		err := show(ctx, c, "live/send", control.Args{"channel": o.Channel, "audit": o.Audit, "maxframe": limit}, input, func(s node.SessionSummary) {
 			if s.Checkpoints == 0 {
 				c.printf("Session %s is open.\n", s.Session)
 			} else {
@@ -36,7 +40,7 @@ func (c *cli) liveSendCommand() *cobra.Command {
 			}
 		})
 		if n := refused.Load(); err == nil && n > 0 {
-			return fmt.Errorf("%s over 64 KiB went unsent; split such lines, or use `idrelay send --file`", count(int(n), "line"))
+			return fmt.Errorf("%s over %s went unsent; raise --max-frame, split such lines, or use `idrelay send --file`", count(int(n), "line"), &limit)
 		}
 		return err
 	})
@@ -46,6 +50,7 @@ Frames go at once to those who run "idrelay live watch", and are never queued fo
 Only the session's header and its checkpoints enter the history.`
 	channelFlag(command, &o.Channel)
 	command.Flags().BoolVar(&o.Audit, "audit", false, "keep the frames for 90 days, so that the session can be replayed")
+	command.Flags().Var(&limit, "max-frame", "the longest line, up to 8MiB; a watcher of an older release gets a gap for one over 64KiB")
 	return command
 }
 

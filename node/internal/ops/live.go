@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -89,7 +90,7 @@ func liveSend(c *Call, g *node.Group, options node.SessionOptions) error {
 	}
 	err = c.Emit(map[string]node.ID{"session": s.ID()})
 	for frame := []byte(nil); err == nil; {
-		if frame, err = c.readItem(frame, node.MaxFrame); err == nil {
+		if frame, err = c.readItem(frame, cmp.Or(options.MaxFrame, node.MaxFrame)); err == nil {
 			err = s.Write(frame)
 		}
 	}
