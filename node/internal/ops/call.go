@@ -25,7 +25,8 @@ const (
 	// Trailer carries the Outcome of a response that had already begun.
 	Trailer = "Outcome"
 
-	maxRequest      = 64 << 10
+	// maxRequest holds the 64 KiB of text around a ticket, even if JSON escapes every byte.
+	maxRequest      = 512 << 10
 	progressSpacing = 100 * time.Millisecond
 )
 

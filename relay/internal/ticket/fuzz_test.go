@@ -2,6 +2,7 @@ package ticket
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"idrelay/chain"
@@ -26,7 +27,7 @@ func FuzzParse(f *testing.F) {
 func FuzzBody(f *testing.F) {
 	f.Add(chain.Encode(sample(2, 2)))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if got, err := Parse(around(body)); err == nil && got.String() != around(body) {
+		if got, err := Parse(around(body)); err == nil && !strings.HasPrefix(around(body), got.String()) {
 			t.Fatalf("encoded again as %s", got)
 		}
 	})

@@ -2,11 +2,12 @@
 package ticket
 
 import (
-	"bytes"
 	"encoding/base32"
 	"errors"
 	"strings"
 	"unicode"
+
+	"github.com/fxamacker/cbor/v2"
 
 	"idrelay/chain"
 )
@@ -17,20 +18,23 @@ const (
 	// MaxAddrs is how many addresses it may give for each.
 	MaxAddrs = 8
 	// maxText is the most text that is searched for a ticket.
-	maxText = 16 << 10
+	maxText = 64 << 10
 
 	// The digit is the format's version. Base32 has no 1, so the prefix cannot occur later.
 	prefix       = "idr1"
+	alphabet     = "abcdefghijklmnopqrstuvwxyz234567"
 	checksumSize = 5
 
 	domainChecksum chain.Domain = "ticket"
 )
 
-var encoding = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
+var encoding = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
 
 var (
 	errNone    = errors.New("that is not a ticket: one begins with " + prefix + "; ask an admin to run `idrelay invite`")
-	errDamaged = errors.New("the ticket is damaged or incomplete; copy all of it again with no words after it, or ask for a new one")
+	errDamaged = errors.New("the ticket is damaged or incomplete; copy all of it again, or ask for a new one")
+	errSeveral = errors.New("the text holds several different tickets; give only the one to use")
+	errTooLong = errors.New("there is no whole ticket in the first 64 KiB of the text, and no more is searched; give only the part that holds it")
 )
 
 // A Ticket holds an invite's secret, and where to present it.
@@ -57,32 +61,56 @@ func (t *Ticket) String() string {
 	return prefix + encoding.EncodeToString(append(body, sum[:checksumSize]...))
 }
 
-// Parse finds a ticket in text that has been through chat or mail. It ignores
-// what comes before the ticket, letter case, and all but letters and digits.
-func Parse(text string) (*Ticket, error) {
-	if len(text) > maxText {
-		return nil, errNone
-	}
-	text = strings.Map(func(r rune) rune {
+// Parse finds the ticket in text that has been through chat or mail. It ignores
+// the words around the ticket, letter case, and all but letters and digits.
+func Parse(text string) (found *Ticket, _ error) {
+	searched := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, text)
-	_, text, found := strings.Cut(text, prefix)
-	if !found {
+	}, text[:min(len(text), maxText)])
+	// No ticket holds the prefix, so candidates do not overlap and the work is linear.
+	candidates := strings.SplitAfter(searched, prefix)[1:]
+	for _, candidate := range candidates {
+		switch t := leading(candidate); {
+		case t == nil:
+		case found == nil:
+			found = t
+		case t.String() != found.String():
+			return nil, errSeveral
+		}
+	}
+	switch {
+	case found != nil:
+		return found, nil
+	case len(text) > maxText:
+		return nil, errTooLong
+	case len(candidates) == 0:
 		return nil, errNone
 	}
-	raw, err := encoding.DecodeString(text)
-	if err != nil || len(raw) < checksumSize || encoding.EncodeToString(raw) != text {
-		return nil, errDamaged
+	return nil, errDamaged
+}
+
+// leading returns the intact ticket, less its prefix, that text begins with, or nil.
+// The body says where it ends, so whatever follows the checksum is left alone.
+func leading(text string) *Ticket {
+	text = strings.TrimSuffix(text, strings.TrimLeft(text, alphabet))
+	// Zeros complete the last group of 8 letters, without which it may not decode.
+	raw, err := encoding.DecodeString(text + strings.Repeat(alphabet[:1], -len(text)&7))
+	if err != nil {
+		return nil
 	}
-	body, checksum := raw[:len(raw)-checksumSize], raw[len(raw)-checksumSize:]
-	sum, t := domainChecksum.Hash(body), new(Ticket)
-	if !bytes.Equal(checksum, sum[:checksumSize]) || chain.Decode(body, t) != nil || !t.withinLimits() {
-		return nil, errDamaged
+	var body cbor.RawMessage
+	if _, err := cbor.UnmarshalFirst(raw, &body); err != nil {
+		return nil
 	}
-	return t, nil
+	// Writing it again checks the checksum and the spare bits.
+	t := new(Ticket)
+	if chain.Decode(body, t) != nil || !t.withinLimits() || !strings.HasPrefix(prefix+text, t.String()) {
+		return nil
+	}
+	return t
 }
 
 func (t *Ticket) withinLimits() bool {

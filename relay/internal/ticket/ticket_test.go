@@ -38,6 +38,13 @@ func TestATicketSurvivesChatAndMail(t *testing.T) {
 		"in backticks":       "Run this: `idrelay join " + text + "`.",
 		"invisible breaks":   wrapped(text, "\u00ad\u200b\u00a0"),
 		"a broken prefix":    "id\nr" + text[3:],
+		"a false start":      "Hi Sidr, 1 more thing: " + text,
+		"after a preview":    text[:40] + "…\n" + text,
+		"before a preview":   text + "\n" + text[:40] + "…",
+		"a signature":        text + "\n-- \nSent from my phone, 0800 1234",
+		"a prompt":           text + "\nrené@laptop:~$ ",
+		"twice":              text + "\n> " + wrapped(text, "\n> "),
+		"many false starts":  strings.Repeat(prefix+"qrmc", 4000) + text,
 		"all at once":        strings.ToUpper("> > " + wrapped("idrelay join "+text, "\r\n> > ")),
 	} {
 		if got, err := Parse(mangled); err != nil || !reflect.DeepEqual(got, want) {
@@ -56,7 +63,8 @@ func TestAnySlipIsNoticed(t *testing.T) {
 			}
 		}
 		for _, slip := range slips {
-			if _, err := Parse(slip); !errors.Is(err, errDamaged) {
+			// A last letter that is doubled is only the start of what follows.
+			if _, err := Parse(slip); !strings.HasPrefix(slip, text) && !errors.Is(err, errDamaged) {
 				t.Fatalf("%s: got %v", slip, err)
 			}
 		}
@@ -65,9 +73,20 @@ func TestAnySlipIsNoticed(t *testing.T) {
 
 func TestOnlySoMuchTextIsSearched(t *testing.T) {
 	text := sample(1, 1).String()
-	for over, want := range []error{nil, errNone} {
+	for over, want := range []error{nil, errTooLong} {
 		if _, err := Parse(strings.Repeat(" ", maxText-len(text)+over) + text); !errors.Is(err, want) {
 			t.Errorf("%d over the limit: %v", over, err)
+		}
+	}
+}
+
+func TestAnyTicketEndsWhereItsBodySays(t *testing.T) {
+	for addrs := range MaxAddrs { // for each number of spare bits
+		want := sample(1, addrs)
+		for after := range 9 {
+			if got, err := Parse(want.String() + " " + strings.Repeat("z", after)); err != nil || got.String() != want.String() {
+				t.Errorf("%d addresses and %d letters after: %v", addrs, after, err)
+			}
 		}
 	}
 }

@@ -33,7 +33,9 @@ func vectors() []vector {
 		{"version 2", "not a ticket", "idr2" + text[len(prefix):], nil},
 		{"cut short", "damaged", text[:len(text)-8], nil},
 		{"a changed letter", "damaged", text[:20] + "7" + text[21:], nil},
-		{"words after it", "damaged", text + " see you", nil},
+		{"words after it", "", text + " see you", body},
+		{"after a false start", "", "Hi Sidr, 1 more thing: " + text[:40] + "... " + text, body},
+		{"two tickets", "several", text + " " + sample(1, 0).String(), nil},
 		{"not canonical", "damaged", around(slices.Concat([]byte{0x98, 4}, body[1:])), nil},
 		{"5 contacts", "damaged", sample(5, 1).String(), nil},
 		{"9 addresses", "damaged", sample(1, 9).String(), nil},
@@ -41,7 +43,7 @@ func vectors() []vector {
 }
 
 func TestVectors(t *testing.T) {
-	refusals := map[string]error{"not a ticket": errNone, "damaged": errDamaged}
+	refusals := map[string]error{"not a ticket": errNone, "damaged": errDamaged, "several": errSeveral}
 	for _, v := range vectortest.Pinned(t, "tickets.json", vectors()) {
 		got, err := Parse(v.Text)
 		if !errors.Is(err, refusals[v.Refusal]) || err == nil && !bytes.Equal(chain.Encode(got), v.Body) {

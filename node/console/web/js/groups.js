@@ -7,6 +7,9 @@ import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { currentGroup, go, state } from "./state.js";
 
+/** The node searches no further, and says so if there is more. */
+const maxTicketText = 64 << 10;
+
 /** Turns to a group that the last status may not have had. @param {{id: string}[]} results */
 function enter([{ id }]) {
   state.status = null;
@@ -27,7 +30,7 @@ export const joinGroup = () =>
     title: "Join a group",
     body: [field("Ticket", h("textarea.mono", { name: "ticket", required: true, rows: "5", spellcheck: "false", placeholder: "idr1…" }), "The group's founder or an admin can make you one.")],
     action: "Join",
-    submit: async ({ ticket }, task) => enter(await call("join", { ticket: ticket.replace(/^\s*idrelay\s+join\s/i, "") }, task)),
+    submit: async ({ ticket }, task) => enter(await call("join", { ticket: ticket.slice(0, maxTicketText + 1) }, task)),
   });
 
 export const leaveGroup = () =>
