@@ -12,7 +12,8 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"os"
+	"slices"
+	"syscall"
 
 	"idrelay/node/internal/ops"
 )
@@ -45,18 +46,19 @@ type Response struct {
 }
 
 func (c Client) dial(ctx context.Context) (net.Conn, error) {
-	path := socketIn(c.Home)
-	if target, err := os.Readlink(path); err == nil {
-		path = target
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
-	if errors.Is(err, fs.ErrPermission) {
+	conn, err := connect(ctx, socketIn(c.Home))
+	errno, _ := errors.AsType[syscall.Errno](err)
+	switch {
+	case err == nil:
+		return conn, nil
+	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("the node in %s belongs to another user; run this command as that user", c.Home)
+	case errno == syscall.EAGAIN:
+		return nil, fmt.Errorf("too many connections wait for the node in %s; try again", c.Home)
+	case slices.Contains([]syscall.Errno{syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EMFILE}, errno):
+		return nil, fmt.Errorf("cannot look for a node in %s: %w", c.Home, errno)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("no node is running in %s; start one with `idrelay run`, and give every command the same --home", c.Home)
-	}
-	return conn, nil
+	return nil, fmt.Errorf("no node is running in %s; start one with `idrelay run`, and give every command the same --home", c.Home)
 }
 
 // Call starts an operation. Input, if not nil, is sent while the output is read.

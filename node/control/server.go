@@ -10,9 +10,10 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"time"
+
+	"golang.org/x/net/netutil"
 
 	"idrelay/node"
 	"idrelay/node/internal/home"
@@ -41,19 +42,21 @@ type (
 	Update = ops.Update
 )
 
-// maxSocketPath is what fits in a socket address on every platform.
-const maxSocketPath = 100
-
 func socketIn(dir string) string { return filepath.Join(dir, home.ScratchName, "control.sock") }
 
 // A Server serves one node's operations.
 type Server struct {
 	node *node.Node
 	mux  *ops.Mux
+	door *door
 }
 
 // NewServer returns a server with the node's own operations.
-func NewServer(n *node.Node) *Server { return &Server{node: n, mux: ops.New(n)} }
+func NewServer(n *node.Node) *Server {
+	s := &Server{node: n, mux: ops.New(n), door: newDoor(fileLimit())}
+	s.mux.Admit = s.door.admit
+	return s
+}
 
 // Handle adds or replaces an operation, before Serve. It is given the request
 // and the name of the group that the caller chose, and returns its results.
@@ -77,6 +80,8 @@ func (s *Server) Serve(ctx context.Context, ready func()) error {
 	calls, endCalls := context.WithCancelCause(context.WithoutCancel(ctx))
 	server := &http.Server{Handler: s.mux, BaseContext: func(net.Listener) context.Context { return calls }, ReadHeaderTimeout: 10 * time.Second}
 	server.SetKeepAlivesEnabled(false)
+	// Connections beyond the limit wait in the kernel, where they take none of the process's files.
+	listener = netutil.LimitListener(listener, s.door.connections)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	ready()
@@ -91,30 +96,4 @@ func (s *Server) Serve(ctx context.Context, ready func()) error {
 		_ = server.Close()
 	}
 	return err
-}
-
-// listen makes the socket at path or, if that is too long for a socket, in a
-// private temporary directory with a link at path.
-func listen(path string) (_ net.Listener, cleanUp func(), err error) {
-	actual, cleanUp := path, func() { _ = os.Remove(path) }
-	if len(path) > maxSocketPath {
-		dir, err := os.MkdirTemp("", "idrelay")
-		if err != nil {
-			return nil, nil, err
-		}
-		actual, cleanUp = filepath.Join(dir, "s"), func() { _, _ = os.Remove(path), os.RemoveAll(dir) }
-		if err := os.Symlink(actual, path); err != nil {
-			cleanUp()
-			return nil, nil, err
-		}
-	}
-	listener, err := net.Listen("unix", actual)
-	if err == nil {
-		err = os.Chmod(actual, 0o600)
-	}
-	if err != nil {
-		cleanUp()
-		return nil, nil, err
-	}
-	return listener, cleanUp, nil
 }

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"idrelay/node"
@@ -90,6 +91,9 @@ func (c *Call) Progress(done, total uint64) {
 
 // A Mux routes requests to operations.
 type Mux struct {
+	// Admit, if set, may refuse a call. It hears of the end of one that it let in.
+	Admit func(Stay) (leave func(), err error)
+
 	node *node.Node
 	ops  map[string]func(*Call, json.RawMessage) error
 }
@@ -166,13 +170,23 @@ func (m *Mux) serve(c *Call, r *http.Request) error {
 		return fmt.Errorf("the running node has no operation %s; restart it with this version of idrelay", r.URL.Path)
 	}
 	var raw json.RawMessage
-	var common struct{ Group string }
+	var common struct {
+		Group  string
+		Follow bool
+	}
 	decoder := json.NewDecoder(io.LimitReader(r.Body, maxRequest))
 	if err := decoder.Decode(&raw); err != nil {
 		return fmt.Errorf("the request is not JSON of at most %d bytes: %w", maxRequest, err)
 	}
 	if err := json.Unmarshal(raw, &common); err != nil {
 		return err
+	}
+	if m.Admit != nil {
+		leave, err := m.Admit(stayOf(strings.TrimPrefix(r.URL.Path, Prefix), common.Follow))
+		if err != nil {
+			return err
+		}
+		defer leave()
 	}
 	c.GroupName = common.Group
 	c.Input = bufio.NewReaderSize(io.MultiReader(decoder.Buffered(), r.Body), 64<<10)
