@@ -13,7 +13,7 @@ import (
 const aboutWho = "WHO is a member's name, its ID, or a unique prefix of that."
 
 // command makes a command whose arguments are as its usage line says: NAME is
-// required, [NAME] is optional, and NAME... may be repeated.
+// required, [NAME] is optional, and NAME... may be repeated. The word there also says how to tidy each.
 func (c *cli) command(use, short string, run func(ctx context.Context, args []string) error) *cobra.Command {
 	names := strings.Fields(use)[1:]
 	var long string
@@ -31,7 +31,13 @@ func (c *cli) command(use, short string, run func(ctx context.Context, args []st
 			}
 			return nil
 		},
-		RunE: func(command *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			for i := range args {
+				name := strings.Trim(names[min(i, len(names)-1)], "[].")
+				if args[i], err = tidy(name, args[i]); err != nil {
+					return fmt.Errorf("%s: %w", name, err)
+				}
+			}
 			c.called = true
 			return run(command.Context(), args)
 		},

@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
-	"io"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -13,15 +16,36 @@ import (
 	"idrelay/node/control"
 )
 
-func (c *cli) sendFile(ctx context.Context, o sendOptions) error {
-	args := o.args()
-	args["name"] = strings.ToValidUTF8(filepath.Base(o.file), "?")
-	if o.file == "-" {
-		args["name"] = "stdin"
+// sendFiles sends each file as a message, in order, and stops at one that fails.
+func (c *cli) sendFiles(ctx context.Context, o sendOptions) error {
+	for i, path := range o.files {
+		if path == "-" && slices.Index(o.files, path) < i {
+			return wrongCallf("--file - is given twice, and stdin can be read only once")
+		}
+		if err := checkInput(path); err != nil {
+			return err
+		}
 	}
-	return readFile(o.file, "storing", func(file io.Reader) error {
-		return show(ctx, c, "send/file", args, file, func(sent control.SentFile) {
-			c.printf("Sent %s. Members get it with `idrelay fetch %s -o PATH`.\n", humanize.IBytes(sent.Size), sent.Blob)
+	for i, path := range o.files {
+		err := c.sendFile(ctx, o.args(), path)
+		if err != nil && len(o.files) > 1 {
+			return fmt.Errorf("%w\nSent %d of %d files; not sent: %s", err, i, len(o.files), strings.Join(o.files[i:], ", "))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cli) sendFile(ctx context.Context, args control.Args, path string) error {
+	name := strings.ToValidUTF8(filepath.Base(path), "?")
+	if path == "-" {
+		name = "stdin"
+	}
+	args["name"] = name
+	return openInput(path, func(file *os.File, info fs.FileInfo) error {
+		return show(ctx, c, "send/file", args, steady(metered(file, info, "storing"), file, info, path), func(sent control.SentFile) {
+			c.printf("Sent %s (%s). Members get it with `idrelay fetch %s -o PATH`.\n", name, humanize.IBytes(sent.Size), sent.Blob)
 		})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +18,7 @@ import (
 func fromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "IDRELAY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
+		if value := os.Getenv(name); trim(value) != "" && !flag.Changed && flag.Name != "help" {
 			if failure := flags.Set(flag.Name, value); failure != nil {
 				err = wrongCallf("%s: %w", name, explainValue(failure))
 			}
@@ -27,8 +28,11 @@ func fromEnvironment(flags *pflag.FlagSet) (err error) {
 }
 
 func explainFlagError(command *cobra.Command, err error) error {
-	if errors.As(err, new(*pflag.NotExistError)) && strings.Contains(command.Use, "TEXT") {
-		return fmt.Errorf("%w; put -- before a TEXT that begins with a dash", err)
+	unknown := errors.As(err, new(*pflag.NotExistError)) || errors.As(err, new(*pflag.InvalidSyntaxError))
+	for _, word := range []string{"TEXT", "TICKET", "FILE"} {
+		if unknown && strings.Contains(command.Use, word) {
+			return fmt.Errorf("%w; put -- before a %s that begins with a dash", err, word)
+		}
 	}
 	return explainValue(err)
 }
@@ -36,7 +40,13 @@ func explainFlagError(command *cobra.Command, err error) error {
 // explainValue says what a flag takes, in place of strconv's account of the failure.
 func explainValue(err error) error {
 	var invalid *pflag.InvalidValueError
-	if !errors.As(err, &invalid) || !errors.As(err, new(*strconv.NumError)) {
+	if !errors.As(err, &invalid) {
+		return err
+	}
+	if errors.Is(err, errNotUTF8) {
+		return fmt.Errorf("--%s must be UTF-8, and %q is not", invalid.GetFlag().Name, invalid.GetValue())
+	}
+	if !errors.As(err, new(*strconv.NumError)) {
 		return err
 	}
 	flag, wanted := invalid.GetFlag(), "a whole number"
@@ -49,8 +59,11 @@ func explainValue(err error) error {
 // A duration is a flag that also takes days.
 type duration time.Duration
 
+// spaceByUnit matches the spaces in "1 h 30 m", but not one that splits a number.
+var spaceByUnit = regexp.MustCompile(`\s*(\pL+)\s*`)
+
 func parseDuration(text string) (time.Duration, error) {
-	d, err := str2duration.ParseDuration(text)
+	d, err := str2duration.ParseDuration(spaceByUnit.ReplaceAllString(text, "$1"))
 	if err != nil || d < time.Millisecond {
 		return 0, errors.New("a duration is a positive number with a unit, such as 30s, 15m, 24h or 90d")
 	}

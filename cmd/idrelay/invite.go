@@ -12,7 +12,8 @@ import (
 	"idrelay/node/control"
 )
 
-const maxTicketText = 16 << 10
+// maxTicketText is a byte more than the node searches, so that it can tell when there was more.
+const maxTicketText = 64<<10 + 1
 
 func (c *cli) inviteCommand() *cobra.Command {
 	uses, lifetime, dial := 1, duration(24*time.Hour), ""
@@ -55,7 +56,7 @@ is public, as a first bridge is, give --dial an address from the joiner's "idrel
 func (c *cli) joinCommand() *cobra.Command {
 	command := c.command("join TICKET...", "Join a group by ticket, and catch up", func(ctx context.Context, args []string) error {
 		ticket := strings.Join(args, " ")
-		if ticket == "-" {
+		if trim(ticket) == "-" {
 			text, err := interruptibly(ctx, func() ([]byte, error) {
 				return io.ReadAll(io.LimitReader(textOf(stdin("Paste the ticket, then Enter and Ctrl-D.")), maxTicketText))
 			})
@@ -71,6 +72,6 @@ func (c *cli) joinCommand() *cobra.Command {
 	})
 	command.Long = `Join a group by a ticket from "idrelay invite". Returns once this node is a member and has caught up.
 
-Spaces, line breaks and letter case in the ticket do not matter. With - it is read from stdin.`
+Spaces, line breaks, letter case and the words around the ticket do not matter. With - it is read from stdin.`
 	return command
 }

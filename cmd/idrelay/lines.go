@@ -55,7 +55,8 @@ func (l *lineItems) lineWaiting() bool {
 
 func (l *lineItems) next() error {
 	line, err := l.in.ReadSlice('\n')
-	if len(line) == 0 {
+	// A line that an error cut short is no line.
+	if len(line) == 0 || err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
 		return err
 	}
 	l.line++

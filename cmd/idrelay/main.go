@@ -3,14 +3,11 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
@@ -41,9 +38,7 @@ func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(
 func main() { os.Exit(execute()) }
 
 func execute() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // so that a second signal kills
+	ctx := watchSignals()
 	c := &cli{out: bufio.NewWriterSize(os.Stdout, 64<<10)}
 	command, err := c.root().ExecuteContextC(ctx)
 	if flushed := c.out.Flush(); err == nil {
@@ -56,7 +51,7 @@ func execute() int {
 		fmt.Fprintf(os.Stderr, "idrelay: %s\nSee `%s --help`.\n", safetext.Lines(strings.TrimSpace(err.Error()), ""), command.CommandPath())
 		return exitWrongCall
 	case ctx.Err() != nil:
-		err = errors.New("interrupted")
+		err = errInterrupted
 	}
 	fmt.Fprintf(os.Stderr, "idrelay: %s\n", safetext.Lines(err.Error(), ""))
 	return exitFailure
@@ -74,13 +69,15 @@ Then, in another terminal:          idrelay group create NAME
 To see it work first:               idrelay demo`,
 		Version: version().Version, SilenceUsage: true, SilenceErrors: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
-			if command.Flags().Changed("home") && c.client.Home == "" {
-				return errors.New("--home is empty; name a directory, or leave the flag out")
-			}
 			if channel := command.Flag("channel"); channel != nil && strings.HasPrefix(channel.Value.String(), "#") {
 				notef("idrelay: the # counts as part of the channel's name; for the channel that log shows as %s, leave it out\n", channel.Value.String())
 			}
-			return fromEnvironment(command.Root().PersistentFlags())
+			err := fromEnvironment(command.Root().PersistentFlags())
+			if err == nil && c.client.Home == "" {
+				return errors.New("--home is empty; name a directory, or leave the flag out")
+			}
+			c.warnOfRepeats(command)
+			return err
 		},
 	}
 	root.SetFlagErrorFunc(explainFlagError)
@@ -106,5 +103,6 @@ To see it work first:               idrelay demo`,
 	section("Quickring", c.edgeCommand())
 	section("The store", c.verifyCommand(), c.compactCommand(), c.exportCommand(), c.importCommand())
 	refuseUnknownTopics(root)
+	tidyFlags(root)
 	return root
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -24,7 +25,7 @@ type runOptions struct {
 func (c *cli) runCommand() *cobra.Command {
 	var o runOptions
 	command := c.command("run", "Run the node in the foreground", func(ctx context.Context, _ []string) error { return c.run(ctx, o) })
-	command.Long = `Run the node until SIGINT or SIGTERM. Its key and store are made on first use.
+	command.Long = `Run the node until SIGINT, SIGTERM or SIGHUP. Its key and store are made on first use.
 It contacts only the members of its groups.
 
 Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
@@ -96,6 +97,9 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 		return err
 	}
 	defer consolePort.close()
+	if err := danglingLink(o.node.Home); err != nil {
+		return err
+	}
 	n, err := node.Open(o.node)
 	if err != nil {
 		return err
@@ -114,6 +118,8 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	report := func() status {
 		s := status{Status: n.Status(), EdgeURL: o.edge.url, ConsoleURL: consoleURL}
 		s.Warnings = append(s.Warnings, o.edge.warnings(hub, len(s.Groups))...)
+		load, full := server.Load()
+		s.Control, s.Warnings = load, append(s.Warnings, slices.Concat(full, faceWarnings(edgeFace, metricsFace, consolePort.face))...)
 		if metricsFace != nil {
 			s.MetricsURL = "http://" + metricsFace.hostPort() + "/metrics"
 		}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +15,10 @@ import (
 )
 
 type sendOptions struct {
-	channel, kind, file string
-	lines               bool
-	lifetime            duration
+	channel, kind string
+	files         []string
+	lines         bool
+	lifetime      duration
 }
 
 func (o *sendOptions) args() control.Args {
@@ -28,12 +29,10 @@ func (c *cli) sendCommand() *cobra.Command {
 	var o sendOptions
 	command := c.command("send [TEXT...]", "Send a message", func(ctx context.Context, words []string) error {
 		switch {
-		case !utf8.ValidString(o.channel):
-			return wrongCallf("--channel must be UTF-8")
-		case o.file != "" && (o.lines || len(words) > 0):
-			return wrongCallf("--file sends one file, and takes neither TEXT nor --lines")
-		case o.file != "":
-			return c.sendFile(ctx, o)
+		case len(o.files) > 0 && (o.lines || len(words) > 0):
+			return wrongCallf("--file takes neither TEXT nor --lines; for several files, put --file before each")
+		case len(o.files) > 0:
+			return c.sendFiles(ctx, o)
 		case o.lines && len(words) > 0:
 			return wrongCallf("--lines reads stdin, and takes no TEXT")
 		case o.lines:
@@ -46,7 +45,7 @@ func (c *cli) sendCommand() *cobra.Command {
 		return show(ctx, c, "send", o.args(), input, c.printReceipt)
 	})
 	command.PreRunE = func(*cobra.Command, []string) error {
-		if command.Flags().Changed("file") && o.file == "" { // as from an unset variable
+		if slices.Contains(o.files, "") { // as from an unset variable
 			return wrongCallf("--file needs the PATH of a file")
 		}
 		return nil
@@ -62,7 +61,7 @@ On a live channel it returns at the next checkpoint, by default within 2 s.`
 	flags := command.Flags()
 	flags.StringVar(&o.channel, "channel", node.DefaultChannel, "the `NAME` of the channel to send to")
 	flags.StringVar(&o.kind, "kind", "", "what `KIND` of message it is, for apps (default "+node.DefaultKind+", or "+node.FileKind+" with --file)")
-	flags.StringVar(&o.file, "file", "", "store the file at `PATH`, and send a reference to it")
+	flags.StringArrayVar(&o.files, "file", nil, "store the file at `PATH`, and send a reference to it; repeatable")
 	flags.BoolVar(&o.lines, "lines", false, "send each line of stdin, and print a result for each")
 	flags.Var(&o.lifetime, "expires", "have every node delete the text or the file after this long")
 	return command

@@ -9,12 +9,43 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
 // A face is an HTTP port of a running node.
 type face struct {
 	listener net.Listener
+	flag     string
+	// refused counts the connections that there were no files for.
+	refused atomic.Uint64
+}
+
+// A sparingListener closes the connections that would leave the store and the commands without files.
+type sparingListener struct {
+	net.Listener
+	refused *atomic.Uint64
+}
+
+func (l sparingListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil || !crowdsFiles(conn.(*net.TCPConn)) {
+			return conn, err
+		}
+		l.refused.Add(1)
+		_ = conn.Close()
+	}
+}
+
+func faceWarnings(faces ...*face) (warnings []string) {
+	for _, f := range faces {
+		if f != nil && f.refused.Load() > 0 {
+			warnings = append(warnings, fmt.Sprintf("--%s has refused %s since the node started, to keep files for the store; raise the limit on open files (ulimit -n, LimitNOFILE)",
+				f.flag, count(f.refused.Load(), "connection")))
+		}
+	}
+	return warnings
 }
 
 // openFace takes the port that a flag names, before the node starts, so that a busy one changes nothing.
@@ -29,7 +60,7 @@ func openFace(ctx context.Context, flag, address string) (*face, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve on %s: %w; choose another --%s", address, errors.Unwrap(err), flag)
 	}
-	return &face{listener}, nil
+	return &face{listener: listener, flag: flag}, nil
 }
 
 func (f *face) close() {
@@ -54,7 +85,7 @@ func (f *face) serve(handler http.Handler, certificate *tls.Config, logger *slog
 		DisableGeneralOptionsHandler: true, // it would wait for a body with no deadline
 		ErrorLog:                     slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 	}
-	listener := f.listener
+	var listener net.Listener = sparingListener{f.listener, &f.refused}
 	if certificate != nil {
 		listener = tls.NewListener(listener, certificate)
 	}

@@ -15,9 +15,10 @@ import (
 // A status is the node's, and where its other faces are.
 type status struct {
 	node.Status
-	EdgeURL    string `json:"edge_url"`
-	ConsoleURL string `json:"console_url"`
-	MetricsURL string `json:"metrics_url,omitempty"`
+	EdgeURL    string       `json:"edge_url"`
+	ConsoleURL string       `json:"console_url"`
+	MetricsURL string       `json:"metrics_url,omitempty"`
+	Control    control.Load `json:"control"`
 }
 
 func (c *cli) statusCommand() *cobra.Command {

@@ -5,6 +5,7 @@ package durable
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,7 +22,8 @@ func WriteFile(path string, data []byte) error {
 
 // Replace replaces path with what fill writes, or leaves it alone if fill fails.
 func Replace(path string, fill func(*os.File) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	// The file's own name may be as long as a name can be.
+	f, err := os.CreateTemp(filepath.Dir(path), fmt.Sprintf(".%.32s.*.tmp", filepath.Base(path)))
 	if err != nil {
 		return err
 	}
