@@ -1,6 +1,13 @@
 package node
 
-import "idrelay/media"
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"idrelay/media"
+	"idrelay/node/internal/names"
+)
 
 type (
 	// A Call is this node's part in a call. Send never waits, Receive returns the
@@ -27,17 +34,25 @@ var ErrLeft = media.ErrLeft
 
 // JoinCall enters a call, which exists for as long as anyone is in it. The node
 // receives the usual tracks of each participant, until Call.Want says otherwise.
-// Packets are encrypted by their sender, and never stored.
+// Packets are encrypted by their sender, and never stored. The name matches in any Unicode form.
 func (g *Group) JoinCall(name string, usual Tracks) (*Call, error) {
 	if err := g.membership(); err != nil {
 		return nil, err
 	}
-	return g.calls.Join(name, usual)
+	// A new call gets the composed name, so that two who begin it at once still meet.
+	return g.calls.Join(cmp.Or(g.callNamed(name), names.Key(name)), usual)
+}
+
+// callNamed returns how a call under way spells a name, with the one that this node is in first.
+func (g *Group) callNamed(name string) string {
+	all := slices.Collect(maps.Keys(g.calls.Calls()))
+	own := slices.DeleteFunc(append(slices.Clone(all), name, names.Key(name)), func(other string) bool { return g.calls.Call(other) == nil })
+	return cmp.Or(names.Pick(name, own), names.Pick(name, all))
 }
 
 // Call returns this node's part in a call that it has joined.
 func (g *Group) Call(name string) (*Call, error) {
-	if call := g.calls.Call(name); call != nil {
+	if call := g.calls.Call(g.callNamed(name)); call != nil {
 		return call, nil
 	}
 	return nil, notFound("this node is not in a call named %q; enter one with `idrelay call join`", name)

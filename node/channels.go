@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -12,6 +13,7 @@ import (
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/node/internal/names"
 	"idrelay/session"
 )
 
@@ -45,9 +47,10 @@ type Channel struct {
 	KeepMs int64 `json:"keep_ms"`
 }
 
-// Channel returns a channel's policy.
+// Channel returns a channel's policy. Names that differ only in Unicode form, or in
+// the spaces around them, are one channel. If their settings differ, the shortest time to keep holds.
 func (g *Group) Channel(name string) Channel {
-	if keep := g.state().Value(group.ChannelKeep(name)); keep > 0 {
+	if keep := g.names.Channel(g.state(), name).KeepMs; keep > 0 {
 		return Channel{name, Live, int64(keep)}
 	}
 	return Channel{name, Durable, 0}
@@ -56,8 +59,9 @@ func (g *Group) Channel(name string) Channel {
 // Channels returns the default channel and those that have been given a mode. Any other is durable.
 func (g *Group) Channels() []Channel {
 	channels := []Channel{g.Channel(DefaultChannel)}
-	for _, name := range g.state().Channels() {
-		if name != DefaultChannel {
+	state := g.state()
+	for _, name := range state.Channels() {
+		if !names.Same(name, DefaultChannel) && name == g.names.Channel(state, name).Spellings[0] {
 			channels = append(channels, g.Channel(name))
 		}
 	}
@@ -81,12 +85,22 @@ func (g *Group) SetChannel(ctx context.Context, c Channel) error {
 	if err := (chain.Draft{Kind: DefaultKind, Channel: c.Name}).Check(); err != nil {
 		return err
 	}
-	return g.set(ctx, group.ChannelKeep(c.Name), uint64(c.KeepMs))
+	// Each spelling that has a setting gets the new one, or an old one could outweigh it.
+	spellings := g.names.Channel(g.state(), c.Name).Spellings
+	if own := g.spelling(c.Name); !slices.Contains(spellings, own) {
+		spellings = slices.Concat(spellings, []string{own})
+	}
+	for _, name := range spellings {
+		if err := g.set(ctx, group.ChannelKeep(name), uint64(c.KeepMs)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // goesLive reports whether a message travels as a frame. Kinds that must be durable never do.
 func (g *Group) goesLive(d chain.Draft) bool {
-	return g.state().Value(group.ChannelKeep(d.Channel)) > 0 && d.Expires == 0 && carriesMessages(session.Header{Kind: d.Kind})
+	return g.Channel(d.Channel).Mode == Live && d.Expires == 0 && carriesMessages(session.Header{Kind: d.Kind})
 }
 
 // carriers holds the sessions that carry this node's messages on live channels, by channel and kind.

@@ -37,7 +37,7 @@ type File struct {
 // live channel the file expires with that channel's messages, unless its kind cannot.
 func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (Receipt, File, error) {
 	m.Kind = cmp.Or(m.Kind, FileKind)
-	draft, err := m.draft()
+	draft, err := g.draft(m)
 	if err == nil {
 		err = g.writable(ctx)
 	}

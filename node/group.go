@@ -9,6 +9,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/media"
+	"idrelay/node/internal/names"
 	"idrelay/relay"
 )
 
@@ -27,6 +28,7 @@ type Group struct {
 	sessions sessions
 	carriers carriers
 	audits   audits
+	names    names.Book
 }
 
 // ID returns the ID of the group's genesis event.

@@ -12,6 +12,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/media"
+	"idrelay/node/internal/names"
 	"idrelay/relay"
 )
 
@@ -46,7 +47,7 @@ func (n *Node) Create(ctx context.Context, name string) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(n.Groups(), func(g *Group) bool { return g.Name() == name && g.IsMember() }) {
+	if slices.ContainsFunc(n.Groups(), func(g *Group) bool { return names.Same(g.Name(), name) && g.IsMember() }) {
 		return nil, fmt.Errorf("this node is already in a group named %q; choose another name", name)
 	}
 	g, err := n.ensure(genesis.ID)
@@ -85,12 +86,13 @@ func (n *Node) Groups() []*Group {
 
 // Group finds a group by its name, its ID or a unique prefix of that. An empty
 // string means the only group that the node is in. A group that the node has
-// left can still be found, and read.
+// left can still be found, and read. A name matches in any Unicode form, the given one first.
 func (n *Node) Group(nameOrID string) (*Group, error) {
 	matches := n.Groups()
 	if nameOrID != "" {
+		digits := strings.ToLower(strings.TrimSpace(nameOrID))
 		matches = slices.DeleteFunc(n.allGroups(), func(g *Group) bool {
-			return g.Name() == "" || g.Name() != nameOrID && (len(nameOrID) < 4 || !strings.HasPrefix(g.ID().String(), strings.ToLower(nameOrID)))
+			return g.Name() == "" || !names.Same(g.Name(), nameOrID) && (len(digits) < 4 || !strings.HasPrefix(g.ID().String(), digits))
 		})
 	}
 	if i := slices.IndexFunc(matches, func(g *Group) bool { return g.ID().String() == nameOrID }); i >= 0 {
@@ -98,6 +100,9 @@ func (n *Node) Group(nameOrID string) (*Group, error) {
 	}
 	if slices.ContainsFunc(matches, (*Group).IsMember) {
 		matches = slices.DeleteFunc(matches, func(g *Group) bool { return !g.IsMember() })
+	}
+	if slices.ContainsFunc(matches, func(g *Group) bool { return g.Name() == nameOrID }) {
+		matches = slices.DeleteFunc(matches, func(g *Group) bool { return g.Name() != nameOrID && names.Same(g.Name(), nameOrID) })
 	}
 	switch {
 	case len(matches) == 1:

@@ -9,6 +9,7 @@ import (
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/node/internal/names"
 )
 
 // A Member is someone in a group. Names need not be unique; IDs are.
@@ -28,16 +29,33 @@ func (g *Group) Members() (members []Member) {
 	return members
 }
 
-// Member finds a current member by its ID, a unique prefix of that, or its name.
-// The error for an ambiguous who lists the matches.
+// Labels returns what to show people in place of a member's name, where the name
+// is not enough: when anyone else in the group has ever had it, or one that looks
+// like it. A label is the name and the end of the ID. Former members are included.
+func (g *Group) Labels() map[MemberID]string { return g.names.Roster(g.state()).Marked() }
+
+// Byline returns what to show people as an entry's author: the name that it was
+// written under and, after a rename, the latest too. Each is marked as in Labels.
+func (g *Group) Byline(e Entry) string {
+	if byline := g.names.Roster(g.state()).Byline(e.Author, e.Position); byline != "" {
+		return byline
+	}
+	return e.Author.String()
+}
+
+// Member finds a current member by its ID, a unique prefix of that, its label, or
+// its name in any Unicode form. The error for an ambiguous who lists the matches.
 func (g *Group) Member(who string) (Member, error) {
-	members := g.Members()
-	if i := slices.IndexFunc(members, func(m Member) bool { return m.ID.String() == who }); i >= 0 {
+	members, labels := g.Members(), g.Labels()
+	who = names.Key(who)
+	if i := slices.IndexFunc(members, func(m Member) bool {
+		return m.ID.String() == who || who != "" && names.Key(labels[m.ID]) == who
+	}); i >= 0 {
 		return members[i], nil
 	}
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
 		matches := slices.DeleteFunc(slices.Clone(members), func(m Member) bool {
-			return who == "" || !same(m.Name, who) && !strings.HasPrefix(m.ID.String(), who)
+			return who == "" || !same(names.Key(m.Name), who) && !strings.HasPrefix(m.ID.String(), who)
 		})
 		if len(matches) == 1 {
 			return matches[0], nil

@@ -72,7 +72,7 @@ func (g *Group) Publish(ctx context.Context, m Message) (Receipt, error) {
 // disk. They are published in the order of the calls. It blocks while too many
 // are in flight. The payload must not change until Wait has returned.
 func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
-	draft, err := m.draft()
+	draft, err := g.draft(m)
 	if err == nil {
 		err = g.writable(ctx)
 	}
@@ -86,8 +86,8 @@ func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
 	return Pending{write: write}, err
 }
 
-func (m Message) draft() (chain.Draft, error) {
-	d := chain.Draft{Kind: cmp.Or(m.Kind, DefaultKind), Channel: cmp.Or(m.Channel, DefaultChannel), Payload: m.Payload}
+func (g *Group) draft(m Message) (chain.Draft, error) {
+	d := chain.Draft{Kind: cmp.Or(m.Kind, DefaultKind), Channel: g.spelling(cmp.Or(m.Channel, DefaultChannel)), Payload: m.Payload}
 	if !m.Expires.IsZero() {
 		d.Expires = max(m.Expires.UnixMilli(), 1)
 	}

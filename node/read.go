@@ -9,6 +9,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/node/internal/names"
 	"idrelay/session"
 )
 
@@ -19,7 +20,7 @@ type Query struct {
 	After uint64
 	// Follow goes on with new entries as they come, with no gap and no repeat.
 	Follow bool
-	// Channel, if set, leaves out all others.
+	// Channel, if set, leaves out all others. It matches in any Unicode form.
 	Channel string
 	// Kind, if set, leaves out kinds that do not begin with it.
 	Kind string
@@ -41,7 +42,7 @@ func (g *Group) Read(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		var maker entryMaker
 		err := g.scan(ctx, q.After, q.Follow, func(view *eventstore.View, stored eventstore.Entry) bool {
-			if q.Channel != "" && q.Channel != string(stored.Channel) {
+			if q.Channel != "" && !names.Same(q.Channel, string(stored.Channel)) {
 				return true
 			}
 			if stored.Parts == 0 && q.picks(stored.Kind) && !yield(maker.make(view.State(), stored), nil) {

@@ -94,7 +94,7 @@ func (g *Group) OpenSession(ctx context.Context, options SessionOptions) (*Sessi
 
 // openSession opens one that carries a live channel's messages, if kind is set.
 func (g *Group) openSession(ctx context.Context, options SessionOptions, kind string) (*Session, error) {
-	options.Channel = cmp.Or(options.Channel, DefaultChannel)
+	options.Channel = g.spelling(cmp.Or(options.Channel, DefaultChannel))
 	if err := g.writable(ctx); err != nil {
 		return nil, err
 	}

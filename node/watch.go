@@ -10,6 +10,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/node/internal/names"
 	"idrelay/session"
 )
 
@@ -57,7 +58,7 @@ type watch struct {
 func (g *Group) Watch(ctx context.Context, channel string) iter.Seq2[Update, error] {
 	channel = cmp.Or(channel, DefaultChannel)
 	reader := g.log.Tail()
-	open, err := openSessions(reader.Start(), func(e *chain.Event) bool { return string(e.Channel) == channel })
+	open, err := openSessions(reader.Start(), func(e *chain.Event) bool { return names.Same(string(e.Channel), channel) })
 	return func(yield func(Update, error) bool) {
 		ctx, cancel := g.node.bound(ctx)
 		stopped := false
@@ -125,7 +126,7 @@ func (w *watch) readLog(reader *eventstore.Reader, view *eventstore.View) error 
 		}
 		for _, e := range entries {
 			switch {
-			case e.Retracted || e.Restored || e.Parts > 0 || string(e.Channel) != w.channel:
+			case e.Retracted || e.Restored || e.Parts > 0 || !names.Same(string(e.Channel), w.channel):
 			case e.Kind == session.KindHeader:
 				if err := w.follow(e.Event, nil); err != nil {
 					return err

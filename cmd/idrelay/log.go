@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -63,7 +64,7 @@ func (c *cli) printEntry(e control.Entry) {
 	if e.Channel != "" {
 		c.printf("#%s  ", e.Channel)
 	}
-	c.printf("%s: ", e.AuthorName)
+	c.printf("%s: ", byline(e))
 	switch {
 	case chain.Reserved(e.Kind):
 		c.printf("[%s]\n", e.Kind)
@@ -80,6 +81,8 @@ func (c *cli) printEntry(e control.Entry) {
 		c.printf("%s\n", describeBytes(e.Bytes))
 	}
 }
+
+func byline(e control.Entry) string { return cmp.Or(e.AuthorLabel, e.AuthorName) }
 
 func describeBytes(b control.Bytes) block {
 	if b.Text == nil {

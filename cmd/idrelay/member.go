@@ -12,8 +12,12 @@ import (
 
 func (c *cli) memberCommand() *cobra.Command {
 	list := c.command("list", "List the current members", func(ctx context.Context, _ []string) error {
+		s, err := ask[status](ctx, c, "status", nil)
+		if err != nil {
+			return err
+		}
 		return showTable(ctx, c, "member/list", nil, "NAME\tID\tROLE", "The group has no members.",
-			func(w io.Writer, m node.Member) { fprintf(w, "%s\t%s\t%s\n", m.Name, m.ID, m.Role) })
+			func(w io.Writer, m node.Member) { fprintf(w, "%s\t%s\t%s\n", s.label(m.ID, m.Name), m.ID, m.Role) })
 	})
 	act := func(verb, short, done string) *cobra.Command {
 		command := c.command(verb+" WHO", short, func(ctx context.Context, args []string) error {

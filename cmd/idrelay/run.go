@@ -116,7 +116,7 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	consoleURL, stopConsole := consolePort.start(n, o.node.Logger)
 	defer stopConsole()
 	report := func() status {
-		s := status{Status: n.Status(), EdgeURL: o.edge.url, ConsoleURL: consoleURL}
+		s := status{Status: n.Status(), EdgeURL: o.edge.url, ConsoleURL: consoleURL, Labels: labelsOf(n)}
 		s.Warnings = append(s.Warnings, o.edge.warnings(hub, len(s.Groups))...)
 		load, full := server.Load()
 		s.Control, s.Warnings = load, append(s.Warnings, slices.Concat(full, faceWarnings(edgeFace, metricsFace, consolePort.face))...)

@@ -15,10 +15,11 @@ import (
 // A status is the node's, and where its other faces are.
 type status struct {
 	node.Status
-	EdgeURL    string       `json:"edge_url"`
-	ConsoleURL string       `json:"console_url"`
-	MetricsURL string       `json:"metrics_url,omitempty"`
-	Control    control.Load `json:"control"`
+	EdgeURL    string                   `json:"edge_url"`
+	ConsoleURL string                   `json:"console_url"`
+	MetricsURL string                   `json:"metrics_url,omitempty"`
+	Control    control.Load             `json:"control"`
+	Labels     map[node.MemberID]string `json:"labels,omitempty"`
 }
 
 func (c *cli) statusCommand() *cobra.Command {
@@ -79,7 +80,7 @@ func (c *cli) printPeers(s status) {
 	table := c.table()
 	fprintf(table, "\nMEMBER\tID\tPATH\n")
 	for _, p := range s.Peers {
-		fprintf(table, "%s\t%s\t%s\n", p.Name, p.ID, s.describe(p.Path, p.Via))
+		fprintf(table, "%s\t%s\t%s\n", s.label(p.ID, p.Name), p.ID, s.describe(p.Path, p.Via))
 	}
 	_ = table.Flush()
 }
@@ -113,11 +114,11 @@ func (s status) namesOf(ids []node.MemberID) string {
 func (s status) nameOf(id node.MemberID) string {
 	for _, p := range s.Peers {
 		if p.ID == id {
-			return p.Name
+			return s.label(id, p.Name)
 		}
 	}
 	if id == s.ID {
-		return s.Name
+		return s.label(id, s.Name)
 	}
 	return id.String()
 }

@@ -32,7 +32,7 @@ func (c *cli) printTrace(s status, e control.Entry) {
 		c.printf("\n  written on this node\n")
 		return
 	}
-	c.printf("\n  signed by %s\n", e.AuthorName)
+	c.printf("\n  signed by %s\n", byline(e))
 	for _, hop := range e.Hops {
 		verdict := "verified"
 		if !hop.Verified {

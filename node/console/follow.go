@@ -20,10 +20,11 @@ const (
 
 // A mesh is who is in a group, and how they are connected.
 type mesh struct {
-	Members []node.Member      `json:"members"`
-	Peers   []node.Peer        `json:"peers"`
-	Links   [][2]node.MemberID `json:"links"`
-	Invites []node.Invite      `json:"invites"`
+	Members []node.Member            `json:"members"`
+	Peers   []node.Peer              `json:"peers"`
+	Links   [][2]node.MemberID       `json:"links"`
+	Invites []node.Invite            `json:"invites"`
+	Labels  map[node.MemberID]string `json:"labels"`
 }
 
 // A call has a status if this node is in it.
@@ -73,7 +74,7 @@ func (h *Handler) follow(c *ops.Call, _ struct{}) error {
 		}
 		if g != nil {
 			changed, appended = g.Changed(), g.Appended()
-			t.tell("mesh", mesh{orNone(g.Members()), orNone(g.Peers()), orNone(g.Links()), orNone(g.Invites())})
+			t.tell("mesh", mesh{orNone(g.Members()), orNone(g.Peers()), orNone(g.Links()), orNone(g.Invites()), g.Labels()})
 			t.tell("calls", callsOf(g))
 			x := h.indexOf(g)
 			behind = x.advance(c, g)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"idrelay/node"
+	"idrelay/node/internal/names"
 	"idrelay/node/internal/ops"
 )
 
@@ -17,7 +18,7 @@ const (
 	scanStep = 50_000
 )
 
-// A channel is where in the history one name has been used.
+// A channel is where in the history one name has been used, in any spelling.
 type channel struct {
 	node.Channel
 	Messages uint64 `json:"messages"`
@@ -74,15 +75,16 @@ func (x *index) note(e node.Entry) {
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	c := x.channels[e.Channel]
+	name := names.Key(e.Channel)
+	c := x.channels[name]
 	if c == nil {
 		if len(x.channels) == maxChannels {
 			stalest := slices.MinFunc(slices.Collect(maps.Values(x.channels)), func(a, b *channel) int { return cmp.Compare(a.used(), b.used()) })
 			delete(x.channels, stalest.Name)
 			x.partial = true
 		}
-		c = &channel{Channel: node.Channel{Name: e.Channel}, first: e.Cursor}
-		x.channels[e.Channel] = c
+		c = &channel{Channel: node.Channel{Name: name}, first: e.Cursor}
+		x.channels[name] = c
 	}
 	switch {
 	case opens:
@@ -103,7 +105,7 @@ func (x *index) list(g *node.Group) (list []channel) {
 		list = append(list, *c)
 	}
 	for i, policy := range g.Channels() {
-		if x.channels[policy.Name] == nil && i < maxChannels {
+		if policy.Name = names.Key(policy.Name); x.channels[policy.Name] == nil && i < maxChannels {
 			list = append(list, channel{Channel: policy})
 		}
 	}
@@ -115,7 +117,7 @@ func (x *index) list(g *node.Group) (list []channel) {
 func (x *index) skipBack(name string, cursor uint64) uint64 {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	switch c := x.channels[name]; {
+	switch c := x.channels[names.Key(name)]; {
 	case cursor > x.at:
 		return cursor
 	case c != nil && cursor >= c.first:

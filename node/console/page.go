@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"idrelay/node"
+	"idrelay/node/internal/names"
 	"idrelay/node/internal/ops"
 )
 
@@ -50,12 +51,14 @@ func (h *Handler) page(c *ops.Call, r pageRequest) error {
 		if e.Retracted {
 			e.Payload, e.Files = nil, nil
 		}
-		p.Entries = append(p.Entries, ops.EntryOf(e))
+		p.Entries = append(p.Entries, ops.EntryOf(g, e))
 	}
 	return c.Emit(p)
 }
 
-func (r pageRequest) picks(e node.Entry) bool { return e.Channel == r.Channel && ops.IsMessage(e) }
+func (r pageRequest) picks(e node.Entry) bool {
+	return names.Same(e.Channel, r.Channel) && ops.IsMessage(e)
+}
 
 func (r pageRequest) earliest(ctx context.Context, g *node.Group) (entries []node.Entry, upTo uint64, err error) {
 	upTo = min(r.UpTo, r.After+scanStep)

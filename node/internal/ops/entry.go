@@ -7,7 +7,7 @@ import (
 )
 
 // EntryOf returns an entry as the log operation gives it.
-func EntryOf(e node.Entry) Entry { return new(authorNames).entry(e) }
+func EntryOf(g *node.Group, e node.Entry) Entry { return new(authorNames).entry(g, e) }
 
 // IsMessage reports whether an entry is an app's, and not the protocol's own.
 func IsMessage(e node.Entry) bool { return !chain.Reserved(e.Kind) }

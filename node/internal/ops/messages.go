@@ -34,11 +34,13 @@ type Entry struct {
 	Cursor     uint64  `json:"cursor"`
 	Author     string  `json:"author"`
 	AuthorName string  `json:"author_name"`
-	Seq        uint64  `json:"seq"`
-	Kind       string  `json:"kind"`
-	Channel    string  `json:"channel"`
-	TimeMs     int64   `json:"time_ms"`
-	ExpiresMs  int64   `json:"expires_ms,omitempty"`
+	// AuthorLabel is what to show people, where AuthorName is not enough.
+	AuthorLabel string `json:"author_label,omitempty"`
+	Seq         uint64 `json:"seq"`
+	Kind        string `json:"kind"`
+	Channel     string `json:"channel"`
+	TimeMs      int64  `json:"time_ms"`
+	ExpiresMs   int64  `json:"expires_ms,omitempty"`
 	Bytes
 	// File is the first that the message refers to.
 	*node.File
@@ -68,11 +70,14 @@ func (a *authorNames) of(id node.MemberID) string {
 	return a.text
 }
 
-func (a *authorNames) entry(e node.Entry) Entry {
+func (a *authorNames) entry(g *node.Group, e node.Entry) Entry {
 	entry := Entry{
 		ID: e.ID, Cursor: e.Cursor, Author: a.of(e.Author), AuthorName: e.AuthorName, Seq: e.Seq,
 		Kind: e.Kind, Channel: e.Channel, TimeMs: e.Time.UnixMilli(), Compacted: e.Compacted,
 		Via: e.Via, Hops: append([]node.Hop{}, e.Hops()...), Retracted: e.Retracted, Restored: e.Restored,
+	}
+	if byline := g.Byline(e); byline != e.AuthorName {
+		entry.AuthorLabel = byline
 	}
 	if !e.Expires.IsZero() {
 		entry.ExpiresMs = e.Expires.UnixMilli()
@@ -108,7 +113,7 @@ func (m *Mux) messageOps() {
 	inGroup(m, "log", readLog)
 	inGroup(m, "trace", func(c *Call, g *node.Group, r struct{ ID string }) error {
 		entry, err := g.Find(r.ID)
-		return answer(c, new(authorNames).entry(entry), err)
+		return answer(c, new(authorNames).entry(g, entry), err)
 	})
 }
 
@@ -197,7 +202,7 @@ func readLog(c *Call, g *node.Group, q node.Query) error {
 		if err == nil && e.Retracted {
 			err = c.Emit(retraction{e.ID, e.Cursor, true})
 		} else if err == nil {
-			err = c.Emit(names.entry(e))
+			err = c.Emit(names.entry(g, e))
 		}
 		if err != nil {
 			return err

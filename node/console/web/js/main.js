@@ -52,7 +52,7 @@ function draw() {
 function route() {
   const place = new URLSearchParams(location.hash.slice(1));
   const group = place.get("group") ?? "";
-  const channel = place.get("channel") ?? "general";
+  const channel = (place.get("channel") ?? "general").normalize();
   if (channel !== state.channel) state.traced = null;
   Object.assign(state, { channel, view: views.find((view) => view === place.get("view")) ?? "chat" });
   if (group !== state.group || state.connection === "connecting") {

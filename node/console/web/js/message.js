@@ -62,7 +62,7 @@ function route({ via, hops }) {
 
 /** @param {Entry} entry @param {Entry | undefined} previous @param {boolean} tabStop */
 export function messageView(entry, previous, tabStop) {
-  const continues = previous?.author === entry.author && Math.abs(entry.time_ms - previous.time_ms) < runMs;
+  const continues = previous?.author === entry.author && previous.author_label === entry.author_label && Math.abs(entry.time_ms - previous.time_ms) < runMs;
   const tags = [
     !["chat.message", "chat.file"].includes(entry.kind) && badge(entry.kind),
     !!entry.expires_ms && !hasExpired(entry) && entry.expires_ms - Date.now() < 86_400_000 && badge(`expires in ${duration(entry.expires_ms - Date.now())}`, "warn"),
@@ -78,7 +78,7 @@ export function messageView(entry, previous, tabStop) {
     },
     !continues && avatar(entry.author, entry.author_name),
     h("div.body", {},
-      !continues && h("div.line", {}, name(entry.author, entry.author_name), h("time", {}, time(entry.time_ms))),
+      !continues && h("div.line", {}, entry.author_label ? h("bdi.name", {}, entry.author_label) : name(entry.author, entry.author_name), h("time", {}, time(entry.time_ms))),
       content(entry),
       tags),
     h("button.route", { type: "button", tabindex: "-1", title: "Show its path on the map", onclick: () => trace(entry, true) }, icon("map"), h("span", {}, route(entry))));

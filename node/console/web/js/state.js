@@ -5,7 +5,7 @@
 /** What is forgotten when the page turns to another group. */
 export const groupState = () => ({
   /** @type {Mesh} */
-  mesh: { members: [], peers: [], links: [], invites: [] },
+  mesh: { members: [], peers: [], links: [], invites: [], labels: {} },
   /** @type {Channel[]} */
   channels: [],
   indexed: false,
@@ -67,12 +67,10 @@ export const ownID = () => state.status?.id ?? "";
 export const peerOf = (id) => state.mesh.peers.find((peer) => peer.id === id);
 
 /**
- * Members choose their own names, so one that is not this member's alone comes with the end of its ID.
+ * Members choose their own names, so the node labels one that is not this member's alone with the end of its ID.
  * @param {string} id
  * @param {string} [former] the name of someone who may have gone
  */
 export function nameOf(id, former = "") {
-  const name = state.mesh.members.find((member) => member.id === id)?.name ?? former;
-  if (!name) return `…${id.slice(-6)}`;
-  return state.mesh.members.some((member) => member.name === name && member.id !== id) ? `${name} …${id.slice(-6)}` : name;
+  return (state.mesh.labels[id] ?? state.mesh.members.find((member) => member.id === id)?.name ?? former) || `…${id.slice(-6)}`;
 }

@@ -9,7 +9,7 @@
  * @typedef {{id: string, name: string, role: string}} Member
  * @typedef {{id: string, path: "direct" | "bridged" | "offline", via: string[], private?: boolean}} Peer
  * @typedef {{id: string, ticket?: string, issuer: string, uses: number, used: number, expires_ms: number}} Invite
- * @typedef {{members: Member[], peers: Peer[], links: [string, string][], invites: Invite[]}} Mesh
+ * @typedef {{members: Member[], peers: Peer[], links: [string, string][], invites: Invite[], labels: Record<string, string>}} Mesh
  *
  * @typedef {{name: string, mode: string, keep_ms: number, messages: number, last: number}} Channel
  * @typedef {{relay: string, prev: string, time_ms: number, verified: boolean}} Hop
@@ -18,6 +18,7 @@
  * @property {number} cursor
  * @property {string} author
  * @property {string} author_name
+ * @property {string} [author_label]
  * @property {string} kind
  * @property {number} time_ms
  * @property {number} [expires_ms]

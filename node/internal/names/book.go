@@ -1,0 +1,63 @@
+package names
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"idrelay/chain/group"
+)
+
+const maxSpellings = 256
+
+// A Book keeps what has been worked out about one group's names. The zero value is ready.
+type Book struct {
+	page atomic.Pointer[page]
+
+	mu        sync.Mutex
+	spellings *simplelru.LRU[string, string]
+}
+
+// A page is good for one state.
+type page struct {
+	state    *group.State
+	channels func() map[string]Channel
+	roster   func() *Roster
+}
+
+func (b *Book) pageOf(state *group.State) *page {
+	p := b.page.Load()
+	if p == nil || p.state != state {
+		p = &page{
+			state:    state,
+			channels: sync.OnceValue(func() map[string]Channel { return Channels(state) }),
+			roster:   sync.OnceValue(func() *Roster { return NewRoster(state) }),
+		}
+		b.page.Store(p)
+	}
+	return p
+}
+
+// Channel returns what has been set for a channel.
+func (b *Book) Channel(state *group.State, name string) Channel {
+	return b.pageOf(state).channels()[Key(name)]
+}
+
+// Roster returns the state's roster.
+func (b *Book) Roster(state *group.State) *Roster { return b.pageOf(state).roster() }
+
+// Spelling returns what search gives for a name, and remembers it.
+func (b *Book) Spelling(name string, search func(name string) string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.spellings == nil {
+		b.spellings, _ = simplelru.NewLRU[string, string](maxSpellings, nil)
+	}
+	spelling, known := b.spellings.Get(name)
+	if !known {
+		spelling = search(name)
+		b.spellings.Add(name, spelling)
+	}
+	return spelling
+}

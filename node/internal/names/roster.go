@@ -1,0 +1,115 @@
+package names
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+)
+
+const (
+	ellipsis = "…"
+	renamed  = " (now "
+	// shortestMark is how much of the end of an ID a mark shows, unless another ID ends the same.
+	shortestMark = 6
+)
+
+// A Roster labels members for people. Members choose their own names, so one that
+// anyone else in the group has ever had, or a look-alike of it, comes with the end of the ID.
+type Roster struct {
+	// past holds each tenure's names, in the order that it took them.
+	past    map[chain.ID][]naming
+	present map[chain.Key]string
+	labels  map[use]string
+}
+
+type naming struct {
+	seq  uint64
+	name string
+}
+
+// A use is one member's use of one name.
+type use struct {
+	member chain.Key
+	name   string
+}
+
+// NewRoster returns the roster of everyone who is or was a member.
+func NewRoster(state *group.State) *Roster {
+	r := &Roster{past: map[chain.ID][]naming{}, present: map[chain.Key]string{}, labels: map[use]string{}}
+	uses, holders := map[use][2]string{}, map[string]map[chain.Key]bool{}
+	for at, name := range state.Names() {
+		t := state.Tenure(at.Tenure)
+		r.past[t.ID] = append(r.past[t.ID], naming{at.Seq, name})
+		r.present[t.Author] = cmp.Or(state.Member(t.Author), t).Name
+		appearance := looks(name)
+		uses[use{t.Author, name}] = appearance
+		for _, look := range appearance {
+			if holders[look] == nil {
+				holders[look] = map[chain.Key]bool{}
+			}
+			holders[look][t.Author] = true
+		}
+	}
+	for _, namings := range r.past {
+		slices.SortStableFunc(namings, func(a, b naming) int { return cmp.Compare(a.seq, b.seq) })
+	}
+	marks := marksOf(r.present)
+	for u, appearance := range uses {
+		if r.labels[u] = u.name; misleads(appearance) || len(holders[appearance[0]]) > 1 || len(holders[appearance[1]]) > 1 {
+			r.labels[u] += " " + marks[u.member]
+		}
+	}
+	return r
+}
+
+// marksOf gives each member an end of its ID that no other has, since a key can be searched for that shares a short one.
+func marksOf(members map[chain.Key]string) map[chain.Key]string {
+	alike := map[string][]string{}
+	ids := map[chain.Key]string{}
+	for member := range members {
+		id := member.String()
+		ids[member] = id
+		alike[id[len(id)-shortestMark:]] = append(alike[id[len(id)-shortestMark:]], id)
+	}
+	marks := map[chain.Key]string{}
+	for member, id := range ids {
+		from := len(id) - shortestMark
+		for _, other := range alike[id[from:]] {
+			for other != id && strings.HasSuffix(other, id[from:]) {
+				from--
+			}
+		}
+		marks[member] = ellipsis + id[from:]
+	}
+	return marks
+}
+
+// Marked returns the labels of the members whose latest name is not enough.
+func (r *Roster) Marked() map[chain.Key]string {
+	marked := map[chain.Key]string{}
+	for member, name := range r.present {
+		if label := r.labels[use{member, name}]; label != name {
+			marked[member] = label
+		}
+	}
+	return marked
+}
+
+// Byline labels the author of an event by the name that it had then, and adds its latest if that is another.
+// It is empty for a stay that was never admitted.
+func (r *Roster) Byline(author chain.Key, at chain.Ref) string {
+	namings := r.past[at.Tenure]
+	taken := sort.Search(len(namings), func(i int) bool { return namings[i].seq > at.Seq })
+	if taken == 0 {
+		return ""
+	}
+	then, now := namings[taken-1].name, r.present[author]
+	if then == now || Same(then, now) {
+		return r.labels[use{author, now}]
+	}
+	return r.labels[use{author, then}] + renamed + r.labels[use{author, now}] + ")"
+}

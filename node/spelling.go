@@ -1,0 +1,42 @@
+package node
+
+import (
+	"cmp"
+	"slices"
+
+	"idrelay/eventstore"
+	"idrelay/node/internal/names"
+)
+
+// spellingReach is how many of the latest entries are searched for a channel's spelling.
+const spellingReach = 50_000
+
+// spelling returns the bytes to write for a channel. Older nodes tell spellings
+// apart, so it is one that the group knows: the given one if possible, else that
+// of the channel's setting, else one from the history.
+func (g *Group) spelling(channel string) string {
+	set := g.names.Channel(g.state(), channel).Spellings
+	if slices.Contains(set, channel) {
+		return channel
+	}
+	var used string
+	if names.Varies(channel) {
+		used = g.names.Spelling(channel, g.spellingInUse)
+	}
+	if used == channel {
+		return channel
+	}
+	return cmp.Or(names.Pick(channel, set), used, channel)
+}
+
+func (g *Group) spellingInUse(channel string) (found string) {
+	end := g.Cursor()
+	// After an error the name goes out as it was given, and the write meets the error itself.
+	_ = g.scan(g.node.ctx, end-min(end, spellingReach), false, func(_ *eventstore.View, e eventstore.Entry) bool {
+		if names.Same(string(e.Channel), channel) {
+			found = string(e.Channel)
+		}
+		return found != channel
+	})
+	return found
+}
