@@ -56,9 +56,13 @@ func (c *cli) printCall(s status, call node.CallStatus) {
 func (c *cli) callJoinCommand() *cobra.Command {
 	var in string
 	var outs []string
+	var continuous bool
 	command := c.command("join NAME", "Join a call until interrupted, taking and giving RTP on local UDP ports", func(ctx context.Context, args []string) error {
 		if in == "" && len(outs) == 0 {
 			return wrongCallf("give --rtp-in HOST:PORT to speak, --rtp-out HOST:PORT to listen, or both")
+		}
+		if continuous && len(outs) == 0 {
+			return wrongCallf("--rtp-continuous is for the listener, and needs --rtp-out")
 		}
 		out, err := parseOutputs(outs)
 		if _, _, invalid := net.SplitHostPort(in); err == nil && in != "" && invalid != nil {
@@ -67,20 +71,21 @@ func (c *cli) callJoinCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return untilInterrupted(ctx, show(ctx, c, "call/join", control.Args{"name": args[0], "in": in, "out": out}, nil, func(joined control.JoinedCall) {
+		return untilInterrupted(ctx, show(ctx, c, "call/join", control.Args{"name": args[0], "in": in, "out": out, "continuous": continuous}, nil, func(joined control.JoinedCall) {
 			if c.printf("In the call %s. Ctrl-C leaves it.\n", joined.Name); joined.RTPIn != "" {
 				c.printf("Send RTP to %s.\n", joined.RTPIn)
 			}
 		}))
 	})
 	command.Long = `Join a call until interrupted. UDP packets of up to 8 KiB that arrive at --rtp-in go to
-the others, encrypted. Theirs leave, unchanged, for --rtp-out.
+the others, encrypted. Theirs leave for --rtp-out, unchanged but for --rtp-continuous.
 
 With WHO= an address gets only that member's packets. If every address has one, nobody else's are received.`
 	command.Example = `  idrelay call join standup --rtp-in 127.0.0.1:5004 --rtp-out 127.0.0.1:5006
   ffmpeg -re -i speech.wav -c:a libopus -f rtp rtp://127.0.0.1:5004`
 	command.Flags().StringVar(&in, "rtp-in", "", "take this node's packets at `HOST:PORT`")
 	command.Flags().StringArrayVar(&outs, "rtp-out", nil, "send the others' packets to `[WHO=]HOST:PORT`; repeatable")
+	command.Flags().BoolVar(&continuous, "rtp-continuous", false, "renumber RTP at --rtp-out, so that a player goes on hearing a sender that has restarted")
 	return command
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,7 +32,8 @@ type JoinedCall struct {
 type callRequest struct {
 	Name, In string
 	// Out holds an address for each WHO, and under the empty name one for everyone else.
-	Out map[string]string
+	Out        map[string]string
+	Continuous bool
 }
 
 func (m *Mux) callOps() {
@@ -82,11 +84,16 @@ func (out rtpOut) close() {
 	}
 }
 
-func (out rtpOut) play(ctx context.Context, call *node.Call) error {
-	for {
+func (out rtpOut) play(ctx context.Context, call *node.Call, continuous bool) error {
+	for flows := (renumberer{}); ; {
 		p, err := call.Receive(ctx)
 		if err != nil {
 			return err
+		}
+		if continuous && len(p.Payload) > 0 {
+			if p.Payload = flows.renumber(p.From, p.Payload, time.Now()); p.Payload == nil {
+				continue
+			}
 		}
 		conn := out[p.From]
 		if conn == nil {
@@ -130,7 +137,7 @@ func joinCall(c *Call, g *node.Group, r callRequest) error {
 		call.Want(member, node.AllTracks)
 	}
 	tasks, ctx := errgroup.WithContext(c)
-	tasks.Go(func() error { return out.play(ctx, call) })
+	tasks.Go(func() error { return out.play(ctx, call, r.Continuous) })
 	if in != nil {
 		defer context.AfterFunc(ctx, func() { _ = in.Close() })()
 		tasks.Go(func() error { return capture(in, call) })
