@@ -69,20 +69,6 @@ func checkClock(seen relay.Reachability) Check {
 	}
 }
 
-func (n *Node) checkPorts(status Status, seen relay.Reachability) Check {
-	switch {
-	case status.PrivacyRelay != "":
-		return Check{"ports", true, "none is open, as privacy mode requires", ""}
-	case len(status.Addrs) == 0:
-		return Check{"ports", true, "none is open: the node only dials out", ""}
-	case n.config.PortMap && !seen.Mapped:
-		return Check{"ports", true, "no router has answered --port-map yet", "turn on UPnP or NAT-PMP in the router, or forward the port there and give --announce"}
-	case seen.Links > 0 && seen.OverTCP == seen.Links:
-		return Check{"ports", true, "every link uses TCP, so UDP seems to be blocked", "let UDP through, for direct links and smoother calls"}
-	}
-	return Check{"ports", true, "listening for QUIC and TCP", ""}
-}
-
 func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
 	const remedy = "forward the port to this machine and give --announce HOST:PORT, or try --port-map; one member that others can dial is enough"
 	c := Check{Name: "reachability", OK: true}

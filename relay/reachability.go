@@ -8,6 +8,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/p2p"
 )
 
 // foundOnLAN takes addresses that mDNS gave. Only members are ever dialled.
@@ -29,7 +30,7 @@ type Reachability struct {
 	// Public says that it has a public address, Confirmed that a member has dialled
 	// that back, and Refuted that a member has tried and failed.
 	Public, Confirmed, Refuted bool
-	// Mapped says that a router has answered a request to forward the port.
+	// Mapped says that a router forwards the port, as it was asked to.
 	Mapped bool
 	// DialledIn counts the links that others opened with no hole punch, FromAfar
 	// those of them that came from a public address, and OverTCP the links that could not use UDP.
@@ -42,7 +43,7 @@ type Reachability struct {
 func (h *Host) Reachability() (r Reachability) {
 	reached, failed := h.p2p.Reachability()
 	r.Public, r.Confirmed, r.Refuted = h.p2p.Public(), len(reached) > 0, len(failed) > 0 && len(reached) == 0
-	r.Mapped = h.p2p.PortMapped()
+	r.Mapped = h.p2p.Mapping().Outside.IsValid()
 	for _, g := range h.Groups() {
 		g.eachLink(func(l *link) {
 			c := g.contacts[l.peer]
@@ -59,3 +60,9 @@ func (h *Host) Reachability() (r Reachability) {
 	}
 	return r
 }
+
+// A PortMapping says how the request to forward the port stands.
+type PortMapping = p2p.Mapping
+
+// PortMapping returns that, for a host with Config.PortMap.
+func (h *Host) PortMapping() PortMapping { return h.p2p.Mapping() }

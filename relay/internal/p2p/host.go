@@ -56,6 +56,7 @@ type Host struct {
 	announced []ma.Multiaddr
 	gater     *gater
 	mapper    *portMapper
+	addresses addressWatch
 	leaveLAN  func()
 
 	// libp2p calls back with locks of its own held, so mu is never held across a call into it.
@@ -103,8 +104,8 @@ func New(options Options) (_ *Host, err error) {
 			return nil, errors.Join(err, h.Close())
 		}
 	}
-	if options.PortMap && h.CanPunch() {
-		h.mapper.renewing.Go(func() { h.mapper.keepMapped(h.Network()) })
+	if err := h.followMoves(); err != nil {
+		return nil, errors.Join(err, h.Close())
 	}
 	return h, nil
 }

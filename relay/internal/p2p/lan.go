@@ -19,8 +19,7 @@ import (
 
 const (
 	mdnsService = "_idrelay._udp"
-	// lanCheck is how often the machine's addresses are looked at.
-	lanCheck = 2 * time.Second
+	lanRetry    = 2 * time.Second
 )
 
 // Discover announces the host on the local network, and tells found of the nodes there, until Close.
@@ -37,27 +36,24 @@ func (h *Host) Discover(found func(chain.Key, []ma.Multiaddr)) error {
 
 // browse begins libp2p's mDNS again whenever the machine's addresses change, since it keeps those that it began with.
 func (h *Host) browse(ctx context.Context, found func(chain.Key, []ma.Multiaddr)) {
-	check := time.NewTicker(lanCheck)
-	defer check.Stop()
 	for ctx.Err() == nil {
-		addrs := h.lanAddrs()
+		moved, addrs := h.addresses.changed(), h.lanAddrs()
 		service := mdns.NewMdnsService(lanHost{h.Host, addrs}, mdnsService, lanFinder(found))
-		err := service.Start() // it fails while there is no network
-		for same := true; same; {
-			select {
-			case <-check.C:
-				same = err == nil && slices.EqualFunc(addrs, h.lanAddrs(), ma.Multiaddr.Equal)
-			case <-ctx.Done():
-				same = false
-			}
+		var retry <-chan time.Time
+		if service.Start() != nil { // it fails while there is no network
+			retry = time.After(lanRetry)
+		}
+		select {
+		case <-moved:
+		case <-retry:
+		case <-ctx.Done():
 		}
 		_ = service.Close() // it reports nothing
 	}
 }
 
 func (h *Host) lanAddrs() []ma.Multiaddr {
-	addrs, _ := manet.ResolveUnspecifiedAddresses(h.Network().ListenAddresses(), nil)
-	return slices.DeleteFunc(ma.Unique(addrs), offLAN)
+	return slices.DeleteFunc(ma.Unique(h.addresses.resolve(h.Network().ListenAddresses())), offLAN)
 }
 
 func offLAN(addr ma.Multiaddr) bool {

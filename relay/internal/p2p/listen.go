@@ -117,7 +117,7 @@ func (h *Host) listenBoth(ip string, port int) (int, error) {
 
 // Advertised returns where others may reach this host, the likeliest first.
 func (h *Host) Advertised() []ma.Multiaddr {
-	own, _ := h.Network().InterfaceListenAddresses()
+	own := h.addresses.resolve(h.Network().ListenAddresses())
 	// libp2p drops a mapped address that AutoNAT fails to reach, as it does from behind the same router.
 	for _, listener := range h.Network().ListenAddresses() {
 		if outside := h.mapper.GetMapping(listener); outside != nil {
@@ -125,7 +125,7 @@ func (h *Host) Advertised() []ma.Multiaddr {
 		}
 	}
 	own = slices.DeleteFunc(ma.Unique(append(own, h.Addrs()...)), func(a ma.Multiaddr) bool {
-		return manet.IsIP6LinkLocal(a) || !Direct(a) || slices.ContainsFunc(h.announced, a.Equal)
+		return manet.IsIP6LinkLocal(a) || !Direct(a) || h.addresses.stale(a) || slices.ContainsFunc(h.announced, a.Equal)
 	})
 	slices.SortStableFunc(own, func(a, b ma.Multiaddr) int { return cmp.Compare(Distance(b), Distance(a)) })
 	return slices.Concat(h.announced, own)

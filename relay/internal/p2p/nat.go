@@ -13,7 +13,6 @@ import (
 	"github.com/libp2p/go-libp2p/core/peerstore"
 	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
-	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
 	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
 	ma "github.com/multiformats/go-multiaddr"
@@ -105,12 +104,6 @@ func (h *Host) AwaitPunching(ctx context.Context) error {
 	return nil
 }
 
-// Reserve lets others reach the host through a circuit relay that it is connected to.
-func (h *Host) Reserve(ctx context.Context, through chain.Key) error {
-	_, err := client.Reserve(network.WithNoDial(ctx, "reserve"), h.Host, peer.AddrInfo{ID: through.PeerID()})
-	return err
-}
-
 // Circuit connects to a peer that has reserved, which then begins a hole punch.
 func (h *Host) Circuit(ctx context.Context, through, to chain.Key) (network.Conn, error) {
 	addr, err := ma.NewMultiaddr("/p2p/" + through.String() + "/p2p-circuit")
@@ -136,5 +129,6 @@ func (h *Host) Close() (err error) {
 	if h.leaveLAN != nil {
 		h.leaveLAN()
 	}
+	h.addresses.close()
 	return errors.Join(err, h.Host.Close())
 }

@@ -1,68 +1,45 @@
 package p2p
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"net"
+	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
-	natpmp "github.com/jackpal/go-nat-pmp"
-	"github.com/libp2p/go-libp2p/core/network"
-	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
-	"github.com/libp2p/go-netroute"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 )
 
-const (
-	routerPatience = 2 * time.Second
-	mappingRenewal = time.Minute
-	// mappingSeconds outlasts two renewals that fail.
-	mappingSeconds = 200
-)
+// uplinkCheck is how often the default route is looked at, which can change while the addresses do not.
+const uplinkCheck = 2 * time.Second
 
 // A portMapper tells libp2p at which outside address each listener is reached.
 // Announced addresses pass through it too, or AutoNAT would never test them.
-//
-// It speaks NAT-PMP itself, and leaves only UPnP to libp2p, whose NAT-PMP finds
-// no gateway on Linux and ignores the port that the router grants.
 type portMapper struct {
 	announced []ma.Multiaddr
-	ctx       context.Context
-	cancel    context.CancelFunc
-	renewing  sync.WaitGroup
 
-	mu      sync.Mutex
-	granted map[port]grant
-	upnp    basichost.NATManager
+	// These are keepMapped's own.
+	uplink uplink
+	router router
+
+	mu     sync.Mutex
+	leases leases
 }
 
-type port struct {
-	protocol string
-	number   int
-}
-
-type grant struct {
-	ip     net.IP
-	number int
-}
-
-func newPortMapper(announced []ma.Multiaddr) *portMapper {
-	m := &portMapper{announced: announced}
-	m.ctx, m.cancel = context.WithCancel(context.Background())
-	return m
-}
+func newPortMapper(announced []ma.Multiaddr) *portMapper { return &portMapper{announced: announced} }
 
 // portOf returns the port of a listener that a router could forward to.
 func portOf(listener ma.Multiaddr) (p port, ok bool) {
 	if len(listener) < 2 || listener[0].Code() != ma.P_IP4 || manet.IsIPLoopback(listener) {
 		return p, false
 	}
-	number, err := strconv.Atoi(listener[1].Value())
-	return port{listener[1].Protocol().Name, number}, err == nil
+	number, err := strconv.ParseUint(listener[1].Value(), 10, 16)
+	return port{listener[1].Protocol().Name, uint16(number)}, err == nil
 }
 
 func (m *portMapper) GetMapping(listener ma.Multiaddr) ma.Multiaddr {
@@ -73,106 +50,131 @@ func (m *portMapper) GetMapping(listener ma.Multiaddr) ma.Multiaddr {
 	if i := slices.IndexFunc(m.announced, func(a ma.Multiaddr) bool { return has(a, ma.P_IP4) && IsQUIC(a) == IsQUIC(listener) }); i >= 0 {
 		return m.announced[i]
 	}
-	m.mu.Lock()
-	outside, granted := m.granted[inside]
-	upnp := m.upnp
-	m.mu.Unlock()
-	if addrs, err := multiaddrs(outside.ip.String(), outside.number); granted && err == nil {
+	if outside, granted := m.standing()[inside]; granted {
+		addrs, _ := multiaddrs(outside.Addr().String(), int(outside.Port())) // an IP address always has them
 		return addrs[slices.IndexFunc(addrs, func(a ma.Multiaddr) bool { return IsQUIC(a) == IsQUIC(listener) })]
 	}
-	if upnp != nil {
-		return upnp.GetMapping(listener)
-	}
 	return nil
 }
 
-func (m *portMapper) HasDiscoveredNAT() bool {
+func (m *portMapper) HasDiscoveredNAT() bool { return len(m.standing()) > 0 }
+
+// Close has nothing to do, since keepMapped ends with its context.
+func (m *portMapper) Close() error { return nil }
+
+// standing returns the outside address of each port that is forwarded now.
+func (m *portMapper) standing() map[port]netip.AddrPort {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return len(m.granted) > 0 || m.upnp != nil && m.upnp.HasDiscoveredNAT()
+	all := map[port]netip.AddrPort{}
+	for inside := range m.leases.held {
+		if held, ok := m.leases.standing(inside, time.Now()); ok {
+			all[inside] = held.outside
+		}
+	}
+	return all
 }
 
-func (m *portMapper) Close() error {
-	m.cancel()
-	m.renewing.Wait()
-	return nil
-}
-
-// keepMapped asks afresh each time, since the router may have restarted or the machine moved.
-func (m *portMapper) keepMapped(listeners network.Network) {
-	renew, ports := time.NewTicker(mappingRenewal), listeners.ListenAddresses()
-	defer renew.Stop()
-	for {
-		granted := m.askRouter(ports, mappingSeconds)
-		m.mu.Lock()
-		m.granted = granted
-		m.mu.Unlock()
-		if !m.HasDiscoveredNAT() {
-			m.replaceUPnP(basichost.NewNATManager(listeners)) // each looks only once
+// keepMapped has the listeners' ports forwarded until ctx ends, and calls tell when their outside addresses change.
+func (m *portMapper) keepMapped(ctx context.Context, listeners func() []ma.Multiaddr, moves func() <-chan struct{}, tell func()) {
+	defer m.release(ctx)
+	check, due := time.NewTicker(uplinkCheck), time.NewTimer(0)
+	defer check.Stop()
+	defer due.Stop()
+	var told map[port]netip.AddrPort
+	for moved := moves(); ctx.Err() == nil; {
+		if now := currentUplink(); now != m.uplink {
+			m.uplink, m.router = now, nil
+			m.mu.Lock()
+			m.leases.leave()
+			m.mu.Unlock()
+			due.Reset(0)
+		}
+		if now := m.standing(); !maps.Equal(now, told) {
+			told = now
+			tell()
 		}
 		select {
-		case <-renew.C:
-		case <-m.ctx.Done():
-			if m.replaceUPnP(nil); len(granted) > 0 {
-				m.askRouter(ports, 0)
-			}
-			return
+		case <-due.C:
+			due.Reset(m.renew(ctx, listeners()))
+		case <-moved:
+			moved = moves()
+			due.Reset(0)
+		case <-check.C:
+		case <-ctx.Done():
 		}
 	}
 }
 
-func (m *portMapper) replaceUPnP(next basichost.NATManager) {
-	m.mu.Lock()
-	old := m.upnp
-	m.upnp = next
-	m.mu.Unlock()
-	if old != nil {
-		_ = old.Close() // it reports nothing
+// renew makes one round of requests, and returns the time until the next.
+func (m *portMapper) renew(ctx context.Context, listeners []ma.Multiaddr) time.Duration {
+	var granted map[port]lease
+	fault := errNoAnswer
+	if m.router != nil {
+		granted, fault = m.ask(ctx, m.router, listeners)
 	}
+	// NAT-PMP is always at one place, where UPnP comes back from a restart on another port.
+	if _, fixed := m.router.(pmpRouter); len(granted) == 0 && (!fixed || !m.HasDiscoveredNAT()) {
+		for r := range m.uplink.routers(ctx) {
+			var err error
+			if granted, err = m.ask(ctx, r, listeners); len(granted) > 0 {
+				m.router, fault = r, err
+				break
+			} else if isRefusal(err) {
+				fault = err
+			}
+		}
+	}
+	var protocol string
+	if m.router != nil {
+		protocol = m.router.protocol()
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.leases.settle(protocol, granted, fault)
+	return m.leases.wait(time.Now())
 }
 
-// askRouter maps ports by NAT-PMP, or with 0 seconds gives them back.
-func (m *portMapper) askRouter(listeners []ma.Multiaddr, seconds int) map[port]grant {
-	gateway, err := defaultGateway()
+// ask returns what a router grants, and why that is not all.
+func (m *portMapper) ask(ctx context.Context, r router, listeners []ma.Multiaddr) (granted map[port]lease, fault error) {
+	ip, err := r.outsideIP(ctx)
 	if err != nil {
-		return nil
+		return nil, err
+	} else if !ip.Is4() || !ip.IsGlobalUnicast() {
+		return nil, refusal{errors.New("the router has no outside address")}
 	}
-	router := natpmp.NewClientWithTimeout(gateway, routerPatience)
-	outside, err := router.GetExternalAddress()
-	if err != nil {
-		return nil
-	}
-	granted := map[port]grant{}
+	granted = map[port]lease{}
 	for _, listener := range listeners {
 		inside, ok := portOf(listener)
-		if !ok {
+		if !ok || ctx.Err() != nil {
 			continue
 		}
-		wish := inside.number
-		if earlier, ok := m.granted[inside]; ok { // only this goroutine writes it
-			wish = earlier.number
-		}
-		if seconds == 0 {
-			wish = 0
-		}
-		if mapping, err := router.AddPortMapping(inside.protocol, inside.number, wish, seconds); err == nil {
-			granted[inside] = grant{outside.ExternalIPAddress[:], int(mapping.MappedExternalPort)}
+		m.mu.Lock()
+		wish := cmp.Or(m.leases.held[inside].outside.Port(), inside.number)
+		m.mu.Unlock()
+		asked := time.Now()
+		if number, life, err := r.forward(ctx, inside, wish); err == nil {
+			granted[inside] = lease{netip.AddrPortFrom(ip, number), life, asked.Add(life)}
+		} else {
+			fault = err
 		}
 	}
-	return granted
+	return granted, fault
 }
 
-func defaultGateway() (gateway net.IP, err error) {
-	table, err := netroute.New()
-	if err == nil {
-		// Only looked up in the routing table. No network uses it, so the default route answers.
-		_, gateway, _, err = table.Route(net.IPv4(192, 0, 2, 1))
+func (m *portMapper) release(ended context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ended), routerPatience)
+	defer cancel()
+	var releasing sync.WaitGroup
+	for inside, outside := range m.standing() {
+		releasing.Go(func() { m.router.release(ctx, inside, outside.Port()) })
 	}
-	if err == nil && gateway == nil {
-		err = errors.New("there is no gateway")
-	}
-	return gateway, err
+	releasing.Wait()
 }
 
-// PortMapped reports whether a router has answered a request to forward ports.
-func (h *Host) PortMapped() bool { return h.mapper.HasDiscoveredNAT() }
+// Mapping returns how the request to forward ports stands.
+func (h *Host) Mapping() Mapping {
+	h.mapper.mu.Lock()
+	defer h.mapper.mu.Unlock()
+	return h.mapper.leases.report(time.Now())
+}
