@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"strings"
 )
 
 // WriteFile replaces path with data, readable by its owner only.
@@ -20,10 +23,11 @@ func WriteFile(path string, data []byte) error {
 	})
 }
 
-// Replace replaces path with what fill writes, or leaves it alone if fill fails.
+// Replace replaces path with what fill writes, readable by its owner only, or leaves it alone if fill fails.
 func Replace(path string, fill func(*os.File) error) error {
-	// The file's own name may be as long as a name can be.
-	f, err := os.CreateTemp(filepath.Dir(path), fmt.Sprintf(".%.32s.*.tmp", filepath.Base(path)))
+	// The name is cut, since it may already be as long as the file system allows.
+	dir, name := filepath.Split(path)
+	f, err := createPrivate(fmt.Sprintf("%s.%s.%d.tmp", dir, strings.ToValidUTF8(name[:min(len(name), 100)], ""), rand.Uint64()))
 	if err != nil {
 		return err
 	}
@@ -59,10 +63,14 @@ func SyncDir(dir string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// Tidy deletes the temporary files that a crash has left in a directory. They are named .*.tmp.
+var temporary = regexp.MustCompile(`^\.(add|\d{10}|[0-9a-f]{64}\.tree)\.\d+\.tmp$`)
+
+// Tidy deletes the store's temporary files that a crash has left in a directory.
 func Tidy(dir string) {
 	leftovers, _ := fs.Glob(os.DirFS(dir), ".*.tmp")
 	for _, name := range leftovers {
-		_ = os.Remove(filepath.Join(dir, name))
+		if temporary.MatchString(name) {
+			_ = os.Remove(filepath.Join(dir, name))
+		}
 	}
 }
