@@ -29,6 +29,7 @@ type Group struct {
 	carriers carriers
 	audits   audits
 	names    names.Book
+	naming   naming
 }
 
 // ID returns the ID of the group's genesis event.

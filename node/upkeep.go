@@ -19,8 +19,10 @@ func (g *Group) keepRecords() {
 		if view.State() != seen && g.IsMember() {
 			if _, due := g.nextRecord(view); errors.Is(due, errNothingDue) {
 				seen = view.State()
-			} else if _, err := g.act(ctx, g.nextRecord); err != nil {
+			} else if e, err := g.act(ctx, g.nextRecord); err != nil {
 				retry = time.After(retryTime)
+			} else if e.Kind == group.Rename("").Kind {
+				g.naming.wrote()
 			}
 		}
 		select {
@@ -35,8 +37,7 @@ func (g *Group) keepRecords() {
 var errNothingDue = errors.New("nothing to record")
 
 func (g *Group) nextRecord(view *eventstore.View) (chain.Draft, error) {
-	own, name := view.State().Member(g.node.ID()), g.node.home.Settings.Name
-	if own != nil && name != "" && own.Name != name {
+	if name := g.node.home.Settings.Name; g.naming.due(view.State().Member(g.node.ID()), name) {
 		return group.Rename(name), nil
 	}
 	for _, t := range view.State().Tenures() {

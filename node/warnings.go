@@ -27,6 +27,9 @@ func (g *Group) warnings() (warnings []string) {
 	if relay, private := g.node.host.PrivacyRelay(); private && state.Member(relay) == nil {
 		warn("the privacy relay is not a member, so this node is offline there; use another, or --privacy-relay off")
 	}
+	if contest := g.naming.warning(state.Member(g.node.ID())); contest != "" {
+		warn("%s", contest)
+	}
 	if g.log.SawDamage() {
 		warn("stored events or files are damaged; run `idrelay verify --repair`")
 	}
