@@ -10,6 +10,7 @@ import (
 	"idrelay/chain"
 	"idrelay/eventstore"
 	"idrelay/node/internal/archive"
+	"idrelay/node/internal/home"
 )
 
 // Export writes the group's events as one file, and returns how many there
@@ -37,7 +38,7 @@ func (g *Group) Export(ctx context.Context, w io.Writer) (events uint64, err err
 // nothing. Holding a group's history does not make a node a member.
 func (n *Node) Import(ctx context.Context, file io.Reader) (_ *Group, events uint64, err error) {
 	// Nothing may be added until all has been verified, so the file is read twice.
-	spool, err := os.CreateTemp(n.home.Scratch(), "import")
+	spool, err := os.CreateTemp(n.home.Scratch(), home.ScratchPattern)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -85,9 +85,9 @@ func (c *cli) exportCommand() *cobra.Command {
 			c.printf("Exported %s of %s to %s.\n", count(t.Events, "event"), t.Name, path)
 		})
 	})
-	command.Long = `Write the group's events to one file, for a backup or to carry by hand.
+	command.Long = `Write the group's events to one file, to keep or to carry by hand.
 
-The file is not encrypted. It holds neither this node's key nor the files that were sent.`
+The file is not encrypted. It holds neither this node's key nor the files that were sent; "idrelay backup" saves those too.`
 	outputFlag(command, &path)
 	return command
 }

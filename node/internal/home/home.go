@@ -2,6 +2,7 @@
 package home
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/gofrs/flock"
 
@@ -20,8 +22,17 @@ import (
 
 const settingsVersion = 1
 
-// ScratchName is the name of the directory that Scratch returns.
-const ScratchName = "run"
+// The names that a node needs in its home.
+const (
+	// ScratchName is the directory that Scratch returns.
+	ScratchName = "run"
+	// StoreName is the event store's directory.
+	StoreName = "store"
+
+	keyName      = "key"
+	lockName     = "lock"
+	settingsName = "settings.json"
+)
 
 // A Home is a directory that one node has to itself.
 type Home struct {
@@ -31,7 +42,7 @@ type Home struct {
 
 	lock  *flock.Flock
 	saved []byte
-	fresh bool // the key was made by this Open
+	fresh bool // this Open made the key, and found no store
 }
 
 // Settings are what a node remembers of how it was started.
@@ -44,39 +55,60 @@ type Settings struct {
 }
 
 // Open locks a directory and loads it, making the directory and the key on first use.
+// It refuses one in which something that no node made has a name that the node needs.
 func Open(dir string) (_ *Home, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	h := &Home{Dir: dir}
+	if err := h.inspect(); err != nil {
 		return nil, err
 	}
-	h := &Home{Dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
-	if locked, err := h.lock.TryLock(); err != nil {
+	if err := h.take(); err != nil {
 		return nil, err
-	} else if !locked {
-		return nil, fmt.Errorf("a node is already running in %s; use it, stop it, or choose another --home", dir)
 	}
 	if err = h.loadSettings(); err == nil {
 		err = h.loadKey()
 	}
 	if err == nil {
-		err = errors.Join(os.RemoveAll(h.Scratch()), os.Mkdir(h.Scratch(), 0o700))
+		err = h.prepareScratch()
+	}
+	if err == nil && runtime.GOOS == "windows" { // where the mode that the store asks for means nothing
+		err = makePrivate(h.Path(StoreName))
 	}
 	if err != nil {
-		return nil, errors.Join(err, h.Close())
+		return nil, errors.Join(err, h.Discard(), h.Close())
 	}
 	return h, nil
+}
+
+// take makes the directory if there is none, and locks it.
+func (h *Home) take() error {
+	if _, err := os.Stat(h.Dir); err != nil {
+		if err := makePrivate(h.Dir); err != nil {
+			return err
+		}
+	}
+	h.lock = flock.New(h.Path(lockName))
+	locked, err := h.lock.TryLock()
+	if err == nil && !locked {
+		return fmt.Errorf("a node is already running in %s; use it, stop it, or choose another --home", h.Dir)
+	}
+	return err
+}
+
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return durable.Restrict(dir)
 }
 
 // Path returns a path inside the home.
 func (h *Home) Path(name string) string { return filepath.Join(h.Dir, name) }
 
-// Scratch returns a private directory that is emptied at each start.
-func (h *Home) Scratch() string { return h.Path(ScratchName) }
-
 func (h *Home) loadSettings() (err error) {
-	path := h.Path("settings.json")
+	path := h.Path(settingsName)
 	h.Settings = Settings{Version: settingsVersion, Ports: map[string]int{}}
 	if h.saved, err = os.ReadFile(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -98,12 +130,16 @@ func (h *Home) SaveSettings() error {
 	if text = append(text, '\n'); err != nil || string(text) == string(h.saved) {
 		return err
 	}
-	h.saved = text
-	return durable.WriteFile(h.Path("settings.json"), text)
+	path := h.Path(settingsName)
+	target, _ := filepath.EvalSymlinks(path) // a link is the user's, and stays
+	if err = durable.WriteFile(cmp.Or(target, path), text); err == nil {
+		h.saved = text
+	}
+	return err
 }
 
 func (h *Home) loadKey() error {
-	path := h.Path("key")
+	path := h.Path(keyName)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return h.makeKey(path)
@@ -111,30 +147,38 @@ func (h *Home) loadKey() error {
 	if err != nil {
 		return err
 	}
+	if h.Signer = parseKey(text); h.Signer == nil {
+		return fmt.Errorf("%s is not an Ed25519 key; restore it from a backup, or choose another --home", path)
+	}
+	// A copy or a restore may have opened it up.
+	return durable.Restrict(path)
+}
+
+func parseKey(text []byte) *chain.Signer {
 	var parsed any
 	if block, _ := pem.Decode(text); block != nil {
 		parsed, _ = x509.ParsePKCS8PrivateKey(block.Bytes)
 	}
 	key, ok := parsed.(ed25519.PrivateKey)
 	if !ok {
-		return fmt.Errorf("%s is not an Ed25519 key; restore it from a backup", path)
+		return nil
 	}
-	h.Signer = chain.NewSigner([32]byte(key.Seed()))
-	// A copy or a restore may have opened it up.
-	return os.Chmod(path, 0o600)
+	return chain.NewSigner([32]byte(key.Seed()))
 }
 
 func (h *Home) makeKey(path string) error {
-	if _, err := os.Stat(h.Path("store")); err == nil {
+	if _, err := os.Lstat(h.Path(StoreName)); err == nil {
 		return fmt.Errorf("%s has a store but no key; restore %s from a backup, or choose another --home", h.Dir, path)
 	}
-	h.Signer, h.fresh = chain.GenerateSigner(), true
+	h.Signer = chain.GenerateSigner()
 	seed := h.Signer.Seed()
 	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(seed[:]))
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	err = durable.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	h.fresh = err == nil
+	return err
 }
 
 // Discard undoes a first use that came to nothing. It leaves an older home alone.
@@ -142,7 +186,7 @@ func (h *Home) Discard() error {
 	if !h.fresh {
 		return nil
 	}
-	return errors.Join(os.RemoveAll(h.Path("store")), os.Remove(h.Path("key")))
+	return errors.Join(os.RemoveAll(h.Path(StoreName)), os.Remove(h.Path(keyName)))
 }
 
 // Close gives up the lock.

@@ -22,6 +22,14 @@ func (m *Mux) storeOps() {
 		}
 		return c.Conclude(Transfer{infoOf(g), events})
 	})
+	Handle(m, "backup", func(c *Call, _ none) error {
+		c.ignoreInput()
+		size, err := c.Node.Backup(c, c)
+		if err != nil {
+			return err
+		}
+		return c.Conclude(map[string]uint64{"bytes": size})
+	})
 	Handle(m, "import", func(c *Call, _ none) error {
 		g, events, err := c.Node.Import(c, c.Input)
 		if err != nil {
