@@ -23,8 +23,8 @@ const (
 	reserveToOpen  = 10 << 20
 )
 
-// A database is Badger, made safe against a full disk, a failed sync and use
-// after closing.
+// A database is Badger, made safe against a full disk, a failed sync, a lack
+// of open files and use after closing.
 type database struct {
 	dir       string
 	freeSpace func() (uint64, error)
@@ -32,8 +32,14 @@ type database struct {
 	// commit is a field so that tests can make a sync fail.
 	commit func(*badger.Txn) error
 
+	// committing keeps each commit apart. Badger would give one's error to all that it took with it, even those that it wrote.
+	committing sync.Mutex
+	// starved is set while Badger must be opened again, for having run out of files.
+	starved atomic.Bool
+
 	mu     sync.RWMutex
-	badger *badger.DB // nil once closed
+	badger *badger.DB // nil once closed, or while it cannot be opened again
+	closed bool
 }
 
 // A change sets a key, or deletes it if the value is nil.
@@ -49,15 +55,21 @@ func openDatabase(dir string, freeSpace func() (uint64, error)) (*database, erro
 	if err := db.room(reserveToOpen); err != nil {
 		return nil, err
 	}
-	dir = filepath.Join(dir, "badger")
-	if err := removeEmptyLogs(dir); err != nil {
+	if err := db.open(); err != nil {
 		return nil, err
 	}
-	var err error
+	return db, nil
+}
+
+func (db *database) open() error {
+	dir := filepath.Join(db.dir, "badger")
+	if err := removeEmptyLogs(dir); err != nil {
+		return err
+	}
 	// Runs stay below the value threshold, in the tree: a commit then writes to one
 	// file, and a flipped bit cannot make Badger truncate a value log.
 	// A block holds many runs, since Badger copies one that outgrows its buffer, twice.
-	db.badger, err = badger.Open(badger.DefaultOptions(dir).
+	opened, err := badger.Open(badger.DefaultOptions(dir).
 		WithSyncWrites(true).WithDetectConflicts(false).
 		WithMemTableSize(4 << 20).WithNumMemtables(2).
 		WithValueThreshold(140 << 10).WithValueLogFileSize(4 << 20).
@@ -65,9 +77,10 @@ func openDatabase(dir string, freeSpace func() (uint64, error)) (*database, erro
 		WithBaseTableSize(4 << 20).WithBlockSize(512 << 10).WithBlockCacheSize(0).WithCompression(options.None).
 		WithMetricsEnabled(false).WithLogger(nil))
 	if err != nil {
-		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
+		return fmt.Errorf("opening the store in %s: %w", dir, err)
 	}
-	return db, nil
+	db.badger = opened
+	return nil
 }
 
 // removeEmptyLogs clears what a kill leaves between creating a file and sizing
@@ -107,15 +120,35 @@ func (db *database) room(reserve uint64) error {
 	return err
 }
 
-// write commits changes atomically and syncs them.
-func (db *database) write(changes []change) error {
+// use calls f with Badger open and usable.
+func (db *database) use(f func() error) error {
+	if err := db.revive(); err != nil {
+		return err
+	}
 	db.mu.RLock()
 	defer db.mu.RUnlock()
-	if db.badger == nil {
+	switch {
+	case db.closed:
 		return ErrClosed
+	case db.starved.Load():
+		return errNoFiles
 	}
+	return f()
+}
+
+// write commits changes atomically and syncs them.
+func (db *database) write(changes []change) error {
+	return db.use(func() error { return db.writeOpen(changes) })
+}
+
+func (db *database) writeOpen(changes []change) error {
+	db.committing.Lock()
+	defer db.committing.Unlock()
 	if failure := db.failure.Load(); failure != nil {
 		return *failure
+	}
+	if db.starved.Load() || checkSpareFiles() != nil {
+		return errNoFiles
 	}
 	txn := db.badger.NewTransaction(true)
 	defer txn.Discard()
@@ -130,7 +163,10 @@ func (db *database) write(changes []change) error {
 			return err
 		}
 	}
-	if err := db.commit(txn); err != nil {
+	if err := db.commit(txn); outOfFiles(err) {
+		db.starved.Store(true)
+		return errNoFiles
+	} else if err != nil {
 		// Nobody knows now what reached the disk. Writing on could put a second
 		// event at a position that already has one.
 		err = fmt.Errorf("a write to the disk failed, so the node writes no more; check the disk and restart it: %w", err)
@@ -141,12 +177,7 @@ func (db *database) write(changes []change) error {
 }
 
 func (db *database) view(read func(*badger.Txn) error) error {
-	db.mu.RLock()
-	defer db.mu.RUnlock()
-	if db.badger == nil {
-		return ErrClosed
-	}
-	return db.badger.View(read)
+	return db.use(func() error { return db.badger.View(read) })
 }
 
 // get returns a key's value, or nil.
@@ -197,8 +228,8 @@ func (db *database) close() error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	open := db.badger
-	db.badger = nil
-	if free, err := db.freeSpace(); err == nil && free < reserveToOpen {
+	db.badger, db.closed = nil, true
+	if free, err := db.freeSpace(); open == nil || err == nil && free < reserveToOpen || checkSpareFiles() != nil {
 		// Closing writes a table. All is in Badger's log, which the next open replays.
 		return nil
 	}

@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -139,7 +140,7 @@ func (s *Store) Log(id chain.ID) (*Log, error) {
 }
 
 // Writable returns the error that an ordinary write would meet now, if any.
-func (s *Store) Writable() error { return s.db.room(reserveForActs) }
+func (s *Store) Writable() error { return cmp.Or(s.db.room(reserveForActs), checkSpareFiles()) }
 
 // Close commits the writes already queued and releases the store.
 func (s *Store) Close() error {
