@@ -3,6 +3,7 @@ package chain
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 )
 
 // A record is an event as it is stored and sent:
@@ -33,6 +34,21 @@ func Append(buf []byte, events ...*Event) []byte {
 // Parse reads a sequence of records and checks everything about them but their
 // signatures, which are for Verify. The events point into data.
 func Parse(data []byte) ([]*Event, error) { return readAll(data, (*Event).parse) }
+
+// Sift is Parse for records among which some may be of a later version. It passes over those, and counts them.
+func Sift(data []byte) (events []*Event, later int, err error) {
+	events, err = readAll(data, func(e *Event) error {
+		if !laterVersion(e.encoded) {
+			return e.parse()
+		}
+		later++
+		return nil
+	})
+	if later > 0 {
+		events = slices.DeleteFunc(events, func(e *Event) bool { return e.Version != Version })
+	}
+	return events, later, err
+}
 
 // Load is Parse without the checks, for records that have already passed them.
 func Load(data []byte) ([]*Event, error) {
