@@ -150,12 +150,14 @@ func (c *compaction) forget(l *Log, lastFile uint32) error {
 			if err != nil {
 				return err
 			}
+			var lapsed int64
 			for i, s := range slots {
 				if gone(s) {
+					lapsed = max(lapsed, s.Expires)
 					c.payloadsRemoved, c.bytesFreed, slots[i] = c.payloadsRemoved+1, c.bytesFreed+uint64(s.Size), slot{}
 				}
 			}
-			changes = append(changes, l.encodeSlots(last, slots))
+			changes = l.encodeLapsed(append(changes, l.encodeSlots(last, slots)), lapsed, last)
 		}
 		done := changes
 		if runs, changes = nil, nil; len(done) == 0 || l.store.db.room(reserveFloor) != nil {
@@ -180,7 +182,7 @@ func (c *compaction) forget(l *Log, lastFile uint32) error {
 		err = l.each(tableMissing, nil, nil, func(p Pair) (bool, error) {
 			var missing missingPayload
 			if decodeSealed(p.Value, &missing) != nil || missing.Expires <= c.now {
-				changes = append(changes, change{key: l.key(tableMissing, cursorOf(p.Key))})
+				changes = l.encodeLapsed(append(changes, change{key: l.key(tableMissing, cursorOf(p.Key))}), missing.Expires, cursorOf(p.Key))
 			}
 			return true, step()
 		})

@@ -48,6 +48,7 @@ const (
 	tableLog       = 'L' // last cursor → run
 	tableActs      = 'a' // cursor → actRecord
 	tableBranches  = 'b' // branch → branch
+	tableLapsed    = 'e' // expiry, last cursor → nothing; a run whose payloads were let go by the clock
 	tableMarks     = 'k' // Mark.Key → cursor
 	tableMissing   = 'm' // cursor → missingPayload
 	tablePositions = 'p' // branch, last seq → span

@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"cmp"
 	"os"
 	"slices"
 
@@ -70,9 +71,11 @@ func (b *batch) encodePayloads(changes []change, runs []expiringRun) (_ []change
 	slots := map[uint64][]slot{}
 	for _, r := range runs {
 		slots[r.last] = make([]slot, len(r.events))
+		var lapsed int64
 		for i, e := range r.events {
 			switch {
 			case e.Expires <= b.now.UnixMilli():
+				lapsed = max(lapsed, e.Expires)
 			case e.Body != nil:
 				place(&slots[r.last][i], e)
 			default:
@@ -80,6 +83,7 @@ func (b *batch) encodePayloads(changes []change, runs []expiringRun) (_ []change
 				changes = append(changes, l.encodeMissing(cursor, e))
 			}
 		}
+		changes = l.encodeLapsed(changes, lapsed, r.last)
 	}
 	for _, f := range b.fills {
 		if slots[f.in.cursor] == nil {
@@ -164,6 +168,9 @@ func (l *Log) readSlots(slots []slot) []byte {
 // to go on from, which is 0 at the end.
 func (l *Log) MissingPayloads(from uint64, limit int) (refs []chain.Ref, next uint64, err error) {
 	now := l.store.options.Now().UnixMilli()
+	if err := l.recall(now); err != nil {
+		return nil, 0, err
+	}
 	err = l.store.db.scan(l.key(tableMissing), number(from), func(key, value []byte) (bool, error) {
 		if len(refs) == limit {
 			next = cursorOf(key)
@@ -176,4 +183,36 @@ func (l *Log) MissingPayloads(from uint64, limit int) (refs []chain.Ref, next ui
 		return true, nil
 	})
 	return refs, next, err
+}
+
+func (l *Log) encodeLapsed(changes []change, expires int64, cursor uint64) []change {
+	if expires == 0 {
+		return changes
+	}
+	return append(changes, change{l.key(tableLapsed, uint64(expires), cursor), []byte{}})
+}
+
+// recall lists as missing the payloads that were let go by a clock that has since been put back.
+func (l *Log) recall(now int64) error {
+	return l.each(tableLapsed, nil, number(uint64(now+1)), func(p Pair) (bool, error) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		runs, err := l.View().runsFrom(cursorOf(p.Key[8:]), 0)
+		if err != nil {
+			return false, err
+		}
+		events, err := l.events(runs[0])
+		changes, lapsed := []change{{key: append(l.key(tableLapsed), p.Key...)}}, int64(0)
+		for i, e := range events {
+			if e != nil && e.Expires <= now {
+				lapsed = max(lapsed, e.Expires)
+			} else if e != nil && e.Body == nil {
+				changes = append(changes, l.encodeMissing(runs[0].firstCursor()+uint64(i), e))
+			}
+		}
+		if err = cmp.Or(err, l.store.db.room(reserveFloor)); err != nil {
+			return false, err
+		}
+		return true, l.store.db.write(l.encodeLapsed(changes, lapsed, runs[0].last))
+	})
 }

@@ -180,13 +180,37 @@ func (v *View) At(cursors ...uint64) (entries []Entry, err error) {
 				return nil, err
 			}
 		}
-		if i := cursor - r.firstCursor(); i < uint64(len(events)) && events[i] != nil {
+		if r.Unfolds != 0 || r.Shifts != nil {
+			if entries, err = v.appendIndirect(entries, r, cursor); err != nil {
+				return nil, err
+			}
+		} else if i := cursor - r.firstCursor(); i < uint64(len(events)) && events[i] != nil {
 			entry := r.entry(events[i])
 			entry.Retracted = !v.counts(spot{r.Branch, entry.Seq}, entry.ID)
 			entries = append(entries, entry)
 		}
 	}
 	return entries, nil
+}
+
+// appendIndirect adds the entry at a cursor that stands for a part of an earlier event, or for a change in whether one counts.
+func (v *View) appendIndirect(entries []Entry, r *run, cursor uint64) ([]Entry, error) {
+	offset := cursor - r.firstCursor()
+	for _, s := range r.Shifts {
+		if offset >= s.To-s.From {
+			offset -= s.To - s.From
+			continue
+		}
+		entry, err := v.entryAt(spot{s.Branch, s.From + offset})
+		if err != nil || group.IsAct(entry.Kind) != s.Acts {
+			return entries, err
+		}
+		entry.Cursor, entry.Restored = cursor, r.Restored && !entry.Retracted
+		return append(entries, entry), nil
+	}
+	entry, err := v.only(r.Unfolds)
+	entry.Cursor, entry.Parts, entry.FirstPart = r.firstCursor(), r.Count, offset
+	return append(entries, entry), err
 }
 
 func (v *View) entryAt(at spot) (Entry, error) {

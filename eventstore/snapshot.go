@@ -90,7 +90,7 @@ func (s snapshot) each(dir string, visit func(name string) error) error {
 	return err
 }
 
-var storeName = regexp.MustCompile(`^(\d{10}|[0-9a-f]{64}|\d+\.(sst|vlog|mem)|MANIFEST|KEYREGISTRY|DISCARD)$`)
+var storeName = regexp.MustCompile(`^(\d{10}|[0-9a-f]{64}|[0-9a-f]{3}\.pack|\d+\.(sst|vlog|mem)|MANIFEST|KEYREGISTRY|DISCARD)$`)
 
 // addSmall holds a file open only briefly, since on Windows that keeps compaction from replacing it.
 func (s snapshot) addSmall(name string) error {

@@ -53,9 +53,11 @@ type Store struct {
 	compacting *semaphore.Weighted
 	usage      usageCache
 
-	mu     sync.Mutex
-	logs   map[chain.ID]*Log
-	closed bool
+	mu   sync.Mutex
+	logs map[chain.ID]*Log
+	// numbers has every group on the disk, also one whose log failed to open.
+	numbers map[chain.ID]uint32
+	closed  bool
 }
 
 // Open opens the store in dir, making it if need be. The signer is the node's
@@ -90,15 +92,15 @@ func Open(dir string, signer *chain.Signer, options Options) (_ *Store, err erro
 }
 
 func (s *Store) loadLogs() error {
-	numbers := map[chain.ID]uint32{}
+	s.numbers = map[chain.ID]uint32{}
 	err := s.db.scan([]byte{tableGroups}, nil, func(key, value []byte) (bool, error) {
-		numbers[chain.ID(key)] = binary.BigEndian.Uint32(value)
+		s.numbers[chain.ID(key)] = binary.BigEndian.Uint32(value)
 		return true, nil
 	})
 	if err != nil {
 		return err
 	}
-	for id, number := range numbers {
+	for id, number := range s.numbers {
 		log, err := openLog(s, id, number)
 		if err != nil {
 			return fmt.Errorf("group %s: %w", id.Short(), err)
@@ -125,13 +127,19 @@ func (s *Store) Log(id chain.ID) (*Log, error) {
 	if log := s.logs[id]; log != nil {
 		return log, nil
 	}
-	number := uint32(len(s.logs))
+	number, known := s.numbers[id]
+	for _, taken := range s.numbers {
+		if !known {
+			number = max(number, taken+1)
+		}
+	}
 	if err := s.db.room(reserveFloor); err != nil {
 		return nil, err
 	}
 	if err := s.db.write([]change{{append([]byte{tableGroups}, id[:]...), binary.BigEndian.AppendUint32(nil, number)}}); err != nil {
 		return nil, err
 	}
+	s.numbers[id] = number
 	log, err := openLog(s, id, number)
 	if err == nil {
 		s.logs[id] = log

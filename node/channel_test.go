@@ -1,8 +1,7 @@
 package node_test
 
 import (
-	"os"
-	"path/filepath"
+	"bytes"
 	"testing"
 	"time"
 
@@ -26,7 +25,7 @@ func TestALiveChannelKeepsItsOrderWhenASourceIsItselfCatchingUp(t *testing.T) {
 		w.check(writer.g.SetChannel(w.Context(), node.Channel{Mode: node.Live}))
 		reader.stop()
 		want := writer.burst("m", 1000)
-		lacking, dir := 2, filepath.Dir(writer.blobPath(node.ID{}))
+		lacking := 2
 		// It has nothing the first two times that it is asked.
 		writer.g.Mesh().Handle("blob", func(s *relay.Stream) error {
 			for {
@@ -36,7 +35,9 @@ func TestALiveChannelKeepsItsOrderWhenASourceIsItselfCatchingUp(t *testing.T) {
 				if err := s.Receive(&request, 1<<10); err != nil {
 					return err
 				}
-				answer, _ := os.ReadFile(filepath.Join(dir, request.Hash.String()))
+				var content bytes.Buffer
+				_, _ = writer.g.Mesh().Log().Blobs.Copy(&content, request.Hash)
+				answer := content.Bytes()
 				if lacking > 0 {
 					answer, lacking = nil, lacking-1
 				}

@@ -1,13 +1,13 @@
 package node
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"time"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/eventstore/blob"
 	"idrelay/session"
 )
 
@@ -86,10 +86,11 @@ func (w *sealer) write(ctx context.Context, segment session.Sealed, now time.Tim
 		return chain.Encode(&c)
 	}}
 	if segment.Audit != nil {
-		ref, release, err := log.Blobs.Add(bytes.NewReader(segment.Audit))
+		ref, release, err := log.Blobs.Keep(segment.Audit)
 		if err != nil {
 			return err
 		}
+		w.group.audits.ledger.Charge(w.group.node.ID(), blob.Footprint(ref.Size))
 		ref.Expires = now.UnixMilli() + w.keepMs
 		draft.Blobs, w.held = segment.References(ref), append(w.held, release)
 	}

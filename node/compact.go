@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/eventstore/blob"
 	"idrelay/session"
 )
 
@@ -38,33 +39,33 @@ func (n *Node) Compact(ctx context.Context) (c Compaction, err error) {
 }
 
 func (g *Group) compactBlobs(ctx context.Context, c *Compaction) error {
-	audited := map[MemberID]uint64{}
+	audited, now := map[MemberID]uint64{}, g.node.config.Now()
 	err := g.log.Blobs.Each(func(hash ID) error {
-		removed, freed, err := g.log.Blobs.RemoveUnless(hash, func() (bool, error) { return g.needsBlob(hash, audited) })
+		removed, freed, err := g.log.Blobs.RemoveUnless(hash, func() (bool, error) { return g.needsBlob(hash, now, audited) })
 		if c.BytesFreed += freed; removed {
 			c.BlobsRemoved++
 		}
 		return errors.Join(err, context.Cause(ctx))
 	})
 	if err == nil {
-		g.audits.mu.Lock()
-		g.audits.usage = audited
-		g.audits.mu.Unlock()
+		g.audits.ledger.Recount(audited)
 	}
 	return err
 }
 
 // needsBlob asks the pool before the index, so an event that is linked meanwhile is seen in one or the other.
-func (g *Group) needsBlob(hash ID, audited map[MemberID]uint64) (needed bool, err error) {
-	now := g.node.config.Now()
+func (g *Group) needsBlob(hash ID, now time.Time, audited map[MemberID]uint64) (needed bool, err error) {
 	needed = slices.ContainsFunc(g.log.WaitingBlobs(), func(ref chain.BlobRef) bool { return ref.Hash == hash })
 	err = g.eachReference(hash[:], func(r reference) bool {
+		if expired(r.BlobRef, now) && r.entry.Kind == session.KindCheckpoint {
+			g.audits.lapse.letGo(now.UnixMilli(), 0)
+		}
 		// This node's own copy may be the only one, should its event come to count again.
 		if expired(r.BlobRef, now) || r.entry.Retracted && r.entry.Author != g.node.ID() {
 			return true
 		}
 		if needed = true; r.entry.Kind == session.KindCheckpoint {
-			audited[r.entry.Author] += max(r.Size, auditMinimum)
+			audited[r.entry.Author] += blob.Footprint(min(r.Size, session.MaxAudit))
 		}
 		return false
 	})

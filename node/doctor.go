@@ -3,6 +3,7 @@ package node
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -72,11 +73,13 @@ func checkClock(seen relay.Reachability) Check {
 func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
 	const remedy = "forward the port to this machine and give --announce HOST:PORT, or try --port-map; one member that others can dial is enough"
 	c := Check{Name: "reachability", OK: true}
-	switch fault := n.host.PrivacyFault(); {
+	switch fault, stranded := n.host.PrivacyFault(), n.stranded(); {
 	case fault != nil:
 		c.OK, c.Detail, c.Remedy = false, fault.Error(), "start the relay, or leave privacy mode with --privacy-relay off"
 	case len(status.Peers) > 0 && seen.Links == 0:
 		c.OK, c.Detail, c.Remedy = false, "no other member can be reached", "check that one is running; then "+remedy
+	case len(stranded) > 0:
+		c.OK, c.Detail, c.Remedy = false, strings.Join(stranded, "; "), strandedRemedy
 	case status.PrivacyRelay != "":
 		c.Detail = "all goes through the privacy relay"
 	case seen.Confirmed, seen.FromAfar > 0 && (seen.Public || seen.Mapped || len(n.config.Announce) > 0):

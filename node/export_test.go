@@ -15,3 +15,5 @@ func (c *Config) SetListenUDP(listen func(*net.UDPAddr) (net.PacketConn, error))
 func (c *Config) SetFreeSpace(free func() (uint64, error)) { c.freeSpace = free }
 func (n *Node) Signer() *chain.Signer                      { return n.home.Signer }
 func (g *Group) Mesh() *relay.Group                        { return g.mesh }
+
+func (c *Config) SetAuditQuota(bytes uint64) { c.auditQuota = bytes }

@@ -149,7 +149,10 @@ func (g *Group) fetch(ctx context.Context, found []reference, progress Progress)
 				return err
 			}
 		}
-		if time.Now().After(giveUp) {
+		if cause := fetcher.BrokeOff(); cause != nil && time.Now().After(giveUp) {
+			return notFound("the transfer broke off (%v), and no member that is online has the rest; "+
+				"check the connection and fetch again, which goes on from there", cause)
+		} else if time.Now().After(giveUp) {
 			return notFound("no member that is online has a sound copy of the file; try again when %q, or someone who fetched it, is",
 				g.state().Tenure(found[0].entry.Tenure).Name)
 		}

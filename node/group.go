@@ -27,7 +27,7 @@ type Group struct {
 
 	sessions sessions
 	carriers carriers
-	audits   audits
+	audits   *auditor
 	names    names.Book
 	naming   naming
 }
@@ -46,12 +46,28 @@ func (g *Group) IsMember() bool { return g.membership() == nil }
 // membership returns why this node cannot take part, if it cannot.
 func (g *Group) membership() error {
 	if reason := g.mesh.Ended(); reason != "" {
-		return fmt.Errorf("%w: it %s; a new ticket lets it back in", ErrNotMember, reason)
+		return fmt.Errorf("%w: it %s; %s", ErrNotMember, reason, g.wayBack())
 	}
 	if g.state().Member(g.node.ID()) == nil {
 		return fmt.Errorf("%w, or has not caught up yet; see `idrelay status`", ErrNotMember)
 	}
 	return nil
+}
+
+// wayBack says whether, and as what, a former member can return.
+func (g *Group) wayBack() string {
+	state := g.state()
+	founder, members := state.Tenure(g.ID()), state.Members()
+	wasFounder := founder != nil && founder.Author == g.node.ID()
+	switch orphaned := len(members) == 0 || members[0].Role == group.Member; {
+	case orphaned && wasFounder:
+		return "it was the founder, and no admin is left who could make a ticket, so only a new group can replace this one"
+	case orphaned:
+		return "no founder or admin is left who could make a ticket"
+	case wasFounder:
+		return "an admin's ticket lets it back in as an ordinary member, never again as the founder"
+	}
+	return "a new ticket lets it back in"
 }
 
 // writable waits until the node may write, or says why it may not.
@@ -75,6 +91,7 @@ func (g *Group) act(ctx context.Context, draft func(*eventstore.View) (chain.Dra
 }
 
 // Leave ends this node's stay in the group. What it wrote stays, for everyone.
+// A founder cannot be replaced, not even by itself, so it should promote an admin first.
 func (g *Group) Leave(ctx context.Context) error {
 	for {
 		if _, err := g.act(ctx, func(*eventstore.View) (chain.Draft, error) { return group.Leave(), nil }); err != nil {

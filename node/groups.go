@@ -21,14 +21,14 @@ func (n *Node) adopt(mesh *relay.Group) {
 	g := &Group{node: n, mesh: mesh, log: mesh.Log(), calls: media.NewSwitch(mesh, n.ID(), n.dropped)}
 	g.sessions.opening, g.sessions.byID = semaphore.NewWeighted(1), map[ID]*Session{}
 	g.carriers = carriers{semaphore.NewWeighted(1), map[[2]string]*Session{}}
-	g.audits.usage, g.audits.advanced = map[MemberID]uint64{}, make(chan struct{})
+	g.audits = newAuditor(g)
 	mesh.Handle(serviceSession, g.serveSession)
 	n.mu.Lock()
 	n.groups[g.ID()] = g
 	n.mu.Unlock()
 	n.spawn(g.keepRecords)
 	n.spawn(g.closeOrphans)
-	n.spawn(g.keepAudits)
+	n.spawn(g.audits.run)
 }
 
 // ensure returns a group, starting an empty one if there is none.
@@ -72,7 +72,7 @@ func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Gro
 	}
 	g, err := n.ensure(mesh.Log().ID())
 	if err == nil {
-		g.audits.await(ctx, g.Cursor())
+		g.audits.ledger.Await(ctx, g.Cursor())
 	}
 	return g, err
 }

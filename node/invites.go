@@ -47,13 +47,15 @@ func (g *Group) Invite(ctx context.Context, options InviteOptions) (Invite, erro
 	if err := g.writable(ctx); err != nil {
 		return Invite{}, err
 	}
+	invite := g.mesh.Invite
 	if options.Dial != "" && g.Status().Role != group.Member { // whom Invite refuses below
 		if err := g.mesh.Approach(ctx, options.Dial); err != nil {
 			return Invite{}, err
 		}
+		invite = g.mesh.InviteApproached
 	}
 	uses, expires := cmp.Or(options.Uses, 1), g.node.config.Now().Add(cmp.Or(options.Lifetime, 24*time.Hour))
-	id, ticket, err := g.mesh.Invite(ctx, uses, expires)
+	id, ticket, err := invite(ctx, uses, expires)
 	if err != nil {
 		return Invite{}, err
 	}

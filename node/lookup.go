@@ -17,13 +17,19 @@ func (g *Group) Appended() <-chan struct{} { return g.log.View().Replaced() }
 
 // At returns the entries at some cursors, which should ascend. One that no
 // longer counts comes as Retracted.
-func (g *Group) At(cursors ...uint64) ([]Entry, error) {
+func (g *Group) At(cursors ...uint64) (entries []Entry, err error) {
 	view := g.log.View()
 	stored, err := view.At(cursors...)
 	var maker entryMaker
-	entries := make([]Entry, len(stored))
-	for i := range stored {
-		entries[i] = maker.make(view.State(), stored[i])
+	for _, s := range stored {
+		if e := maker.make(view.State(), s); s.Parts == 0 {
+			entries = append(entries, e)
+		} else {
+			g.eachMessage(view, s, e, func(first Entry) bool {
+				entries = append(entries, first)
+				return false
+			})
+		}
 	}
 	return entries, err
 }

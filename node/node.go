@@ -59,8 +59,9 @@ type Config struct {
 	// Logger receives the node's log, which never holds a secret or a payload.
 	Logger *slog.Logger
 
-	listenUDP func(*net.UDPAddr) (net.PacketConn, error)
-	freeSpace func() (uint64, error)
+	listenUDP  func(*net.UDPAddr) (net.PacketConn, error)
+	freeSpace  func() (uint64, error)
+	auditQuota uint64
 }
 
 // A Node is one member: a key, a store and a place on the network. It can be in many groups.

@@ -51,7 +51,7 @@ type GroupStatus struct {
 	Waiting int `json:"waiting"`
 	// Forks is how many members have signed two events for one position.
 	Forks int `json:"forks"`
-	// Behind is how many events a sync under way has yet to bring.
+	// Behind is how many events a sync under way has yet to bring, and how many messages of live channels are on their way.
 	Behind uint64 `json:"behind"`
 }
 
@@ -64,6 +64,10 @@ type Peer struct {
 	Via []MemberID `json:"via"`
 	// Private says that the member is in privacy mode.
 	Private bool `json:"private,omitempty"`
+	// For a member that is offline, LastSeenMs is when this node last had a path
+	// to it, if it ever had, and Tried says for people what it has done about that.
+	LastSeenMs int64  `json:"last_seen_ms,omitempty"`
+	Tried      string `json:"tried,omitempty"`
 }
 
 func pathOf(via []MemberID, routed bool) Path {
@@ -91,11 +95,15 @@ func (n *Node) Status() Status {
 	for _, g := range n.Groups() {
 		s.Groups, s.Warnings = append(s.Groups, g.Status()), append(s.Warnings, g.warnings()...)
 		for _, p := range g.Peers() {
-			if known, ok := peers[p.ID]; !ok || p.distance() < known.distance() {
+			if known, ok := peers[p.ID]; !ok || cmp.Or(p.distance()-known.distance(), cmp.Compare(known.LastSeenMs, p.LastSeenMs)) < 0 {
 				peers[p.ID] = p
 			}
 		}
 	}
+	for _, stranded := range n.stranded() {
+		s.Warnings = append(s.Warnings, stranded+"; "+strandedRemedy)
+	}
+	s.Warnings = append(s.Warnings, n.overshared()...)
 	s.Peers = append([]Peer{}, slices.SortedFunc(maps.Values(peers), func(a, b Peer) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), a.ID.Compare(b.ID))
 	})...)
@@ -107,9 +115,10 @@ func (g *Group) Status() GroupStatus {
 	view := g.log.View()
 	state := view.State()
 	done, total := g.mesh.Progress()
+	coming, _ := g.audits.backlog(view)
 	s := GroupStatus{
 		ID: g.ID(), Name: state.Name, Members: state.Size(),
-		Events: view.Counted(), Digest: view.Digest(), Waiting: g.log.Waiting(), Behind: total - done,
+		Events: view.Counted(), Digest: view.Digest(), Waiting: g.log.Waiting(), Behind: total - done + coming,
 	}
 	if own := state.Member(g.node.ID()); own != nil && g.IsMember() {
 		s.Role = own.Role
@@ -128,7 +137,12 @@ func (g *Group) Peers() (peers []Peer) {
 	for _, m := range g.Members() {
 		if via, routed := routes[m.ID]; m.ID != g.node.ID() {
 			_, private := relays[m.ID]
-			peers = append(peers, Peer{ID: m.ID, Name: m.Name, Path: pathOf(via, routed), Via: append([]MemberID{}, via...), Private: private})
+			p := Peer{ID: m.ID, Name: m.Name, Path: pathOf(via, routed), Via: append([]MemberID{}, via...), Private: private}
+			if !routed {
+				absence := g.mesh.Absence(m.ID)
+				p.LastSeenMs, p.Tried = max(absence.Seen.UnixMilli(), 0), absence.Tried
+			}
+			peers = append(peers, p)
 		}
 	}
 	return peers

@@ -2,11 +2,16 @@ package node
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/relay"
 )
 
 func (g *Group) warnings() (warnings []string) {
@@ -20,6 +25,15 @@ func (g *Group) warnings() (warnings []string) {
 	}
 	if least := state.Value(group.MinVersion); least > chain.Version {
 		warn("it needs protocol version %d, so this node cannot write; upgrade idrelay", least)
+	} else if newer := g.mesh.Newer(); len(newer) > 0 {
+		warn("%q has events of a later protocol version, so this node misses those and all that follows from them; upgrade idrelay", g.nameOf(newer[0]))
+	}
+	for _, author := range g.audits.ledger.Crowded() {
+		warn("the live messages and audited frames of %q are at or near their quota of %s, beyond which other members drop the oldest early; "+
+			"a shorter --keep or a durable channel avoids that", g.nameOf(author), humanize.IBytes(g.audits.ledger.Quota()))
+	}
+	if absent := g.audits.ledger.Backlog().Absent; absent > 0 {
+		warn("%d messages of live channels are on no member that is online; they come when their writer, or a neighbour who has them, is", absent)
 	}
 	if members := state.Members(); len(members) > 0 && members[0].Role == group.Member {
 		warn("its founder has left and it has no admin, so nobody can invite or remove; found a new group to change that")
@@ -69,4 +83,52 @@ func overused(i *group.Invite) bool {
 		}
 	}
 	return staying > i.Uses
+}
+
+// nameOf names a member, or one that was.
+func (g *Group) nameOf(id MemberID) string {
+	if t := g.state().Member(id); t != nil {
+		return t.Name
+	}
+	if stays := g.state().TenuresOf(id); len(stays) > 0 {
+		return stays[0].Name
+	}
+	return id.String()
+}
+
+const strandedRemedy = "a bridge serves only the groups that it is in, so invite it to this one too"
+
+// stranded tells of members that are online, as another group shows, but out of reach in a group.
+func (n *Node) stranded() (warnings []string) {
+	groups, online := slices.DeleteFunc(n.Groups(), func(g *Group) bool { return !g.IsMember() }), map[MemberID]bool{}
+	for _, g := range groups {
+		for member := range g.mesh.Routes() {
+			online[member] = true
+		}
+	}
+	for _, g := range groups {
+		var names []string
+		for _, m := range g.Members() {
+			if _, routed := g.mesh.Routes()[m.ID]; !routed && online[m.ID] && g.mesh.Absence(m.ID).Settled {
+				names = append(names, strconv.Quote(m.Name))
+			}
+		}
+		if len(names) > 0 {
+			warnings = append(warnings, fmt.Sprintf("group %q: nothing reaches %s here, though another group has a path", g.Name(), strings.Join(names, ", ")))
+		}
+	}
+	return warnings
+}
+
+func (n *Node) overshared() (warnings []string) {
+	shared := map[MemberID]int{}
+	for _, g := range n.Groups() {
+		for _, m := range g.Members() {
+			if shared[m.ID]++; m.ID != n.ID() && shared[m.ID] == relay.MaxSharedGroups+1 {
+				warnings = append(warnings, fmt.Sprintf("this node shares over %d groups with %q, and only so many can link to one member; "+
+					"the others need a third member between the two, so leave some", relay.MaxSharedGroups, m.Name))
+			}
+		}
+	}
+	return warnings
 }

@@ -2,12 +2,9 @@ package relay
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	ma "github.com/multiformats/go-multiaddr"
-
-	"idrelay/relay/internal/p2p"
 )
 
 const (
@@ -20,17 +17,11 @@ const (
 // the first public member joins a group behind NATs. Its join then uses that
 // connection, which is kept up until there is a link, for an hour at most.
 func (g *Group) Approach(ctx context.Context, address string) error {
-	joiner, err := p2p.ParsePin(address)
+	joiner, _, err := g.host.dialAddress(ctx, address)
 	if err != nil {
-		return fmt.Errorf("%q is not a node's address; copy one that ends in /p2p/ID from `idrelay status` there", address)
-	}
-	if g.host.pin != nil {
-		return errPrivate
+		return err
 	}
 	addrs := []ma.Multiaddr{joiner.Addr}
-	if _, err := g.host.p2p.Dial(ctx, joiner.Key, addrs); err != nil {
-		return fmt.Errorf("that node does not answer at %s; check that it is running, and that the port is open", joiner.Addr)
-	}
 	g.host.spawn(func() {
 		ctx, cancel := context.WithTimeout(g.host.ctx, approachTime)
 		defer cancel()

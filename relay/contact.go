@@ -24,7 +24,8 @@ var bookKey = []byte("relay/book")
 
 // A contact is someone whom the group dials: a member, or someone whom a ticket named.
 type contact struct {
-	key chain.Key
+	key   chain.Key
+	added time.Time
 	// addrs come from the member's note, and proven are those that a ticket gave or a dial confirmed.
 	addrs, proven []ma.Multiaddr
 	// introduced is set from when a ticket names the contact until there is a link.
@@ -35,6 +36,11 @@ type contact struct {
 	next     time.Time
 	// missed is when a contact that has no route becomes worth an extra link. It is zero while there is one.
 	missed time.Time
+	// seen is when there last was a route. tried is when the last attempt failed, and outcome how.
+	routed      bool
+	seen, tried time.Time
+	outcome     string
+
 	// A hole punch may be under way until punchingUntil. punchAsked says that the contact began it.
 	punchingUntil time.Time
 	punchAsked    bool
@@ -47,7 +53,7 @@ type contact struct {
 
 func (g *Group) contactLocked(key chain.Key) *contact {
 	if g.contacts[key] == nil {
-		g.contacts[key] = &contact{key: key}
+		g.contacts[key] = &contact{key: key, added: time.Now()}
 	}
 	return g.contacts[key]
 }
@@ -81,7 +87,10 @@ func (c *contact) retrySoon() { c.failures, c.next, c.missed = 0, time.Time{}, t
 // noteRoute gives a missing route time to show up, as notes lag behind links.
 // Otherwise the whole group would dial each member that joins or returns.
 func (c *contact) noteRoute(routed bool, now time.Time, lag time.Duration) {
-	if routed {
+	if routed || c.routed {
+		c.seen = now
+	}
+	if c.routed = routed; routed {
 		c.missed = time.Time{}
 	} else if c.missed.IsZero() {
 		c.missed = now.Add(lag + rand.N(lag))
@@ -89,6 +98,13 @@ func (c *contact) noteRoute(routed bool, now time.Time, lag time.Duration) {
 			c.next = latest // the longer wait was for a member behind a bridge
 		}
 	}
+}
+
+func (c *contact) lastSeen() time.Time {
+	if c.routed {
+		return time.Now()
+	}
+	return c.seen
 }
 
 func (c *contact) seemsOff() bool { return !c.missed.IsZero() && c.failures >= offAfter }
@@ -100,7 +116,7 @@ func (c *contact) backOff(longest time.Duration) {
 }
 
 func (c *contact) linked(conn network.Conn) {
-	c.introduced = false
+	c.introduced, c.outcome = false, ""
 	c.punched, c.punchingUntil = time.Now().Before(c.punchingUntil), time.Time{}
 	if conn.Stat().Direction == network.DirOutbound {
 		c.prove(conn.RemoteMultiaddr())
@@ -125,6 +141,7 @@ type bookEntry struct {
 	Addrs      [][]byte  `cbor:"2,keyasint,omitempty"`
 	Proven     [][]byte  `cbor:"3,keyasint,omitempty"`
 	Introduced bool      `cbor:"4,keyasint,omitempty"`
+	SeenMs     int64     `cbor:"5,keyasint,omitempty"`
 }
 
 func (g *Group) loadBook() error {
@@ -136,6 +153,9 @@ func (g *Group) loadBook() error {
 	for _, entry := range b.Entries {
 		c := g.contactLocked(entry.Key)
 		c.addrs, c.proven, c.introduced = p2p.DecodeAddrs(entry.Addrs), p2p.DecodeAddrs(entry.Proven), entry.Introduced
+		if entry.SeenMs != 0 {
+			c.seen = time.UnixMilli(entry.SeenMs)
+		}
 	}
 	return nil
 }
@@ -145,9 +165,10 @@ func (g *Group) saveBook() error {
 	g.mu.Lock()
 	g.bookDue = false
 	for _, c := range g.contacts {
-		if len(c.addrs)+len(c.proven) > 0 {
+		if len(c.addrs)+len(c.proven) > 0 || !c.seen.IsZero() {
 			b.Entries = append(b.Entries, bookEntry{
 				c.key, p2p.EncodeAddrs(c.addrs, reach.MaxAddrs), p2p.EncodeAddrs(c.proven, reach.MaxAddrs), c.introduced,
+				max(c.lastSeen().UnixMilli(), 0),
 			})
 		}
 	}

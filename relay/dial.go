@@ -23,6 +23,8 @@ const (
 	endedBackoff   = 10 * time.Minute
 
 	bookSpacing = time.Second
+	// bookRefresh is how far out the times in the book can be after a crash.
+	bookRefresh = 15 * time.Minute
 )
 
 // tend keeps the group's links, its own note and its address book up to date.
@@ -35,10 +37,14 @@ func (g *Group) tend() {
 		case <-g.wakeTend:
 		case <-timer.C:
 		case <-g.host.ctx.Done():
+			g.refreshBook()
 			g.saveBookIfDue()
 			return
 		}
 		now := time.Now()
+		if now.Sub(nextBook) > bookRefresh {
+			g.refreshBook()
+		}
 		g.mu.Lock()
 		online := scale(len(g.routesLocked()))
 		wake, pruning := g.dialLocked(now, online), g.pruneLocked()
@@ -69,6 +75,15 @@ func (g *Group) tend() {
 	}
 }
 
+// refreshBook makes the book due if it would say that someone has just been seen.
+func (g *Group) refreshBook() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, c := range g.contacts {
+		g.bookDue = g.bookDue || c.routed
+	}
+}
+
 func (g *Group) saveBookIfDue() (due bool) {
 	g.mu.Lock()
 	due = g.bookDue
@@ -96,6 +111,7 @@ func (g *Group) dialLocked(now time.Time, online scale) (wake time.Time) {
 	var due []*contact
 	for _, c := range g.contacts {
 		_, routed := routes[c.key]
+		g.bookDue = g.bookDue || routed != c.routed
 		c.noteRoute(routed, now, online.noteLag())
 		switch {
 		case c.trying:
@@ -139,6 +155,9 @@ func (g *Group) attempt(c *contact) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c.trying = false
+	if err != nil && !errors.Is(err, errBusy) {
+		c.tried, c.outcome = time.Now(), outcomeOf(err, c.addresses())
+	}
 	g.wakeTend.ring()
 	switch _, routed := g.routesLocked()[c.key]; {
 	case err == nil:
@@ -159,7 +178,7 @@ func (g *Group) reach(c *contact) error {
 	g.mu.Unlock()
 	conn, err := g.connect(ctx, c, addrs)
 	if err != nil {
-		return err
+		return dialFailure{err}
 	}
 	mutual := func() bool { return g.counts(c.key) && g.counts(g.host.self) }
 	if mutual() {

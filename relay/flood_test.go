@@ -32,7 +32,7 @@ func TestAFloodingMemberStarvesNobodyAndCanBeRemoved(t *testing.T) {
 	flooder, near, far := leaves[0], leaves[1], leaves[2]
 	conn, tenure := flooder.h.p2p.Conn(bridge.key()), flooder.state().Member(flooder.key()).ID
 	for range 2 * bridge.syncs.each {
-		s, err := flooder.h.open(t.Context(), conn, preface{flooder.tag, serviceSync})
+		s, err := flooder.h.open(t.Context(), conn, preface{Tag: flooder.tag, Service: serviceSync})
 		check(t, err)
 		defer func() { _ = s.Close() }()
 	}
@@ -66,7 +66,7 @@ func TestACrowdOfOutsidersStarvesNobody(t *testing.T) {
 		check(t, err)
 		crowd.Go(func() {
 			for range 64 { // each begins a long proof, and never ends it
-				if s, err := outsider.h.open(t.Context(), conn, preface{bridge.tag, serviceMeet}); err == nil {
+				if s, err := outsider.h.open(t.Context(), conn, preface{Tag: bridge.tag, Service: serviceMeet}); err == nil {
 					_, _ = s.Write(append([]byte{0, 7, 0, 0}, make([]byte, 100_000)...))
 					t.Cleanup(func() { _ = s.Close() })
 				}

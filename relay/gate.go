@@ -30,6 +30,10 @@ func (g *Group) gate(from chain.Key, data []byte, digest chain.ID) (forward []by
 		g.host.punish(from, err)
 		return nil
 	}
+	if env.Partial {
+		g.host.config.Dropped("later_version")
+		g.pullFrom(from)
+	}
 	known := func(ref chain.Ref) bool { return g.accepted.Contains(ref.ID) || view.Has(ref) }
 	if !slices.ContainsFunc(env.Events, func(e *chain.Event) bool { return !known(e.Ref()) }) {
 		g.host.config.Dropped("gossip_duplicate")
@@ -62,6 +66,7 @@ func (g *Group) gate(from chain.Key, data []byte, digest chain.ID) (forward []by
 		g.pullFrom(from)
 	}
 	switch {
+	case env.Partial: // only what has been verified is forwarded
 	case !current:
 		g.host.config.Dropped("author_not_a_member")
 	case env.Trail.Names(g.host.self) || uint64(env.Trail.Len()) >= state.Value(group.MaxHops):

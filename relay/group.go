@@ -32,7 +32,7 @@ type Group struct {
 
 	accepted                                                          *simplelru.LRU[chain.ID, struct{}] // the gate's alone
 	lastGossip                                                        atomic.Int64                       // as time since started
-	unsent                                                            atomic.Bool                        // own events that no neighbour is known to have
+	written, handedOver                                               atomic.Uint64                      // cursors: of the last own event, and of the last view that a neighbour shared
 	released                                                          atomic.Bool                        // the first write need not be held
 	admitting                                                         *semaphore.Weighted
 	syncs, transfers, served, splices, splicesByOrigin, splicesOnward quota
@@ -94,7 +94,7 @@ func (g *Group) counts(peer chain.Key) bool { return g.state().Member(peer) != n
 
 // Broadcast gossips events of one author. The log's own writes go out by themselves.
 func (g *Group) Broadcast(events []*chain.Event) {
-	g.unsent.Store(true)
+	raise(&g.written, g.log.View().Cursor())
 	for _, data := range envelope.Pack(events) {
 		if g.topic.Publish(g.host.ctx, data) != nil {
 			g.host.config.Dropped("gossip_stopped")
@@ -107,6 +107,12 @@ func (g *Group) Changed() <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.changed
+}
+
+func (g *Group) announce() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.announceLocked()
 }
 
 func (g *Group) announceLocked() {
@@ -181,7 +187,7 @@ func (g *Group) enforce(before, now *group.State) {
 // HandOver waits until a neighbour has all that this node has written, if there
 // is a neighbour, or until ctx ends.
 func (g *Group) HandOver(ctx context.Context) {
-	for g.unsent.Load() {
+	for written := g.written.Load(); g.handedOver.Load() < written; {
 		linked := false
 		g.eachLink(func(l *link) {
 			linked = true

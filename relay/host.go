@@ -203,7 +203,14 @@ func (h *Host) Groups() []*Group {
 
 // knows reports whether a peer is a member of any of the host's groups.
 func (h *Host) knows(peer chain.Key) bool {
-	return slices.ContainsFunc(h.Groups(), func(g *Group) bool { return g.counts(peer) })
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, g := range h.groups {
+		if g.counts(peer) {
+			return true
+		}
+	}
+	return false
 }
 
 // Addrs returns the host's multiaddrs, each ending in its ID.

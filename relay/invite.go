@@ -16,19 +16,28 @@ import (
 
 // Invite writes an invite and returns its ID and its ticket.
 func (g *Group) Invite(ctx context.Context, uses int, expires time.Time) (id chain.ID, text string, err error) {
+	return g.invite(ctx, uses, expires, false)
+}
+
+// InviteApproached is Invite for a joiner that this node has approached. The ticket names this node even if it has no address.
+func (g *Group) InviteApproached(ctx context.Context, uses int, expires time.Time) (id chain.ID, text string, err error) {
+	return g.invite(ctx, uses, expires, true)
+}
+
+func (g *Group) invite(ctx context.Context, uses int, expires time.Time, approached bool) (id chain.ID, text string, err error) {
 	secret := chain.GenerateSigner()
 	draft, err := g.state().OpenInvite(g.host.self, secret.Key(), uses, expires)
 	if err != nil {
 		return id, "", err
 	}
-	contacts := g.ticketContacts()
+	contacts := g.ticketContacts(approached)
 	if pin := g.host.pin; pin != nil {
 		if contacts = g.host.pinnedContacts(); !g.counts(pin.Key) {
 			return id, "", errRelayAbsent
 		}
 	}
 	if len(contacts) == 0 {
-		return id, "", errors.New("no member has an address that a joiner could dial; run one with --listen")
+		return id, "", errors.New("no member has an address that a joiner could dial; run one with --listen, or have this node dial the joiner, with `idrelay invite --dial`")
 	}
 	e, err := g.log.Commit(ctx, draft)
 	if err != nil {
@@ -44,7 +53,7 @@ func (g *Group) Invite(ctx context.Context, uses int, expires time.Time) (id cha
 
 // ticketContacts picks the members whom a joiner is likeliest to reach: those
 // online, with a public address, that bridge for many. This node is always among them if it listens.
-func (g *Group) ticketContacts() (contacts []ticket.Contact) {
+func (g *Group) ticketContacts(approached bool) (contacts []ticket.Contact) {
 	type candidate struct {
 		key           chain.Key
 		addrs         []ma.Multiaddr
@@ -68,7 +77,7 @@ func (g *Group) ticketContacts() (contacts []ticket.Contact) {
 			cmp.Compare(b.links, a.links), a.key.Compare(b.key))
 	}
 	slices.SortFunc(all, byPromise)
-	if all = all[:min(len(all), ticket.MaxContacts-1)]; len(self.addrs) > 0 {
+	if all = all[:min(len(all), ticket.MaxContacts-1)]; len(self.addrs) > 0 || approached {
 		all = append(all, self)
 		slices.SortFunc(all, byPromise)
 	}

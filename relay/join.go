@@ -105,7 +105,7 @@ func (h *Host) knockPatiently(ctx context.Context, c ticket.Contact, t *ticket.T
 			return chain.ID{}, errNoAnswer
 		}
 		tenure, err := h.knock(ctx, conn, t, name)
-		closeIfSilent(conn, err)
+		h.closeIfSilent(conn, err)
 		if err == nil || errors.Is(err, ErrRefused) || round == knockRounds || !pause(ctx, knockSpacing) {
 			return tenure, err
 		}
@@ -113,7 +113,7 @@ func (h *Host) knockPatiently(ctx context.Context, c ticket.Contact, t *ticket.T
 }
 
 func (h *Host) knock(ctx context.Context, conn network.Conn, t *ticket.Ticket, name string) (chain.ID, error) {
-	s, err := h.open(ctx, conn, preface{tagOf(t.Group), serviceJoin})
+	s, err := h.open(ctx, conn, preface{Tag: tagOf(t.Group), Service: serviceJoin})
 	if err != nil {
 		return chain.ID{}, err
 	}

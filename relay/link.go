@@ -3,7 +3,6 @@ package relay
 import (
 	"context"
 	"errors"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +10,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/feature"
+	"idrelay/relay/internal/line"
 	"idrelay/relay/internal/reach"
 	"idrelay/relay/internal/wire"
 )
@@ -32,12 +33,16 @@ type link struct {
 	conn    network.Conn
 	control *Stream
 	since   time.Time
-	ctx     context.Context
-	end     context.CancelFunc
+	// features are the peer's.
+	features feature.Set
+	ctx      context.Context
+	end      context.CancelFunc
 	// streams counts what else uses the link, which then is not pruned.
 	streams atomic.Int32
 	// skew is how far the peer's clock is ahead. It is only ever shown.
 	skew atomic.Int64
+	// newer says that the peer has served events of a later version, and the digests have differed since.
+	newer atomic.Bool
 
 	wakeWriter, wakePuller bell
 
@@ -74,9 +79,9 @@ func (l *link) queue(set func()) {
 func (l *link) dismiss() { l.queue(func() { l.dismissed = true }) }
 
 // runLink carries a link until it fails. installed is called once it is in use.
-func (g *Group) runLink(control, gossip *Stream, installed func()) {
+func (g *Group) runLink(control, gossip *Stream, features feature.Set, installed func()) {
 	l := &link{
-		group: g, peer: control.Peer, conn: control.conn, control: control, since: time.Now(),
+		group: g, peer: control.Peer, conn: control.conn, control: control, since: time.Now(), features: features,
 		wakeWriter: newBell(), wakePuller: newBell(), digestDue: true, notesDue: map[chain.Key]bool{},
 	}
 	l.ctx, l.end = context.WithCancel(g.host.ctx)
@@ -84,6 +89,7 @@ func (g *Group) runLink(control, gossip *Stream, installed func()) {
 	control.until(l.ctx)
 	gossip.until(l.ctx)
 	control.SetIdleTimeout(silence)
+	control.timed.Patient = true
 	gossip.SetIdleTimeout(0)
 	gossip.permitted = func() bool { return g.counts(l.peer) }
 
@@ -120,12 +126,13 @@ func (l *link) fail(err error) {
 		l.group.host.punish(l.peer, err)
 	}
 	l.end()
-	closeIfSilent(l.conn, err)
+	l.group.host.closeIfSilent(l.conn, err)
 }
 
 // closeIfSilent closes a connection on which something timed out, or the next attempt would use it again.
-func closeIfSilent(conn network.Conn, err error) {
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+// It spares one that other streams still hear from.
+func (h *Host) closeIfSilent(conn network.Conn, err error) {
+	if line.TimedOut(err) && h.p2p.Shared(conn).Quiet(handshakeTime-time.Second) {
 		_ = conn.Close()
 	}
 }
@@ -149,7 +156,7 @@ func (g *Group) install(l *link) {
 	})
 	g.noteDue, g.bookDue = true, true
 	g.topologyChangedLocked()
-	g.logger.Info("linked", "peer", l.peer)
+	g.logger.Info("linked", "peer", l.peer, "features", uint64(l.features))
 }
 
 func (g *Group) uninstall(l *link) {

@@ -68,7 +68,7 @@ func (g *Group) standing(key chain.Key) []byte { return chain.Append(nil, g.stat
 
 // meet introduces this node to a peer that it has dialled, and pulls from it.
 func (g *Group) meet(ctx context.Context, conn network.Conn) error {
-	s, err := g.host.open(ctx, conn, preface{g.tag, serviceMeet})
+	s, err := g.host.open(ctx, conn, preface{Tag: g.tag, Service: serviceMeet})
 	if err != nil {
 		return err
 	}
@@ -209,5 +209,8 @@ func (g *Group) pullFromGuest(ctx context.Context, conn network.Conn, peer chain
 		defer g.mu.Unlock()
 		visitor.pulling, visitor.pulled = false, time.Now()
 	}()
-	return g.pull(ctx, conn)
+	if err := g.pull(ctx, conn); !errors.Is(err, errNewer) {
+		return err
+	}
+	return nil // what could be read may be enough for a link
 }

@@ -37,12 +37,16 @@ func (g *Group) Handle(service string, handler Handler) {
 // Dial opens a stream to a member's service: directly if there is a link, and
 // otherwise through bridges, trying other routes if one fails. The stream is
 // private to the two ends either way, and is aborted when ctx ends.
-func (g *Group) Dial(ctx context.Context, member chain.Key, service string) (s *Stream, err error) {
+func (g *Group) Dial(ctx context.Context, member chain.Key, service string) (*Stream, error) {
+	return g.dial(ctx, member, preface{Tag: g.tag, Service: service})
+}
+
+func (g *Group) dial(ctx context.Context, member chain.Key, first preface) (s *Stream, err error) {
 	if !g.counts(member) || !g.counts(g.host.self) {
 		return nil, errNotServed
 	}
 	if member == g.host.self {
-		return g.dialSelf(ctx, service)
+		return g.dialSelf(ctx, first.Service)
 	}
 	var tried [][]chain.Key
 	for err = errNoRoute; len(tried) < routeAttempts && ctx.Err() == nil; {
@@ -51,9 +55,9 @@ func (g *Group) Dial(ctx context.Context, member chain.Key, service string) (s *
 			break
 		}
 		if len(via) == 0 {
-			s, err = g.openOnLink(ctx, member, service)
+			s, err = g.openOnLink(ctx, member, first)
 		} else {
-			s, err = g.openThrough(ctx, via, member, service)
+			s, err = g.openThrough(ctx, via, member, first)
 		}
 		if err == nil {
 			s.SetIdleTimeout(0)
@@ -66,14 +70,14 @@ func (g *Group) Dial(ctx context.Context, member chain.Key, service string) (s *
 }
 
 // openOnLink opens a stream to a neighbour, which ends with the link.
-func (g *Group) openOnLink(ctx context.Context, neighbour chain.Key, service string) (*Stream, error) {
+func (g *Group) openOnLink(ctx context.Context, neighbour chain.Key, first preface) (*Stream, error) {
 	g.mu.Lock()
 	l := g.links[neighbour]
 	g.mu.Unlock()
 	if l == nil {
 		return nil, errNoRoute
 	}
-	s, err := g.host.open(ctx, l.conn, preface{g.tag, service})
+	s, err := g.host.open(ctx, l.conn, first)
 	if err == nil {
 		g.bind(s, neighbour)
 	}
@@ -136,13 +140,13 @@ func (l loop) Reset() error      { return l.Close() }
 func (g *Group) dialSelf(ctx context.Context, service string) (*Stream, error) {
 	near, far := net.Pipe()
 	served := g.host.spawn(func() {
-		s := newStream(g.host.ctx, nil, loop{far}, far, g.host.self)
+		s := g.host.newStream(g.host.ctx, nil, loop{far}, g.host.self)
 		_, _ = g.serveMember(s, service), s.Close()
 	})
 	if !served {
 		return nil, g.host.ctx.Err()
 	}
-	return newStream(ctx, nil, loop{near}, near, g.host.self), nil
+	return g.host.newStream(ctx, nil, loop{near}, g.host.self), nil
 }
 
 // A suspicion counts the recent streams that failed while crossing a bridge.

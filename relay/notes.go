@@ -10,6 +10,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/reach"
 )
@@ -23,7 +24,7 @@ func (g *Group) publishNote() {
 	g.serial = max(g.serial+1, uint64(max(g.host.config.Now().UnixMilli(), 0)))
 	note := &reach.Note{
 		Serial: g.serial, Addrs: p2p.EncodeAddrs(addrs, reach.MaxAddrs),
-		Neighbours: slices.Collect(maps.Keys(g.links)), Offers: g.offersLocked(circuits),
+		Neighbours: slices.Collect(maps.Keys(g.links)), Offers: g.offersLocked(circuits), Features: feature.Own,
 	}
 	note.Neighbours = note.Neighbours[:min(len(note.Neighbours), reach.MaxNeighbours)]
 	note.Sign(g.host.config.Signer, g.log.ID())
@@ -162,4 +163,17 @@ func (g *Group) Links() (pairs [][2]chain.Key) {
 		}
 	}
 	return pairs
+}
+
+// featuresOf returns what a member has said that it can do: on its link, or else in its note.
+func (g *Group) featuresOf(member chain.Key) feature.Set {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if l := g.links[member]; l != nil {
+		return l.features
+	}
+	if note := g.notes[member]; note != nil {
+		return note.Features
+	}
+	return 0
 }

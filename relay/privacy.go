@@ -66,11 +66,11 @@ func (h *Host) dial(ctx context.Context, tag chain.ID, peer chain.Key, addrs []m
 func (h *Host) askConsent(ctx context.Context, tag chain.ID) (conn network.Conn, answer consent, err error) {
 	var s *Stream
 	if conn, err = h.p2p.Dial(ctx, h.pin.Key, []ma.Multiaddr{h.pin.Addr}); err == nil {
-		s, err = h.open(ctx, conn, preface{tag, servicePrivacy})
+		s, err = h.open(ctx, conn, preface{Tag: tag, Service: servicePrivacy})
 	}
 	if err == nil {
 		err = s.Receive(&answer, maxPreface)
-		closeIfSilent(conn, err)
+		h.closeIfSilent(conn, err)
 		_ = s.Close()
 	}
 	switch {

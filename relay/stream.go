@@ -12,6 +12,8 @@ import (
 	"github.com/multiformats/go-multistream"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/feature"
+	"idrelay/relay/internal/line"
 	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/wire"
 )
@@ -38,6 +40,10 @@ const (
 type preface struct {
 	Tag     chain.ID `cbor:"1,keyasint"`
 	Service string   `cbor:"2,keyasint"`
+	// Features are the opener's, on a link.
+	Features feature.Set `cbor:"3,keyasint,omitempty"`
+	// Paced says that the opener of a sync or a transfer will grant what it takes.
+	Paced bool `cbor:"4,keyasint,omitempty"`
 }
 
 var errNotServed = errors.New("the peer is no longer a member")
@@ -51,14 +57,16 @@ type Stream struct {
 	// Via holds the bridges that the stream crosses, nearest first.
 	Via []chain.Key
 
-	conn network.Conn // nil for a stream from a node to itself
-	raw  carrier
-	pipe io.ReadWriter // raw, or what is layered on it
+	conn  network.Conn // nil for a stream from a node to itself
+	raw   carrier
+	timed line.Timed
+	pipe  io.ReadWriter // timed, or what is layered on it
+	// preface is what a stream that is being served began with.
+	preface preface
 	// permitted is asked before each write, so that a removal takes effect at once.
-	permitted           func() bool
-	readIdle, writeIdle time.Duration
-	cleanup             []func()
-	closing             sync.Once
+	permitted func() bool
+	cleanup   []func()
+	closing   sync.Once
 }
 
 // A carrier is the stream to the next node.
@@ -71,11 +79,29 @@ type carrier interface {
 	Reset() error
 }
 
-func newStream(ctx context.Context, conn network.Conn, raw carrier, pipe io.ReadWriter, peer chain.Key) *Stream {
-	s := &Stream{Peer: peer, conn: conn, raw: raw, pipe: pipe}
-	s.Stream = s
+func (h *Host) newStream(ctx context.Context, conn network.Conn, raw carrier, peer chain.Key) *Stream {
+	s := &Stream{Peer: peer, conn: conn, raw: raw, timed: line.Timed{Carrier: raw, Line: new(line.Line)}}
+	if conn != nil {
+		s.timed.Line = &h.p2p.Shared(conn).Line
+	}
+	s.Stream, s.pipe = s, &s.timed
 	s.until(ctx)
 	return s
+}
+
+// receiveBulk and sendBulk ready the two ends of a sync or a transfer.
+func (s *Stream) receiveBulk(idle time.Duration, paced bool) {
+	s.SetIdleTimeout(idle)
+	if s.timed.Patient = true; paced {
+		s.pipe = line.NewReceiver(s.pipe)
+	}
+}
+
+func (s *Stream) sendBulk() {
+	s.SetIdleTimeout(syncIdle)
+	if s.timed.Patient = true; s.preface.Paced {
+		s.pipe = line.NewSender(s.pipe)
+	}
 }
 
 // until aborts the stream when ctx ends. It is for the stream's owner, before any use.
@@ -87,29 +113,21 @@ func (s *Stream) until(ctx context.Context) {
 // SetIdleTimeout makes each later read or write fail if it makes no progress for
 // d, or never if d is 0. No read or write may be under way.
 func (s *Stream) SetIdleTimeout(d time.Duration) {
-	s.readIdle, s.writeIdle = d, d
+	s.timed.ReadIdle, s.timed.WriteIdle = d, d
 	_ = s.raw.SetDeadline(time.Time{})
 }
 
 // SetWriteTimeout is SetIdleTimeout for a stream whose reads may wait for ever.
 func (s *Stream) SetWriteTimeout(d time.Duration) {
 	s.SetIdleTimeout(0)
-	s.writeIdle = d
+	s.timed.WriteIdle = d
 }
 
-func (s *Stream) Read(p []byte) (int, error) {
-	if s.readIdle > 0 {
-		_ = s.raw.SetReadDeadline(time.Now().Add(s.readIdle))
-	}
-	return s.pipe.Read(p)
-}
+func (s *Stream) Read(p []byte) (int, error) { return s.pipe.Read(p) }
 
 func (s *Stream) Write(p []byte) (int, error) {
 	if s.permitted != nil && !s.permitted() {
 		return 0, errNotServed
-	}
-	if s.writeIdle > 0 {
-		_ = s.raw.SetWriteDeadline(time.Now().Add(s.writeIdle))
 	}
 	return s.pipe.Write(p)
 }
@@ -137,7 +155,11 @@ func (h *Host) open(ctx context.Context, conn network.Conn, first preface) (*Str
 		return nil, err
 	}
 	peer, _ := chain.KeyOf(conn.RemotePeer())
-	s := newStream(ctx, conn, raw, multistream.NewMSSelect(raw, protocolID), peer)
+	s := h.newStream(ctx, conn, raw, peer)
+	s.pipe = multistream.NewMSSelect(struct {
+		io.ReadWriter
+		io.Closer
+	}{s.pipe, raw}, protocolID)
 	s.cleanup = append(s.cleanup, h.p2p.Hold(conn))
 	s.SetIdleTimeout(handshakeTime)
 	if err = raw.SetProtocol(protocolID); err == nil {
@@ -156,7 +178,7 @@ func (h *Host) handleStream(raw network.Stream) {
 		return
 	}
 	defer h.tasks.Done()
-	s := newStream(h.ctx, raw.Conn(), raw, raw, peer)
+	s := h.newStream(h.ctx, raw.Conn(), raw, peer)
 	defer func() { _ = s.Close() }()
 	if !h.knows(peer) {
 		release, ok := h.strangersByAddress.take(p2p.Subnet(raw.Conn()))
@@ -189,6 +211,7 @@ func (h *Host) handleStream(raw network.Stream) {
 
 func (h *Host) dispatch(s *Stream, first preface) error {
 	g := h.tagged(first.Tag)
+	s.preface = first
 	switch {
 	case first.Service == servicePrivacy:
 		return h.serveConsent(g, s)

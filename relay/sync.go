@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -27,6 +28,8 @@ const (
 	leastPace = 64
 )
 
+var errNewer = errors.New("the peer has events of a later protocol version")
+
 // A pull is one in progress.
 type pull struct {
 	tips     []chain.Ref
@@ -42,7 +45,7 @@ func (g *Group) serveSync(s *Stream) error {
 	}
 	defer release()
 	defer g.host.p2p.Hold(s.conn)()
-	s.SetIdleTimeout(syncIdle)
+	s.sendBulk()
 	s.permitted = func() bool { return g.mayPull(s.Peer) }
 	return rangesync.Serve(&s.Framer, g.log)
 }
@@ -50,16 +53,33 @@ func (g *Group) serveSync(s *Stream) error {
 // compare takes a neighbour's digest.
 func (l *link) compare(digest chain.ID) {
 	g := l.group
-	unsent := g.unsent.Swap(false)
-	if digest == g.log.View().Digest() {
+	if view := g.log.View(); digest == view.Digest() {
+		raise(&g.handedOver, view.Cursor())
+		l.newer.Store(false)
 		g.markSynced()
 		if refs, _, _ := g.log.MissingPayloads(0, 1); len(refs) == 0 && len(g.log.Missing(nil, 1)) == 0 {
 			return
 		}
-	} else if unsent {
-		g.unsent.Store(true)
 	}
 	l.wakePuller.ring()
+}
+
+func raise(level *atomic.Uint64, to uint64) {
+	for old := level.Load(); old < to && !level.CompareAndSwap(old, to); {
+		old = level.Load()
+	}
+}
+
+// Newer returns the neighbours that hold events of a later protocol version than this node reads.
+// That is their word alone, since such events cannot be verified here.
+func (g *Group) Newer() (neighbours []chain.Key) {
+	g.eachLink(func(l *link) {
+		if l.newer.Load() {
+			neighbours = append(neighbours, l.peer)
+		}
+	})
+	slices.SortFunc(neighbours, chain.Key.Compare)
+	return neighbours
 }
 
 func (g *Group) pullFrom(peer chain.Key) {
@@ -78,7 +98,12 @@ func (l *link) pull() error {
 			return nil
 		}
 		wait := pullSpacing
-		if err := l.group.pull(l.ctx, l.conn); err != nil && l.ctx.Err() == nil {
+		if err := l.group.pull(l.ctx, l.conn); errors.Is(err, errNewer) {
+			if wait = slowDigest; !l.newer.Swap(true) { // each pull would bring the same unreadable events
+				l.group.logger.Warn("a member has events of a later protocol version; upgrade idrelay", "peer", l.peer)
+				l.group.announce()
+			}
+		} else if err != nil && l.ctx.Err() == nil {
 			l.group.logger.Debug("sync failed", "peer", l.peer, "error", err)
 			if wait = pullRetry; errors.Is(err, rangesync.ErrQuota) {
 				wait = slowDigest
@@ -94,11 +119,11 @@ func (g *Group) puller(conn network.Conn) *rangesync.Puller {
 	return &rangesync.Puller{
 		Log: g.log, Peer: peer, Stranger: !g.counts(peer),
 		Open: func(ctx context.Context) (*wire.Framer, error) {
-			s, err := g.host.open(ctx, conn, preface{g.tag, serviceSync})
+			s, err := g.host.open(ctx, conn, preface{Tag: g.tag, Service: serviceSync, Paced: true})
 			if err != nil {
 				return nil, err
 			}
-			s.SetIdleTimeout(syncIdle)
+			s.receiveBulk(syncIdle, true) // a server that does not pace reads nothing after the request
 			context.AfterFunc(ctx, func() { _ = s.Close() })
 			return &s.Framer, nil
 		},
@@ -127,6 +152,9 @@ func (g *Group) pull(ctx context.Context, conn network.Conn) (err error) {
 	if err = puller.Pull(ctx, tips); err == nil && !puller.Stranger {
 		g.markSynced()
 		err = puller.Payloads(ctx)
+	}
+	if puller.Unreadable > 0 {
+		return errors.Join(err, errNewer)
 	}
 	return err
 }

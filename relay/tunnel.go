@@ -38,8 +38,8 @@ func (g *Group) position(p path, from chain.Key) (int, error) {
 	return at, nil
 }
 
-func (g *Group) openThrough(ctx context.Context, via []chain.Key, member chain.Key, service string) (*Stream, error) {
-	s, err := g.openOnLink(ctx, via[0], serviceSplice)
+func (g *Group) openThrough(ctx context.Context, via []chain.Key, member chain.Key, first preface) (*Stream, error) {
+	s, err := g.openOnLink(ctx, via[0], preface{Tag: g.tag, Service: serviceSplice})
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (g *Group) openThrough(ctx context.Context, via []chain.Key, member chain.K
 		err = g.secure(ctx, s, member, true)
 	}
 	if err == nil {
-		err = s.Send(preface{g.tag, service})
+		err = s.Send(first)
 	}
 	if err != nil {
 		s.Abort()
@@ -85,6 +85,7 @@ func (g *Group) serveSplice(s *Stream) error {
 	if err != nil {
 		return err
 	}
+	s.preface = inner
 	return g.serveMember(s, inner.Service)
 }
 

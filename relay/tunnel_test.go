@@ -95,12 +95,12 @@ func TestABridgeCannotPoseAsEitherEnd(t *testing.T) {
 		t.Error("the impostor was served")
 		return nil
 	})
-	s, err := bridge.openOnLink(t.Context(), leaves[1].key(), serviceSplice)
+	s, err := bridge.openOnLink(t.Context(), leaves[1].key(), preface{Tag: bridge.tag, Service: serviceSplice})
 	check(t, err)
 	defer func() { _ = s.Close() }()
 	check(t, s.Send(path{[]chain.Key{leaves[0].key(), bridge.key(), leaves[1].key()}}))
 	if err = bridge.secure(t.Context(), s, leaves[1].key(), true); err == nil {
-		_ = s.Send(preface{bridge.tag, "echo"})
+		_ = s.Send(preface{Tag: bridge.tag, Service: "echo"})
 		_, err = s.ReadMessage(nil, 0)
 	}
 	if err == nil {

@@ -20,15 +20,24 @@ func (c *cli) groupCommand() *cobra.Command {
 			func(w io.Writer, g control.GroupInfo) { fprintf(w, "%s\t%s\n", g.Name, g.ID) })
 	})
 	leave := c.command("leave", "Leave the group; what you wrote stays", func(ctx context.Context, _ []string) error {
-		return show(ctx, c, "group/leave", nil, nil, func(g control.GroupInfo) {
+		return show(ctx, c, "group/leave", nil, nil, func(g departure) {
 			c.printf("Left %s. Its history is still here: `idrelay log --group %s`.\n", g.Name, g.ID.Short())
+			if g.Warning != "" {
+				c.printf("Warning: %s.\n", g.Warning)
+			}
 		})
 	})
 	leave.Long = `Leave the group. What you wrote stays, and only a new ticket lets you back in.
 
-A founder should promote an admin first: nobody else can promote, and only admins can invite.`
+A founder who leaves is never the founder again, and nobody takes its place. It should promote
+an admin first: nobody else can promote, and only admins can invite.`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, "group/settings", nil, nil, c.printSettings)
 	})
 	return family("group", "Create, list, leave and configure groups", create, list, leave, settings, c.setCommand())
+}
+
+type departure struct {
+	control.GroupInfo
+	Warning string
 }

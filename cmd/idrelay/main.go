@@ -96,7 +96,7 @@ To see it work first:               idrelay demo`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	section("The node", c.runCommand(), c.statusCommand(), c.pingCommand(), c.doctorCommand(), c.demoCommand(), c.versionCommand())
+	section("The node", c.runCommand(), c.statusCommand(), c.pingCommand(), c.connectCommand(), c.doctorCommand(), c.demoCommand(), c.versionCommand())
 	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
 	section("Messages", c.sendCommand(), c.logCommand(), c.fetchCommand(), c.traceCommand(), c.channelCommand())
 	section("Live sessions, calls and attestations", c.liveCommand(), c.callCommand(), c.attestCommand())

@@ -115,8 +115,8 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	defer serveMetrics(metricsFace, n, hub, o.node.Logger)()
 	consoleURL, stopConsole := consolePort.start(n, o.node.Logger)
 	defer stopConsole()
-	report := func() status {
-		s := status{Status: n.Status(), EdgeURL: o.edge.url, ConsoleURL: consoleURL, Labels: labelsOf(n)}
+	report := func(group string) status {
+		s := status{Status: control.Status(n, group), EdgeURL: o.edge.url, ConsoleURL: consoleURL, Labels: labelsOf(n)}
 		s.Warnings = append(s.Warnings, o.edge.warnings(hub, len(s.Groups))...)
 		load, full := server.Load()
 		s.Control, s.Warnings = load, append(s.Warnings, slices.Concat(full, faceWarnings(edgeFace, metricsFace, consolePort.face))...)
@@ -125,9 +125,11 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 		}
 		return s
 	}
-	control.Handle(server, "status", func(context.Context, string, struct{}) ([]status, error) { return []status{report()}, nil })
+	control.Handle(server, "status", func(_ context.Context, group string, _ struct{}) ([]status, error) {
+		return []status{report(group)}, nil
+	})
 	return server.Serve(ctx, func() {
-		_ = showValue(c, report(), func(s status) {
+		_ = showValue(c, report(""), func(s status) {
 			c.printSelf(s)
 			c.printWarnings(s)
 			if len(s.Groups) == 0 && s.ConsoleURL != "" {

@@ -83,6 +83,17 @@ func (c *cli) printPeers(s status) {
 		fprintf(table, "%s\t%s\t%s\n", s.label(p.ID, p.Name), p.ID, s.describe(p.Path, p.Via))
 	}
 	_ = table.Flush()
+	gap := "\n"
+	for _, p := range s.Peers {
+		seen := "has not been seen from here"
+		if p.LastSeenMs != 0 {
+			seen = "was last seen " + clock(p.LastSeenMs)
+		}
+		if p.Path == node.Offline {
+			c.printf(gap+"%s %s; %s.\n", s.label(p.ID, p.Name), seen, p.Tried)
+			gap = ""
+		}
+	}
 }
 
 func (c *cli) printStorage(s node.Storage) {

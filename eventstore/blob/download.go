@@ -34,7 +34,7 @@ func (s *Store) Download(ctx context.Context, ref chain.BlobRef) (_ *Download, e
 		return nil, err
 	}
 	d := &Download{store: s, file: File{Hash: ref.Hash, Size: ref.Size}, end: end}
-	if s.has(ref.Hash) {
+	if s.Has(ref.Hash) {
 		end()
 		return nil, nil
 	}

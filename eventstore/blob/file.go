@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -20,14 +21,19 @@ type File struct {
 	// Tree is the blob's Bao outboard encoding.
 	Tree []byte
 
-	file *os.File
+	file   *os.File // nil for a packed blob
+	packed []byte
 }
 
 // Open opens a whole blob.
 func (s *Store) Open(hash chain.ID) (*File, error) {
 	file, err := os.Open(s.path(hash, whole))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrMissing
+		content, err := s.unpack(hash)
+		if err != nil {
+			return nil, err
+		}
+		return &File{Hash: hash, Size: uint64(len(content)), packed: content}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -63,7 +69,11 @@ func (f *File) Piece(n uint64, buf []byte) ([]byte, error) {
 		buf = make([]byte, size)
 	}
 	buf = buf[:f.pieceSize(n)]
-	if _, err := f.file.ReadAt(buf, int64(n*PieceSize)); err != nil && !errors.Is(err, io.EOF) {
+	source := io.ReaderAt(f.file)
+	if f.file == nil {
+		source = bytes.NewReader(f.packed)
+	}
+	if _, err := source.ReadAt(buf, int64(n*PieceSize)); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	} else if err != nil || !f.holds(n, buf) {
 		return nil, ErrCorrupt
@@ -84,7 +94,12 @@ func (f *File) WriteTo(w io.Writer) (written int64, err error) {
 }
 
 // Close releases the file.
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) Close() error {
+	if f.file == nil {
+		return nil
+	}
+	return f.file.Close()
+}
 
 // Copy writes a whole blob to w.
 func (s *Store) Copy(w io.Writer, hash chain.ID) (int64, error) {
@@ -100,6 +115,15 @@ func (s *Store) Copy(w io.Writer, hash chain.ID) (int64, error) {
 // the damaged one is put back, since most of it may be the only copy.
 func (s *Store) Replace(hash chain.ID, fetch func() error) error {
 	defer s.hold(hash)()
+	if old, err := s.repack(hash, nil); err != nil {
+		return err
+	} else if old != nil {
+		if err = fetch(); err != nil {
+			_, failure := s.repack(hash, old)
+			return errors.Join(err, failure)
+		}
+		return nil
+	}
 	if err := os.Rename(s.path(hash, whole), s.path(hash, damaged)); err != nil {
 		return err
 	}

@@ -52,6 +52,8 @@ type Store struct {
 	dir  string
 	room func(bytes uint64) error
 
+	packs [64]sync.RWMutex
+
 	mu       sync.Mutex
 	holds    map[chain.ID]int
 	fetching map[chain.ID]chan struct{}
@@ -89,9 +91,12 @@ func (s *Store) hold(hash chain.ID) (release func()) {
 	})
 }
 
-// has reports whether a blob is here and whole.
-func (s *Store) has(hash chain.ID) bool {
+// Has reports whether a blob is here and whole.
+func (s *Store) Has(hash chain.ID) bool {
 	_, err := os.Stat(s.path(hash, whole))
+	if err != nil {
+		_, err = s.unpack(hash)
+	}
 	return err == nil
 }
 
@@ -172,8 +177,10 @@ func (s *Store) Each(visit func(chain.ID) error) error {
 		}
 		for _, name := range names {
 			text, ending, _ := strings.Cut(name, ".")
-			if hash, invalid := chain.ParseID(text); invalid == nil && err == nil && (ending == whole || !s.has(hash)) {
+			if hash, invalid := chain.ParseID(text); invalid == nil && err == nil && (ending == whole || !s.Has(hash)) {
 				err = visit(hash)
+			} else if err == nil && "."+ending == packEnding {
+				err = s.eachPacked(name, visit)
 			}
 		}
 		if err != nil {
@@ -192,6 +199,11 @@ func (s *Store) RemoveUnless(hash chain.ID, needed func() (bool, error)) (remove
 	if keep, err := needed(); keep || err != nil {
 		return false, 0, err
 	}
+	old, err := s.repack(hash, nil)
+	if err != nil {
+		return false, 0, err
+	}
+	removed, freed = old != nil, uint64(len(old))
 	for _, ending := range []string{whole, partial, damaged, tree} {
 		if info, err := os.Stat(s.path(hash, ending)); err == nil {
 			if err := os.Remove(s.path(hash, ending)); err != nil {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
+	"idrelay/chain/group"
 	"idrelay/node"
 )
 
@@ -23,7 +25,8 @@ func infoOf(g *node.Group) GroupInfo { return GroupInfo{g.ID(), g.Name()} }
 // New returns every operation on a node.
 func New(n *node.Node) *Mux {
 	m := &Mux{node: n, ops: map[string]func(*Call, json.RawMessage) error{}}
-	Handle(m, "status", func(c *Call, _ none) error { return c.Emit(n.Status()) })
+	Handle(m, "status", func(c *Call, _ none) error { return c.Emit(Status(n, c.GroupName)) })
+	Handle(m, "connect", connect)
 	Handle(m, "doctor", func(c *Call, _ none) error { return EmitAll(c, n.Doctor()) })
 	m.groupOps()
 	m.memberOps()
@@ -51,7 +54,7 @@ func (m *Mux) groupOps() {
 		}
 		return EmitAll(c, infos)
 	})
-	inGroup(m, "group/leave", func(c *Call, g *node.Group, _ none) error { return answer(c, infoOf(g), g.Leave(c)) })
+	inGroup(m, "group/leave", leave)
 	inGroup(m, "group/settings", func(c *Call, g *node.Group, _ none) error { return c.Emit(g.Settings()) })
 	inGroup(m, "group/set", func(c *Call, g *node.Group, r struct {
 		Key   node.Setting
@@ -137,4 +140,59 @@ func ping(c *Call, g *node.Group, r whoRequest) error {
 		return fmt.Errorf("cannot reach %q: %w; see `idrelay status`", member.Name, err)
 	}
 	return c.Emit(Pong{float64(pong.RoundTrip.Microseconds()) / 1000, pong.Path, append([]node.MemberID{}, pong.Via...)})
+}
+
+// Status returns a node's. If a group is named, the peers are that group's, with their paths there.
+func Status(n *node.Node, groupName string) node.Status {
+	s := n.Status()
+	if groupName == "" {
+		return s
+	}
+	if g, err := n.Group(groupName); err != nil {
+		s.Warnings = append(s.Warnings, err.Error())
+	} else {
+		s.Peers = append([]node.Peer{}, g.Peers()...)
+		slices.SortStableFunc(s.Peers, func(a, b node.Peer) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return s
+}
+
+// A Connection is the result of connecting to a member.
+type Connection struct {
+	ID     node.MemberID `json:"id"`
+	Groups []GroupInfo   `json:"groups"`
+}
+
+func connect(c *Call, r struct{ Address string }) error {
+	c.ignoreInput()
+	member, groups, err := c.Node.Connect(c, r.Address, c.Progress)
+	result := Connection{ID: member}
+	for _, g := range groups {
+		result.Groups = append(result.Groups, infoOf(g))
+	}
+	return answer(c, result, err)
+}
+
+// A Departure is the result of leaving a group.
+type Departure struct {
+	GroupInfo
+	// Warning says what the group has lost by it, if anything.
+	Warning string `json:"warning,omitempty"`
+}
+
+func leave(c *Call, g *node.Group, _ none) error {
+	role := g.Status().Role
+	if err := g.Leave(c); err != nil {
+		return err
+	}
+	result, rest := Departure{GroupInfo: infoOf(g)}, g.Members()
+	switch {
+	case len(rest) == 0:
+		result.Warning = "this node was the last member, so the group has ended"
+	case role != group.Member && rest[0].Role == group.Member:
+		result.Warning = "the group now has no founder and no admin, for good: its members can talk, but nobody can invite, remove or change settings"
+	case role == group.Founder:
+		result.Warning = "the group now has no founder, for good: its admins go on, but nobody can appoint or remove an admin"
+	}
+	return c.Emit(result)
 }

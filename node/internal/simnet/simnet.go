@@ -16,12 +16,15 @@ const queuedPackets = 4096
 
 // A Network carries packets between the endpoints that listen on it.
 type Network struct {
-	mu         sync.Mutex
-	random     *rand.Rand
-	endpoints  map[netip.AddrPort]*endpoint
-	passes     func(from, to netip.Addr) bool
-	latency    time.Duration
-	loss       float64
+	mu        sync.Mutex
+	random    *rand.Rand
+	endpoints map[netip.AddrPort]*endpoint
+	passes    func(from, to netip.Addr) bool
+	latency   time.Duration
+	loss      float64
+	// A throttled endpoint takes bitRate, and what would wait longer than buffer is lost.
+	bitRate    int
+	buffer     time.Duration
 	sent       map[netip.Addr]int
 	renumbered map[netip.Addr]netip.Addr
 }
@@ -46,6 +49,13 @@ func (n *Network) Degrade(latency time.Duration, loss float64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.latency, n.loss = latency, loss
+}
+
+// Throttle limits what each socket receives, behind a queue that holds so long. A rate of 0 lifts the limit.
+func (n *Network) Throttle(bitsPerSecond int, buffer time.Duration) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.bitRate, n.buffer = bitsPerSecond, buffer
 }
 
 // Renumber gives a running host another address, as joining another network
@@ -81,6 +91,11 @@ type endpoint struct {
 	queue   chan timedPacket
 	closed  chan struct{}
 	close   func()
+	// free is when a throttled line has delivered all that it holds.
+	free time.Time
+	// size is that of the packet being written, which does not tell.
+	writing sync.Mutex
+	size    int
 }
 
 func addrOf(addr net.Addr) netip.AddrPort {
@@ -102,15 +117,18 @@ func (n *Network) Host(ip netip.Addr) func(*net.UDPAddr) (net.PacketConn, error)
 			queue: make(chan timedPacket, queuedPackets), closed: make(chan struct{}),
 		}
 		e.close = sync.OnceFunc(func() { close(e.closed) })
-		e.SetUpPacketReceiver(n)
+		e.SetUpPacketReceiver(uplink{e})
 		n.endpoints[addr] = e
 		go e.deliver()
 		return e, nil
 	}
 }
 
-// RecvPacket takes a packet that an endpoint has sent.
-func (n *Network) RecvPacket(p *simnet.Packet) {
+type uplink struct{ *endpoint }
+
+func (u uplink) RecvPacket(p *simnet.Packet) { u.network.carry(p, u.size) }
+
+func (n *Network) carry(p *simnet.Packet, size int) {
 	from, to := addrOf(p.From), addrOf(p.To)
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -118,8 +136,15 @@ func (n *Network) RecvPacket(p *simnet.Packet) {
 		p.From = net.UDPAddrFromAddrPort(netip.AddrPortFrom(now, from.Port()))
 	}
 	if e := n.endpoints[to]; e != nil && (n.passes == nil || n.passes(from.Addr(), to.Addr())) && n.random.Float64() >= n.loss {
+		wait := max(time.Until(e.free), 0)
+		if n.bitRate > 0 && wait > n.buffer {
+			return
+		} else if n.bitRate > 0 {
+			wait += time.Duration(8*size) * time.Second / time.Duration(n.bitRate)
+			e.free = time.Now().Add(wait)
+		}
 		select {
-		case e.queue <- timedPacket{p, time.Now().Add(n.latency)}:
+		case e.queue <- timedPacket{p, time.Now().Add(wait + n.latency)}:
 		default:
 		}
 	}
@@ -129,6 +154,9 @@ func (e *endpoint) WriteTo(p []byte, to net.Addr) (int, error) {
 	e.network.mu.Lock()
 	e.network.sent[e.addr.Addr()] += len(p)
 	e.network.mu.Unlock()
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	e.size = len(p)
 	return e.SimConn.WriteTo(p, to)
 }
 

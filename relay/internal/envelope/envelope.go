@@ -26,6 +26,8 @@ const domainDigest chain.Domain = "envelope"
 type Envelope struct {
 	Events []*chain.Event
 	Trail  Trail
+	// Partial says that records of a later version are left out of Events.
+	Partial bool
 
 	sealed []byte // all but the hop records
 }
@@ -65,14 +67,14 @@ func Open(data []byte, digest chain.ID) (*Envelope, error) {
 	if !ok || len(sealed) == lengthSize || len(sealed) > lengthSize+maxEvents {
 		return nil, fmt.Errorf("%w: envelope length", chain.ErrMalformed)
 	}
-	events, err := chain.Parse(sealed[lengthSize:])
+	events, later, err := chain.Sift(sealed[lengthSize:])
 	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(events, func(e *chain.Event) bool { return e.Author != events[0].Author || e.Body == nil }) {
 		return nil, fmt.Errorf("%w: an envelope holds whole events of one author", chain.ErrMalformed)
 	}
-	return &Envelope{Events: events, Trail: newTrail(digest, hops), sealed: sealed}, nil
+	return &Envelope{Events: events, Trail: newTrail(digest, hops), Partial: later > 0, sealed: sealed}, nil
 }
 
 // Forward returns the envelope with one more hop record.

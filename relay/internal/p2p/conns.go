@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/connmgr"
@@ -14,6 +15,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/line"
 )
 
 const (
@@ -21,6 +23,8 @@ const (
 	tcpDelay    = time.Second
 	// unusedTime is how long a connection may stay open with nobody holding it.
 	unusedTime = 20 * time.Second
+
+	handshakesAtOnce = 32
 )
 
 // keepAll leaves closing connections to Hold.
@@ -79,10 +83,31 @@ func (h *Host) Dial(ctx context.Context, key chain.Key, addrs []ma.Multiaddr) (n
 	return conn, err
 }
 
+// Shared is what the groups that use one connection have in common.
+type Shared struct {
+	line.Line
+	// Handshakes has room for so many links to be opened at once.
+	Handshakes chan struct{}
+	// Opened counts the links that this side opened, and Narrow says that the other side has room for only a few.
+	Opened atomic.Int32
+	Narrow atomic.Bool
+}
+
+func newShared() *Shared { return &Shared{Handshakes: make(chan struct{}, handshakesAtOnce)} }
+
+// Shared returns a connection's.
+func (h *Host) Shared(c network.Conn) *Shared {
+	if held := h.holdOf(c); held != nil {
+		return held.shared
+	}
+	return newShared()
+}
+
 type hold struct {
-	peer  chain.Key
-	users int
-	timer *time.Timer
+	shared *Shared
+	peer   chain.Key
+	users  int
+	timer  *time.Timer
 }
 
 // holdOf returns nil for a connection that has closed.
@@ -90,7 +115,7 @@ func (h *Host) holdOf(c network.Conn) *hold {
 	h.mu.Lock()
 	held := h.holds[c]
 	if held == nil {
-		held = &hold{timer: time.AfterFunc(unusedTime, func() { _ = c.Close() })}
+		held = &hold{shared: newShared(), timer: time.AfterFunc(unusedTime, func() { _ = c.Close() })}
 		h.holds[c] = held
 		if held.peer, _ = chain.KeyOf(c.RemotePeer()); Direct(c.RemoteMultiaddr()) {
 			h.direct[held.peer]++

@@ -15,6 +15,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/host"
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
@@ -55,6 +56,7 @@ type Host struct {
 	options   Options
 	announced []ma.Multiaddr
 	gater     *gater
+	room      room
 	mapper    *portMapper
 	addresses addressWatch
 	leaveLAN  func()
@@ -85,7 +87,7 @@ func New(options Options) (_ *Host, err error) {
 	if h.Noise, err = noise.New(noise.ID, identity, nil); err != nil {
 		return nil, err
 	}
-	resources, err := newResourceManager()
+	resources, err := newResourceManager(&h.room)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +120,8 @@ func (h *Host) transports() libp2p.Option {
 	})
 	options := []libp2p.Option{
 		libp2p.Transport(libp2pquic.NewTransport, libp2pquic.WithTLSIdentityOption(timeless)),
-		libp2p.Security(noise.ID, noise.New), libp2p.Muxer(yamux.ID, yamux.DefaultTransport),
+		libp2p.Security(noise.ID, noise.New), libp2p.Muxer(yamux.ID, slowYamux()),
+		libp2p.WithFxOption(fx.Invoke(widenQUIC)),
 	}
 	if h.options.ListenUDP != nil {
 		return libp2p.ChainOptions(append(options, packetsThrough(h.options.ListenUDP))...)
@@ -140,15 +143,16 @@ func packetsThrough(listen func(*net.UDPAddr) (net.PacketConn, error)) libp2p.Op
 		quicreuse.OverrideSourceIPSelector(func() (quicreuse.SourceIPSelector, error) { return nil, errors.ErrUnsupported }))
 }
 
-func newResourceManager() (network.ResourceManager, error) {
+func newResourceManager(r *room) (network.ResourceManager, error) {
 	limits := rcmgr.PartialLimitConfig{
 		System:      rcmgr.ResourceLimits{Conns: 1024, ConnsInbound: 768, Streams: 16384, Memory: 512 << 20},
 		Transient:   rcmgr.ResourceLimits{ConnsInbound: 128, StreamsInbound: 2048},
-		PeerDefault: rcmgr.ResourceLimits{Conns: 16, StreamsInbound: 256, Memory: 96 << 20},
+		PeerDefault: rcmgr.ResourceLimits{Conns: 16, StreamsInbound: peerStreams, Memory: 96 << 20},
 	}
 	// A household or an office has many members behind one address.
 	const perAddress = 64
-	return rcmgr.NewResourceManager(rcmgr.NewFixedLimiter(limits.Build(rcmgr.InfiniteLimits)), rcmgr.WithMetricsDisabled(),
+	r.Limiter, r.links = rcmgr.NewFixedLimiter(limits.Build(rcmgr.InfiniteLimits)), map[peer.ID]int{}
+	return rcmgr.NewResourceManager(r, rcmgr.WithMetricsDisabled(),
 		rcmgr.WithLimitPerSubnet(
 			[]rcmgr.ConnLimitPerSubnet{{PrefixLength: 32, ConnCount: perAddress}},
 			[]rcmgr.ConnLimitPerSubnet{{PrefixLength: 56, ConnCount: perAddress}}),

@@ -30,6 +30,9 @@ type Puller struct {
 	// Open starts a request. It is abandoned when ctx ends.
 	Open func(ctx context.Context) (*wire.Framer, error)
 
+	// Unreadable counts the records of a later version that were passed over.
+	Unreadable int
+
 	wasted int
 }
 

@@ -20,6 +20,7 @@ const (
 type parsedFrame struct {
 	events []*chain.Event
 	size   int
+	later  int
 	err    error
 }
 
@@ -45,7 +46,8 @@ func (p *Puller) Stream(ctx context.Context, ranges []eventstore.Range, take fun
 			if !open {
 				return context.Cause(ctx)
 			}
-			batch, ended = parsedFrame{append(batch.events, frame.events...), batch.size + frame.size, frame.err}, frame.size == 0
+			batch.events, batch.size, batch.err, ended = append(batch.events, frame.events...), batch.size+frame.size, frame.err, frame.size == 0
+			p.Unreadable += frame.later
 		}
 		if batch.size > 0 {
 			if more, err := take(batch.events, batch.size); !more || err != nil {
@@ -65,7 +67,7 @@ func readFrames(ctx context.Context, stream *wire.Framer, frames chan<- parsedFr
 		var frame parsedFrame
 		data, err := stream.ReadMessage(nil, wire.MaxFrame)
 		if err == nil {
-			frame.events, err = chain.Parse(data)
+			frame.events, frame.later, err = chain.Sift(data)
 		}
 		if frame.err = err; err == nil {
 			frame.size = len(data)

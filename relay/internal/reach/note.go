@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/wire"
 )
 
@@ -35,6 +36,8 @@ type Note struct {
 	Neighbours []chain.Key `cbor:"4,keyasint,omitempty"`
 	// Offers are what the author does for others now, by name.
 	Offers map[string][]byte `cbor:"5,keyasint,omitempty"`
+	// Features are what the author can do.
+	Features feature.Set `cbor:"6,keyasint,omitempty"`
 
 	signed []byte
 }

@@ -37,6 +37,7 @@ func vectors() []vector {
 	return []vector{
 		{"an address and two neighbours", "", groupID, signed(Note{Serial: 7, Addrs: [][]byte{addr}, Neighbours: neighbours}), author, 7, []vectortest.Hex{addr}, neighbours},
 		{"nothing to say", "", groupID, signed(Note{Serial: 7}), author, 7, nil, nil},
+		{"features, one of them unknown", "", groupID, signed(Note{Serial: 7, Features: 1<<40 | 3}), author, 7, nil, nil},
 		{"an unknown field", "", groupID, raw(1, map[int]any{99: "later"}), author, 7, nil, nil},
 		refused("malformed", "only a signature", make([]byte, signatureSize)),
 		refused("malformed", "neighbours out of order", raw(1, map[int]any{4: []chain.Key{neighbours[1], neighbours[0]}})),

@@ -1,0 +1,72 @@
+package node
+
+import (
+	"bytes"
+	"errors"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+	"idrelay/eventstore/blob"
+	"idrelay/session"
+)
+
+// carriesMessages keeps kinds that must be signed one by one from being passed off as frames.
+func carriesMessages(h session.Header) bool {
+	return h.Kind != "" && chain.MayExpire(h.Kind) && !chain.Reserved(h.Kind) && chain.Draft{Kind: h.Kind}.Check() == nil
+}
+
+// auditedBy returns the checkpoint that an event is, and its session's header.
+func auditedBy(view *eventstore.View, e *chain.Event) (c session.Checkpoint, header session.Header, err error) {
+	if c, err = session.ParseCheckpoint(e); err != nil {
+		return c, header, err
+	}
+	opened, err := findMarked(view, markSession, "session", c.Session.String())
+	if err != nil {
+		return c, header, err
+	}
+	if len(e.Blobs) == 0 || opened.Tenure != e.Tenure || !bytes.Equal(opened.Channel, e.Channel) {
+		return c, header, errors.New("the checkpoint has no audit blob, or is not of its session")
+	}
+	header, err = session.ParseHeader(opened)
+	return c, header, err
+}
+
+// auditOf returns the reference to a checkpoint's audit blob, if it has one.
+func auditOf(e *chain.Event) (ref chain.BlobRef, ok bool) {
+	if ref, ok = session.LargeAudit(e); ok || len(e.Blobs) == 0 {
+		return ref, ok
+	}
+	return e.Blobs[0], true
+}
+
+// openAudit reads a checkpoint's blob from this node, and checks it against the
+// checkpoint. It finds no large frame's, since that is no message on any node.
+func (g *Group) openAudit(e *chain.Event, c *session.Checkpoint) (session.Salt, [][]byte, error) {
+	if len(e.Blobs) == 0 {
+		return session.Salt{}, nil, blob.ErrMissing
+	}
+	content, err := g.readAudit(e.Blobs[0])
+	if err != nil {
+		return session.Salt{}, nil, err
+	}
+	return session.OpenAudit(content, c)
+}
+
+func (g *Group) readAudit(ref chain.BlobRef) ([]byte, error) {
+	if expired(ref, g.node.config.Now()) {
+		return nil, blob.ErrMissing
+	}
+	file, err := g.log.Blobs.Open(ref.Hash)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	var content bytes.Buffer
+	if file.Size <= session.MaxAudit {
+		_, err = file.WriteTo(&content)
+	}
+	if errors.Is(err, blob.ErrCorrupt) {
+		g.log.NoteDamage()
+	}
+	return content.Bytes(), err
+}

@@ -1,0 +1,109 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+	"idrelay/eventstore/blob"
+	"idrelay/session"
+)
+
+var lapseKey = []byte("audit/lapse")
+
+// A lapse remembers what the clock has made the node let go of, in case the clock was fast.
+type lapse struct {
+	log *eventstore.Log
+	mu  sync.Mutex
+	lapsed
+}
+
+type lapsed struct {
+	_ struct{} `cbor:",toarray"`
+	// Horizon is the latest time by which an audit blob was taken to have expired.
+	Horizon int64
+	// Floor is the cursor up to which every unsettled checkpoint had expired by then.
+	Floor uint64
+	// Recalling says that blobs which were deleted too soon are still to be fetched again.
+	Recalling bool
+}
+
+func (l *lapse) load(log *eventstore.Log) {
+	l.log = log
+	if saved, err := log.Get(lapseKey); err != nil || saved != nil && chain.Decode(saved, &l.lapsed) != nil {
+		l.lapsed = lapsed{Recalling: true}
+	}
+}
+
+func (l *lapse) get() lapsed {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lapsed
+}
+
+func (l *lapse) change(edit func(*lapsed)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := l.lapsed
+	if edit(&l.lapsed); l.lapsed != before {
+		_ = l.log.Put(Note{Key: lapseKey, Value: chain.Encode(l.lapsed)}) // a full disk must not stop a compaction
+	}
+}
+
+func (l *lapse) letGo(horizon int64, floor uint64) {
+	l.change(func(s *lapsed) { s.Horizon, s.Floor = max(s.Horizon, horizon), max(s.Floor, floor) })
+}
+
+func (l *lapse) clockWentBack(now time.Time) (back bool) {
+	l.change(func(s *lapsed) {
+		if back = now.UnixMilli() < s.Horizon; back {
+			*s = lapsed{Horizon: now.UnixMilli(), Recalling: true}
+		}
+	})
+	return back
+}
+
+// recall fetches again the unexpired audit blobs that are gone, as far as the quota has room, and reports whether it is done.
+func (a *auditor) recall(ctx context.Context) (done bool) {
+	if !a.lapse.get().Recalling {
+		return true
+	}
+	if a.lost == nil && a.findLost() != nil {
+		return false
+	}
+	fetcher := a.group.mesh.NewFetcher(ctx)
+	defer fetcher.Close()
+	for author, refs := range a.lost {
+		refs, _ = a.lacking(slices.DeleteFunc(refs, func(ref chain.BlobRef) bool { return expired(ref, a.group.node.config.Now()) }))
+		if a.lost[author] = a.bring(fetcher, author, refs); len(a.lost[author]) == 0 {
+			delete(a.lost, author)
+		}
+	}
+	if done = len(a.lost) == 0; done {
+		a.lapse.change(func(s *lapsed) { s.Recalling = false })
+	}
+	return done
+}
+
+func (a *auditor) findLost() error {
+	g, lost, cost := a.group, map[MemberID][]chain.BlobRef{}, map[MemberID]uint64{}
+	err := g.eachReference(nil, func(r reference) bool {
+		author := r.entry.Author
+		if r.entry.Kind != session.KindCheckpoint || r.entry.Retracted || r.Size > session.MaxAudit ||
+			expired(r.BlobRef, g.node.config.Now()) || g.log.Blobs.Has(r.Hash) {
+			return true
+		}
+		if cost[author] += blob.Footprint(r.Size); len(lost[author]) < maxMissed && a.ledger.Excess(author, cost[author]) == 0 {
+			lost[author] = append(lost[author], r.BlobRef)
+		}
+		return g.node.ctx.Err() == nil
+	})
+	if err = errors.Join(err, context.Cause(g.node.ctx)); err == nil {
+		a.lost = lost
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"idrelay/chain"
+	"idrelay/relay/internal/p2p"
+)
+
+const (
+	// A member that is dialled waits a second, then opens each group that it shares with the dialler.
+	// It may first have to finish a dial of its own, to an old address.
+	firstGroupTime = 15 * time.Second
+	nextGroupTime  = 2 * time.Second
+)
+
+// dialAddress connects to a node that the user has named.
+func (h *Host) dialAddress(ctx context.Context, address string) (*p2p.Pin, network.Conn, error) {
+	target, err := p2p.ParsePin(strings.TrimSpace(address))
+	switch {
+	case err != nil:
+		return nil, nil, fmt.Errorf("%q is not a node's address; copy one that ends in /p2p/ID from `idrelay status` there", address)
+	case h.pin != nil:
+		return nil, nil, errPrivate
+	case target.Key == h.self:
+		return nil, nil, errors.New("that is this node's own address; copy one from `idrelay status` on the other node")
+	}
+	conn, err := h.p2p.Dial(ctx, target.Key, []ma.Multiaddr{target.Addr})
+	if err != nil {
+		return nil, nil, fmt.Errorf("that node does not answer at %s; check that it is running, and that the port is open", target.Addr)
+	}
+	return target, conn, nil
+}
+
+// Connect dials a member at an address, remembers that, and returns the groups in which the two have
+// a route and this node has caught up. It says nothing of groups in which it does not count that member.
+// The member itself brings up any that this node has lost, as it does for whoever it counts.
+func (h *Host) Connect(ctx context.Context, address string, progress func(done, total uint64)) (chain.Key, []*Group, error) {
+	began := time.Now()
+	member, conn, err := h.dialAddress(ctx, address)
+	if err != nil {
+		return chain.Key{}, nil, err
+	}
+	defer h.p2p.Hold(conn)()
+	// cursors holds the shared groups, and how far each had come while it was catching up.
+	cursors := map[*Group]uint64{}
+	for news := time.Now(); pause(ctx, progressEvery); {
+		var ready []*Group
+		for _, g := range h.Groups() {
+			cursor, known := cursors[g]
+			if !g.counts(member.Key) || !g.counts(h.self) {
+				continue
+			} else if !known {
+				if err := g.remember(member); err != nil {
+					return member.Key, nil, err
+				}
+			}
+			if known && g.caughtUp(member.Key, began) {
+				ready = append(ready, g)
+			} else if now := g.log.View().Cursor(); now != cursor {
+				cursors[g], news = now, time.Now()
+			}
+			if done, total := g.Progress(); total > 0 && progress != nil {
+				progress(done, total)
+			}
+		}
+		if quiet := time.Since(news); quiet > firstGroupTime || quiet > nextGroupTime && len(ready) > 0 && len(ready) == len(cursors) {
+			return member.Key, ready, nil
+		}
+	}
+	return member.Key, nil, context.Cause(ctx)
+}
+
+func (g *Group) caughtUp(member chain.Key, since time.Time) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_, routed := g.routesLocked()[member]
+	return routed && !g.syncedAt.Before(since)
+}
+
+func (g *Group) remember(member *p2p.Pin) error {
+	g.mu.Lock()
+	c := g.contactLocked(member.Key)
+	c.prove(member.Addr)
+	c.retrySoon()
+	g.mu.Unlock()
+	g.eachLink(func(l *link) { l.queue(func() { l.digestDue, l.echoWanted = true, true }) })
+	g.wakeTend.ring()
+	return g.saveBook()
+}

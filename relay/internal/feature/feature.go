@@ -1,0 +1,19 @@
+// Package feature names what a node can do beyond the first release, which names nothing.
+// A node uses a feature with a peer only once that peer has named it, on their link or in its reach note.
+package feature
+
+// A Set has one bit for each feature. A bit keeps its meaning for good, and unknown ones are ignored.
+type Set uint64
+
+const (
+	// Pacing sends blobs no faster than the receiver grants.
+	Pacing Set = 1 << iota
+	// ManyLinks takes the streams of links in over a thousand groups on one connection.
+	ManyLinks
+
+	// Own is what this build can do.
+	Own = Pacing | ManyLinks
+)
+
+// Has reports whether all of wanted are in the set.
+func (s Set) Has(wanted Set) bool { return s&wanted == wanted }
