@@ -68,7 +68,7 @@ func findUPnP(ctx context.Context, gateway netip.Addr) []upnpRouter {
 			}
 		}
 	}
-	all := append(own, others...)
+	all := slices.Concat(own, others)
 	return all[:min(len(all), maxUPnPRouters)]
 }
 

@@ -46,7 +46,11 @@ func play(t *testing.T, input ...[]byte) (messages []string, answers []ws.Frame)
 		t.Fatal(err)
 	}
 	for conn.output.Len() > 0 {
-		answers = append(answers, ws.MustReadFrame(&conn.output))
+		answer, err := ws.ReadFrame(&conn.output)
+		if err != nil {
+			t.Fatal(err)
+		}
+		answers = append(answers, answer)
 	}
 	return messages, answers
 }
