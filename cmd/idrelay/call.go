@@ -93,7 +93,7 @@ func parseOutputs(values []string) (map[string]string, error) {
 	out := map[string]string{}
 	for _, value := range values {
 		split := strings.LastIndexByte(value, '=')
-		who, address := value[:max(split, 0)], value[split+1:]
+		who, address := strings.TrimSpace(value[:max(split, 0)]), strings.TrimSpace(value[split+1:])
 		if _, _, err := net.SplitHostPort(address); err != nil {
 			return nil, wrongCallf("--rtp-out takes [WHO=]HOST:PORT, not %q", value)
 		}

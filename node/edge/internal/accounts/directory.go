@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"idrelay/node"
+	"idrelay/node/internal/names"
 )
 
 // A Directory holds a group's accounts.
@@ -86,12 +85,9 @@ func (d *Directory) sorted(ids []string) (all []*Account) {
 	return slices.CompactFunc(all, func(a, b *Account) bool { return a.ID == b.ID })
 }
 
-// nameKey is the same for all ways to type one name or ID.
-func nameKey(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
-
 // Find returns an account by its ID, a unique prefix of that, or its name.
 func (d *Directory) Find(who string) (*Account, error) {
-	key := nameKey(who)
+	key := names.Key(who)
 	if a := d.Account(key); a != nil {
 		return a, nil
 	}
@@ -112,10 +108,10 @@ func (a *Account) FindDevice(who string) (*Device, error) {
 // pick prefers what was typed to its other forms, so that two names which look the same can both be reached.
 func pick[T any](all []*T, who, noun, listing string, describe func(*T) (id, name string)) (match *T, err error) {
 	begins := func(id, prefix string) bool { return len(prefix) >= shortestPrefix && strings.HasPrefix(id, prefix) }
-	key := nameKey(who)
+	key := names.Key(who)
 	for _, matches := range []func(id, name string) bool{
 		func(id, name string) bool { return name == who || begins(id, who) },
-		func(id, name string) bool { return nameKey(name) == key || begins(id, strings.ToLower(key)) },
+		func(id, name string) bool { return names.Key(name) == key || begins(id, strings.ToLower(key)) },
 	} {
 		var lines []string
 		for _, candidate := range all {

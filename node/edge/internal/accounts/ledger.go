@@ -11,6 +11,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"idrelay/node"
+	"idrelay/node/internal/names"
 )
 
 // Records stay in memory, so one member's are bounded in number and size.
@@ -172,5 +173,5 @@ func callings(account string, r *signed) []string {
 	if r.kind != kindCreate {
 		return nil
 	}
-	return []string{nameKey(r.Name), account[:shortestPrefix]}
+	return []string{names.Key(r.Name), account[:shortestPrefix]}
 }
