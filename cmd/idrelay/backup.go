@@ -35,6 +35,9 @@ func (c *cli) restoreCommand() *cobra.Command {
 		ID node.MemberID `json:"id"`
 	}
 	command := c.command("restore FILE", "Fill an empty home from a backup", func(ctx context.Context, args []string) error {
+		if err := danglingLink(c.client.Home); err != nil {
+			return err
+		}
 		var done restored
 		err := readFile(args[0], "restoring", func(file io.Reader) (err error) {
 			// A read cannot be cancelled, and an interrupted restore must still clear up.
