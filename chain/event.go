@@ -60,7 +60,7 @@ func compose(position Header, d Draft, salt []byte) (*Event, error) {
 	}
 	e.Body = append(append(make([]byte, 0, len(salt)+len(d.Payload)), salt...), d.Payload...)
 	e.PayloadHash = e.hashBody(e.Body)
-	e.encoded = Encode(&e.Header)
+	e.encoded = e.appendTo(make([]byte, 0, 256))
 	e.ID = domainEventID.Hash(e.encoded)
 	return e, nil
 }
@@ -88,11 +88,15 @@ func (e *Event) fits(body []byte) bool {
 	if body == nil {
 		return e.Expires != 0
 	}
-	size := e.PayloadSize
+	return uint64(len(body)) == e.BodySize() && e.hashBody(body) == e.PayloadHash
+}
+
+// BodySize returns the length of the event's body, present or not.
+func (e *Event) BodySize() uint64 {
 	if e.Expires != 0 {
-		size += saltSize
+		return e.PayloadSize + saltSize
 	}
-	return uint64(len(body)) == size && e.hashBody(body) == e.PayloadHash
+	return e.PayloadSize
 }
 
 func (e *Event) hashBody(body []byte) ID {

@@ -1,8 +1,10 @@
 package chain
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 )
 
 const (
@@ -111,3 +113,57 @@ func (h *Header) checkPosition() error {
 }
 
 func validTime(ms int64) bool { return ms >= 0 && ms <= maxNumber }
+
+// appendTo gives the bytes that Encode does. Every event that is written or unpacked
+// needs them, and reflection would take as long as all the rest of unpacking.
+func (h *Header) appendTo(buf []byte) []byte {
+	const unsigned, byteString, text, array = 0 << 5, 2 << 5, 3 << 5, 4 << 5
+	head := func(major byte, n uint64) {
+		switch {
+		case n < 24:
+			buf = append(buf, major|byte(n))
+		case n <= math.MaxUint8:
+			buf = append(buf, major|24, byte(n))
+		case n <= math.MaxUint16:
+			buf = binary.BigEndian.AppendUint16(append(buf, major|25), uint16(n))
+		case n <= math.MaxUint32:
+			buf = binary.BigEndian.AppendUint32(append(buf, major|26), uint32(n))
+		default:
+			buf = binary.BigEndian.AppendUint64(append(buf, major|27), n)
+		}
+	}
+	bytes := func(fields ...[]byte) {
+		for _, field := range fields {
+			head(byteString, uint64(len(field)))
+			buf = append(buf, field...)
+		}
+	}
+	head(array, 15)
+	head(unsigned, h.Version)
+	bytes(h.Group[:], h.Author[:], h.Tenure[:])
+	head(unsigned, h.Seq)
+	bytes(h.Prev[:])
+	head(array, uint64(len(h.After)))
+	for i := range h.After {
+		head(array, 3)
+		bytes(h.After[i].Tenure[:])
+		head(unsigned, h.After[i].Seq)
+		bytes(h.After[i].ID[:])
+	}
+	head(unsigned, uint64(h.Time))
+	head(text, uint64(len(h.Kind)))
+	buf = append(buf, h.Kind...)
+	bytes(h.Channel)
+	head(unsigned, uint64(h.Expires))
+	bytes(h.PayloadHash[:])
+	head(unsigned, h.PayloadSize)
+	head(array, uint64(len(h.Blobs)))
+	for i := range h.Blobs {
+		head(array, 3)
+		bytes(h.Blobs[i].Hash[:])
+		head(unsigned, h.Blobs[i].Size)
+		head(unsigned, uint64(h.Blobs[i].Expires))
+	}
+	bytes(h.Ext)
+	return buf
+}
