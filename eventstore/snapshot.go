@@ -102,7 +102,7 @@ func (s snapshot) addSmall(name string) error {
 }
 
 func (s snapshot) addLarge(name string) error {
-	file, err := os.Open(filepath.Join(s.root, name))
+	file, err := os.OpenInRoot(filepath.Join(s.root, path.Dir(name)), path.Base(name)) // which lets Windows delete it meanwhile
 	if err != nil {
 		return unlessGone(err)
 	}

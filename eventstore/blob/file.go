@@ -27,7 +27,8 @@ type File struct {
 
 // Open opens a whole blob.
 func (s *Store) Open(hash chain.ID) (*File, error) {
-	file, err := os.Open(s.path(hash, whole))
+	// Unlike os.Open, this lets Windows move or delete the file meanwhile, as repair and compaction do.
+	file, err := os.OpenInRoot(s.dir, hash.String()+whole)
 	if errors.Is(err, fs.ErrNotExist) {
 		content, err := s.unpack(hash)
 		if err != nil {

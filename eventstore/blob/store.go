@@ -157,7 +157,11 @@ func (s *Store) settle(file *os.File, hash chain.ID, hashes []byte) (err error) 
 	if err = errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	return durable.Rename(file.Name(), s.path(hash, whole))
+	err = durable.Rename(file.Name(), s.path(hash, whole))
+	if errors.As(err, new(*os.LinkError)) && s.Has(hash) {
+		return nil // Windows replaces no file that is being read, and that one has the same hash
+	}
+	return err
 }
 
 // Each visits the hash of every blob, whole or not, in no order. A hash may come more than once.

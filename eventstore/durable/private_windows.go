@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"strings"
@@ -37,15 +38,33 @@ func Restrict(path string) error {
 	if err == nil && strings.Replace(current.String(), "D:PAI", "D:P", 1) == wanted.String() {
 		return nil
 	}
-	list, _, err := wanted.DACL()
-	if err == nil {
-		err = windows.SetNamedSecurityInfo(path, windows.SE_FILE_OBJECT,
-			windows.DACL_SECURITY_INFORMATION|windows.PROTECTED_DACL_SECURITY_INFORMATION, nil, nil, list, nil)
-	}
-	if err != nil {
+	if err := setAccess(path, wanted); err != nil {
 		return &fs.PathError{Op: "restrict", Path: path, Err: err}
 	}
 	return nil
+}
+
+func setAccess(path string, descriptor *windows.SECURITY_DESCRIPTOR) error {
+	const what = windows.DACL_SECURITY_INFORMATION | windows.PROTECTED_DACL_SECURITY_INFORMATION
+	list, _, err := descriptor.DACL()
+	if err != nil {
+		return err
+	}
+	// This hands the list down to what a directory holds already.
+	if err := windows.SetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, what, nil, nil, list, nil); err != nil {
+		return err
+	}
+	// Wine has merged the parent's list into it, protected or not. This call merges nothing.
+	name, err := windows.UTF16PtrFromString(path)
+	if err != nil {
+		return err
+	}
+	handle, err := windows.CreateFile(name, windows.READ_CONTROL|windows.WRITE_DAC, windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE,
+		nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(windows.SetKernelObjectSecurity(handle, what, descriptor), windows.CloseHandle(handle))
 }
 
 // createPrivate gives a file its access list as it is made: a handle that someone opened sooner would outlast a later change.
