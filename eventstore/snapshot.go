@@ -92,7 +92,7 @@ func (s snapshot) each(dir string, visit func(name string) error) error {
 
 var storeName = regexp.MustCompile(`^(\d{10}|[0-9a-f]{64}|[0-9a-f]{3}\.pack|\d+\.(sst|vlog|mem)|MANIFEST|KEYREGISTRY|DISCARD)$`)
 
-// addSmall holds a file open only briefly, since on Windows that keeps compaction from replacing it.
+// addSmall holds a file open only briefly, since on Windows that keeps the store from replacing it.
 func (s snapshot) addSmall(name string) error {
 	data, err := os.ReadFile(filepath.Join(s.root, name))
 	if err != nil {
@@ -116,6 +116,9 @@ func (s snapshot) addLarge(name string) error {
 
 // addBlob takes the tree first. Compaction deletes it last, so no blob is passed on without its tree.
 func (s snapshot) addBlob(name string) error {
+	if path.Ext(name) == ".pack" {
+		return s.addSmall(name)
+	}
 	if err := s.addSmall(name + ".tree"); err != nil {
 		return err
 	}

@@ -35,6 +35,11 @@ func TestABackupIsWholeWhileTheNodeWritesAndCompacts(t *testing.T) {
 		line := w.line("far", "bridge", "saved")
 		far, bridge, saved := line[0], line[1], line[2]
 		saved.gets(time.Minute, far.say("over the bridge"))
+		w.check(far.g.SetChannel(w.Context(), node.Channel{Name: "chatter", Mode: node.Live}))
+		w.converge(time.Minute, line...)
+		_, err := saved.g.Publish(w.Context(), node.Message{Channel: "chatter", Payload: []byte("in an audit blob")})
+		w.check(err)
+		w.pass(5 * time.Second)
 		saved.burst("durable ", 3000)
 		content := noise(700 << 10)
 		file := saved.sendFile(content, node.Message{})
@@ -81,8 +86,9 @@ func TestABackupIsWholeWhileTheNodeWritesAndCompacts(t *testing.T) {
 		}
 		notes, err := saved.g.Notes("app").Scan(nil, nil, 10)
 		w.check(err)
-		if len(before[0].Hops()) != 1 || !slices.Contains(saved.texts(), "stays for a day") || len(notes) != 2 || !bytes.Equal(notes[1].Value, content[:400<<10]) {
-			w.Fatal("a hop record, an unexpired text or a note is missing")
+		if len(before[0].Hops()) != 1 || !slices.Contains(saved.texts(), "stays for a day") || !slices.Contains(saved.texts(), "in an audit blob") ||
+			len(notes) != 2 || !bytes.Equal(notes[1].Value, content[:400<<10]) {
+			w.Fatal("a hop record, an unexpired text, a live one or a note is missing")
 		}
 		w.route(nil)
 		w.converge(time.Minute, line...)

@@ -1,6 +1,6 @@
 // Package durable replaces files so that a crash leaves the old one or the new one.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package durable
 
 import (
@@ -63,9 +63,9 @@ func SyncDir(dir string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-var temporary = regexp.MustCompile(`^\.(add|\d{10}|[0-9a-f]{64}\.tree)\.\d+\.tmp$`)
+var temporary = regexp.MustCompile(`^\..+\.\d+\.tmp$`)
 
-// Tidy deletes the store's temporary files that a crash has left in a directory.
+// Tidy deletes the temporary files that a crash has left in a directory of the store's. They are named .NAME.NUMBER.tmp.
 func Tidy(dir string) {
 	leftovers, _ := fs.Glob(os.DirFS(dir), ".*.tmp")
 	for _, name := range leftovers {
