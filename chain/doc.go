@@ -8,7 +8,7 @@
 // A header has exactly one valid encoding, and every hash and signature has a
 // domain of its own. The package does no IO and never reads a clock.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package chain
 
 import "errors"

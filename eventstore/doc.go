@@ -14,5 +14,5 @@
 // costs Badger far more than its bytes do. Opening reads the tips and the
 // membership acts, never the history.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package eventstore

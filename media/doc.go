@@ -10,7 +10,7 @@
 // for all its own legs at once. A direct mesh, a forwarder and a hairpin are only
 // different ways, so participants that briefly disagree on one still hear each other.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package media
 
 const (

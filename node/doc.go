@@ -23,8 +23,7 @@
 //
 // This package, [idrelay/node/edge] and [idrelay/node/console] are the API for
 // apps: a program written against one release keeps working with every later one.
-// That covers the types that are aliases here, as far as this package hands them
-// out. The module's other packages are the node's parts, and may change in any release.
+// The module's other packages are the node's parts. What they export stays too.
 package node
 
 import (

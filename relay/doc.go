@@ -9,5 +9,5 @@
 // A peer that does not count gets nothing but two chances: to present a ticket,
 // or to present the signed events that its standing rests on.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package relay

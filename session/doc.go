@@ -10,7 +10,7 @@
 //
 // Nothing here reads a clock or opens a connection: time and streams are given.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package session
 
 import "errors"

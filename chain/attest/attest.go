@@ -5,7 +5,7 @@
 // outcome. The result depends only on which signed events one holds: not on
 // their order, on a clock, or on anyone's membership.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package attest
 
 import (

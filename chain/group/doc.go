@@ -13,5 +13,5 @@
 // No clock takes part. A removal instead carries a cut, the removed tenure's
 // tips as the remover knew them, and only events up to the cut count.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package group

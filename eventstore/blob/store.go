@@ -4,7 +4,7 @@
 // hash by itself, with the blob's Bao tree. So a bad source or a bad disk is
 // noticed at the first wrong piece, and memory does not grow with a file.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package blob
 
 import (

@@ -2,7 +2,7 @@
 // its home that only its user can open. The operations are the command line's;
 // docs/cli.md lists their results.
 //
-// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
+// This package is a part of the node. Apps use [idrelay/node].
 package control
 
 import (
