@@ -156,10 +156,7 @@ func (h *Host) open(ctx context.Context, conn network.Conn, first preface) (*Str
 	}
 	peer, _ := chain.KeyOf(conn.RemotePeer())
 	s := h.newStream(ctx, conn, raw, peer)
-	s.pipe = multistream.NewMSSelect(struct {
-		io.ReadWriter
-		io.Closer
-	}{s.pipe, raw}, protocolID)
+	s.timed.Carrier = layered{multistream.NewMSSelect(raw, protocolID), raw}
 	s.cleanup = append(s.cleanup, h.p2p.Hold(conn))
 	s.SetIdleTimeout(handshakeTime)
 	if err = raw.SetProtocol(protocolID); err == nil {

@@ -102,7 +102,7 @@ func (g *Group) secure(ctx context.Context, s *Stream, other chain.Key, initiato
 	ctx, cancel := context.WithTimeout(ctx, handshakeTime)
 	defer cancel()
 	var secured sec.SecureConn
-	if secured, err = handshake(ctx, spliced{s.pipe, s.raw}, other.PeerID()); err != nil {
+	if secured, err = handshake(ctx, layered{s.pipe, s.raw}, other.PeerID()); err != nil {
 		return err
 	}
 	s.Peer, s.pipe = other, secured
@@ -111,15 +111,15 @@ func (g *Group) secure(ctx context.Context, s *Stream, other chain.Key, initiato
 	return nil
 }
 
-// spliced is a stream as the connection that Noise expects.
-type spliced struct {
+// layered is what is layered on a carrier, with that carrier's deadlines: a connection, as Noise expects one.
+type layered struct {
 	io.ReadWriter
 	raw carrier
 }
 
-func (s spliced) Close() error                       { return s.raw.Reset() }
-func (s spliced) LocalAddr() net.Addr                { return &net.UnixAddr{} }
-func (s spliced) RemoteAddr() net.Addr               { return &net.UnixAddr{} }
-func (s spliced) SetDeadline(t time.Time) error      { return s.raw.SetDeadline(t) }
-func (s spliced) SetReadDeadline(t time.Time) error  { return s.raw.SetReadDeadline(t) }
-func (s spliced) SetWriteDeadline(t time.Time) error { return s.raw.SetWriteDeadline(t) }
+func (s layered) Close() error                       { return s.raw.Reset() }
+func (s layered) LocalAddr() net.Addr                { return &net.UnixAddr{} }
+func (s layered) RemoteAddr() net.Addr               { return &net.UnixAddr{} }
+func (s layered) SetDeadline(t time.Time) error      { return s.raw.SetDeadline(t) }
+func (s layered) SetReadDeadline(t time.Time) error  { return s.raw.SetReadDeadline(t) }
+func (s layered) SetWriteDeadline(t time.Time) error { return s.raw.SetWriteDeadline(t) }
