@@ -7,7 +7,6 @@ import (
 	"testing"
 )
 
-// CI also runs this as a Windows program, where truncating depends on how a file was opened.
 func TestADownloadResumesAfterATornPiece(t *testing.T) {
 	ok := func(err error) {
 		t.Helper()
@@ -43,6 +42,9 @@ func TestADownloadResumesAfterATornPiece(t *testing.T) {
 	fetch(0, 2).Close()
 	ok(os.Truncate(sink.path(ref.Hash, partial), PieceSize+100))
 	d := fetch(1, 4)
+	// Windows cannot truncate a file opened with O_APPEND, though Wine can. Go refuses WriteAt on one everywhere.
+	_, err = d.file.file.WriteAt(nil, 0)
+	ok(err)
 	ok(d.Finish())
 	d.Close()
 
