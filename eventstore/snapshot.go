@@ -67,7 +67,11 @@ func (db *database) copyTo(ctx context.Context, dir string, freeSpace func() (ui
 	if err == nil {
 		err = flush()
 	}
-	return errors.Join(err, target.close())
+	copied := target.badger
+	if err = errors.Join(err, target.close()); err == nil && !copied.IsClosed() {
+		return errors.New("the copy of the history could not be closed, for lack of disk space or of open files; try again")
+	}
+	return err
 }
 
 // A snapshot passes on the files of one directory.
