@@ -18,14 +18,14 @@ func Hops(entry eventstore.Entry) []Hop { return envelope.Trail(entry.Trail).Hop
 
 // gate decides on an envelope from a neighbour. It waits neither for the disk
 // nor for missing dependencies, and hop records affect only whether it forwards.
-func (g *Group) gate(from chain.Key, data []byte, digest chain.ID) (forward []byte) {
+func (g *Group) gate(from chain.Key, data []byte, name chain.ID) (forward []byte) {
 	view, received := g.log.View(), g.host.config.Now()
 	state := view.State()
 	if state.Member(from) == nil {
 		g.host.config.Dropped("not_a_member")
 		return nil
 	}
-	env, err := envelope.Open(data, digest)
+	env, err := envelope.Open(g.log.ID(), data, name)
 	if err != nil {
 		g.host.punish(from, err)
 		return nil
@@ -39,10 +39,7 @@ func (g *Group) gate(from chain.Key, data []byte, digest chain.ID) (forward []by
 		g.host.config.Dropped("gossip_duplicate")
 		return nil
 	}
-	source := &eventstore.Source{Via: eventstore.Gossip, Sender: from}
-	if env.Trail.Len() > 0 {
-		source.Trail = env.Trail
-	}
+	source := &eventstore.Source{Via: eventstore.Gossip, Sender: from, Trail: env.Trail}
 	if err = chain.Verify(env.Events...); err == nil {
 		_, err = g.log.Add(g.host.ctx, source, env.Events...)
 	}

@@ -30,7 +30,14 @@ func (p *peer) hearsNothingBefore(bridge *peer) {
 }
 
 func TestBadEventsStopAtTheGateAndSuppressNothing(t *testing.T) {
+	inPlain := func(good []byte, author *peer) []byte { return envelope.Plain(author.log.ID(), good) }
 	for name, spoil := range map[string]func(good []byte, author, liar *peer) []byte{
+		"altered plain payload": func(good []byte, author, _ *peer) []byte {
+			return bytes.Replace(inPlain(good, author), []byte("real"), []byte("fake"), 1)
+		},
+		"plain, but marked as packed": func(good []byte, author, _ *peer) []byte {
+			return append([]byte{0x80}, inPlain(good, author)[1:]...)
+		},
 		"forged":          func(_ []byte, author, liar *peer) []byte { return pack(author.next(liar.signer, "the real text")) },
 		"altered payload": func(good []byte, _, _ *peer) []byte { return bytes.Replace(good, []byte("real"), []byte("fake"), 1) },
 		"altered header":  func(good []byte, _, _ *peer) []byte { return bytes.Replace(good, []byte("chat."), []byte("chit."), 1) },

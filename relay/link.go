@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/relay/internal/feature"
+	"idrelay/relay/internal/gossip"
 	"idrelay/relay/internal/line"
 	"idrelay/relay/internal/reach"
 	"idrelay/relay/internal/wire"
@@ -79,7 +81,7 @@ func (l *link) queue(set func()) {
 func (l *link) dismiss() { l.queue(func() { l.dismissed = true }) }
 
 // runLink carries a link until it fails. installed is called once it is in use.
-func (g *Group) runLink(control, gossip *Stream, features feature.Set, installed func()) {
+func (g *Group) runLink(control, envelopes *Stream, features feature.Set, installed func()) {
 	l := &link{
 		group: g, peer: control.Peer, conn: control.conn, control: control, since: time.Now(), features: features,
 		wakeWriter: newBell(), wakePuller: newBell(), digestDue: true, notesDue: map[chain.Key]bool{},
@@ -87,15 +89,19 @@ func (g *Group) runLink(control, gossip *Stream, features feature.Set, installed
 	l.ctx, l.end = context.WithCancel(g.host.ctx)
 	defer g.host.p2p.Hold(l.conn)()
 	control.until(l.ctx)
-	gossip.until(l.ctx)
+	envelopes.until(l.ctx)
 	control.SetIdleTimeout(silence)
 	control.timed.Patient = true
-	gossip.SetIdleTimeout(0)
-	gossip.permitted = func() bool { return g.counts(l.peer) }
+	envelopes.SetIdleTimeout(0)
+	envelopes.permitted = func() bool { return g.counts(l.peer) }
+	var carried io.ReadWriter = dropUnpermitted{envelopes}
+	if !features.Has(feature.Packing) {
+		carried = gossip.Plain(g.log.ID(), carried)
+	}
 
 	var parts sync.WaitGroup
 	unready := time.AfterFunc(handshakeTime, l.end)
-	_ = g.topic.Carry(l.ctx, l.peer, dropUnpermitted{gossip}, func() {
+	_ = g.topic.Carry(l.ctx, l.peer, carried, func() {
 		unready.Stop()
 		g.install(l)
 		installed()

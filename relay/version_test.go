@@ -75,7 +75,7 @@ func TestSyncKeepsWhatComesBeforeALaterVersion(t *testing.T) {
 	later := founder.follows(setting.Ref(), founder.signer, "of version 2")
 	record := chain.Append(nil, later)
 	founder.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) {
-		founder.h.handleStream(rewriting{s, record, bytes.Replace(record, []byte{0x8f, 1}, []byte{0x8f, 2}, 1)})
+		founder.h.handleStream(rewriting{unpacking{s}, record, bytes.Replace(record, []byte{0x8f, 1}, []byte{0x8f, 2}, 1)})
 	})
 	check(t, founder.log.Take(t.Context(), &eventstore.Source{}, setting, later))
 

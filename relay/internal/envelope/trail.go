@@ -31,9 +31,6 @@ type Hop struct {
 }
 
 func newTrail(digest chain.ID, hops []byte) Trail {
-	if len(hops)%recordSize != 0 {
-		hops = nil
-	}
 	return slices.Concat(digest[:], hops[:min(len(hops), maxHops*recordSize)])
 }
 

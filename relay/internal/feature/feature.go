@@ -1,5 +1,5 @@
 // Package feature names what a node can do beyond the first release, which names nothing.
-// A node uses a feature with a peer only once that peer has named it, on their link or in its reach note.
+// A node uses a feature with a peer only once that peer has named it, on their link, in its reach note or in a request.
 package feature
 
 // A Set has one bit for each feature. A bit keeps its meaning for good, and unknown ones are ignored.
@@ -10,9 +10,11 @@ const (
 	Pacing Set = 1 << iota
 	// ManyLinks takes the streams of links in over a thousand groups on one connection.
 	ManyLinks
+	// Packing reads events in the packed form, in gossip and in answer to its pulls.
+	Packing
 
 	// Own is what this build can do.
-	Own = Pacing | ManyLinks
+	Own = Pacing | ManyLinks | Packing
 )
 
 // Has reports whether all of wanted are in the set.

@@ -35,7 +35,7 @@ const (
 
 // A Gate takes an envelope from a neighbour, and returns what to forward, or nil.
 // Envelopes come one at a time, and in order from each neighbour.
-type Gate func(from chain.Key, data []byte, digest chain.ID) (forward []byte)
+type Gate func(from chain.Key, data []byte, name chain.ID) (forward []byte)
 
 // A Topic is one group's gossip.
 type Topic struct {
@@ -62,8 +62,8 @@ func Open(ctx context.Context, base host.Host, name string, gate Gate, dropped f
 		pubsub.WithGossipSubProtocols([]protocol.ID{routerProtocol}, pubsub.GossipSubDefaultFeatures),
 		pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign), pubsub.WithNoAuthor(),
 		pubsub.WithMessageIdFn(func(m *pb.Message) string {
-			digest := envelope.Digest(m.Data)
-			return string(digest[:])
+			id := envelope.Name(m.Data)
+			return string(id[:])
 		}),
 		pubsub.WithSeenMessagesTTL(10*time.Second),
 		pubsub.WithPeerOutboundQueueSize(outboundQueue),

@@ -12,6 +12,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/wire"
 )
 
@@ -21,14 +22,16 @@ const (
 	frameTarget  = 96 << 10
 )
 
-// A request with neither field asks for the tips.
+// A request with neither landmarks nor ranges asks for the tips.
 type request struct {
 	Landmarks []chain.Ref        `cbor:"1,keyasint,omitempty"`
 	Ranges    []eventstore.Range `cbor:"2,keyasint,omitempty"`
+	// Features are the puller's. They go with the ranges, since it may have neither a link nor a note yet.
+	Features feature.Set `cbor:"3,keyasint,omitempty"`
 }
 
 // A reply answers a request for tips or landmarks. Ranges are answered by
-// frames of event records, then an empty frame.
+// frames of events, plain or packed, then an empty frame.
 type reply struct {
 	Tips      []chain.Ref   `cbor:"1,keyasint,omitempty"`
 	Landmarks [][]chain.Ref `cbor:"2,keyasint,omitempty"`
@@ -45,7 +48,7 @@ func Serve(stream *wire.Framer, log *eventstore.Log) error {
 	case len(req.Ranges) > maxRanges || len(req.Landmarks) > maxLandmarks:
 		return fmt.Errorf("%w: sync request too long", chain.ErrMalformed)
 	case len(req.Ranges) > 0:
-		return serveRanges(stream, view, req.Ranges)
+		return serveRanges(stream, view, req)
 	case len(req.Landmarks) > 0:
 		return serveLandmarks(stream, view, req.Landmarks)
 	}
@@ -64,7 +67,18 @@ func serveLandmarks(stream *wire.Framer, view *eventstore.View, tips []chain.Ref
 	return stream.Send(rep)
 }
 
-func serveRanges(stream *wire.Framer, view *eventstore.View, ranges []eventstore.Range) error {
+func serveRanges(stream *wire.Framer, view *eventstore.View, req request) error {
+	serve := servePlain
+	if req.Features.Has(feature.Packing) {
+		serve = servePacked
+	}
+	if err := serve(stream, view, req.Ranges); err != nil {
+		return err
+	}
+	return stream.WriteMessage(nil)
+}
+
+func servePlain(stream *wire.Framer, view *eventstore.View, ranges []eventstore.Range) error {
 	var frame []byte
 	err := view.Ranges(ranges, func(records []byte) (err error) {
 		if frame = append(frame, records...); len(frame) >= frameTarget {
@@ -75,8 +89,5 @@ func serveRanges(stream *wire.Framer, view *eventstore.View, ranges []eventstore
 	if err == nil && len(frame) > 0 {
 		err = stream.WriteMessage(frame)
 	}
-	if err != nil {
-		return err
-	}
-	return stream.WriteMessage(nil)
+	return err
 }

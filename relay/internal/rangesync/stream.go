@@ -6,6 +6,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/wire"
 )
 
@@ -32,12 +33,12 @@ func (p *Puller) Stream(ctx context.Context, ranges []eventstore.Range, take fun
 	defer reader.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := p.send(ctx, request{Ranges: ranges})
+	stream, err := p.send(ctx, request{Ranges: ranges, Features: feature.Own})
 	if err != nil {
 		return err
 	}
 	frames := make(chan parsedFrame, framesAhead)
-	reader.Go(func() { readFrames(ctx, stream, frames) })
+	reader.Go(func() { readFrames(ctx, p.Log.ID(), stream, frames) })
 	for p.wasted <= quota {
 		var batch parsedFrame
 		ended := false
@@ -61,16 +62,13 @@ func (p *Puller) Stream(ctx context.Context, ranges []eventstore.Range, take fun
 	return ErrQuota
 }
 
-func readFrames(ctx context.Context, stream *wire.Framer, frames chan<- parsedFrame) {
+func readFrames(ctx context.Context, group chain.ID, stream *wire.Framer, frames chan<- parsedFrame) {
 	defer close(frames)
 	for more := true; more; {
-		var frame parsedFrame
 		data, err := stream.ReadMessage(nil, wire.MaxFrame)
+		frame := parsedFrame{err: err}
 		if err == nil {
-			frame.events, frame.later, err = chain.Sift(data)
-		}
-		if frame.err = err; err == nil {
-			frame.size = len(data)
+			frame = parseFrame(group, data)
 		}
 		select {
 		case frames <- frame:
