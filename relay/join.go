@@ -18,9 +18,11 @@ import (
 
 const (
 	// An invite may still be on its way to the members whom its ticket names.
-	knockRounds   = 4
-	knockSpacing  = 500 * time.Millisecond
-	catchUpStall  = 30 * time.Second
+	knockRounds  = 4
+	knockSpacing = 500 * time.Millisecond
+	catchUpStall = 30 * time.Second
+	// newerStall replaces that once events that cannot be read explain the stall.
+	newerStall    = 2 * time.Second
 	progressEvery = 100 * time.Millisecond
 )
 
@@ -195,6 +197,9 @@ func (g *Group) catchUp(ctx context.Context, tenure chain.ID, began time.Time, p
 		g.mu.Unlock()
 		if t := view.State().Tenure(tenure); ready && t != nil && t.Current() {
 			return nil
+		}
+		if time.Since(advanced) > newerStall && len(g.Newer()) > 0 {
+			return errors.New("this node was admitted, but the group has events of a later protocol version; upgrade idrelay, and it will catch up with no new ticket")
 		}
 		select {
 		case <-changed:

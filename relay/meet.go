@@ -42,6 +42,8 @@ type guest struct {
 	met     time.Time
 	pulled  time.Time
 	pulling bool
+	// newer says that the last pull met events of a later version.
+	newer bool
 	// vouched is whether the peer would be a member in state, were shown linked.
 	state   *group.State
 	vouched bool
@@ -198,19 +200,20 @@ func (g *Group) pullFromGuest(ctx context.Context, conn network.Conn, peer chain
 		g.guests[peer] = new(guest)
 	}
 	visitor := g.guests[peer]
-	if visitor == nil || visitor.pulling || time.Since(visitor.pulled) < guestSpacing && !g.counts(peer) {
+	if visitor == nil || visitor.pulling || time.Since(visitor.pulled) < guestSpacing && !g.counts(peer) ||
+		visitor.newer && time.Since(visitor.pulled) < slowDigest {
 		g.mu.Unlock()
 		return errBusy
 	}
 	visitor.pulling = true
 	g.mu.Unlock()
-	defer func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		visitor.pulling, visitor.pulled = false, time.Now()
-	}()
-	if err := g.pull(ctx, conn); !errors.Is(err, errNewer) {
+	err := g.pull(ctx, conn)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	visitor.pulling, visitor.pulled, visitor.newer = false, time.Now(), errors.Is(err, errNewer)
+	if !visitor.newer {
 		return err
 	}
+	g.announceLocked()
 	return nil // what could be read may be enough for a link
 }

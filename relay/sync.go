@@ -70,14 +70,21 @@ func raise(level *atomic.Uint64, to uint64) {
 	}
 }
 
-// Newer returns the neighbours that hold events of a later protocol version than this node reads.
+// Newer returns the neighbours that hold events of a later protocol version than this node reads, or while it has none, the guests.
 // That is their word alone, since such events cannot be verified here.
 func (g *Group) Newer() (neighbours []chain.Key) {
-	g.eachLink(func(l *link) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for peer, l := range g.links {
 		if l.newer.Load() {
-			neighbours = append(neighbours, l.peer)
+			neighbours = append(neighbours, peer)
 		}
-	})
+	}
+	for peer, visitor := range g.guests {
+		if visitor.newer && len(g.links) == 0 {
+			neighbours = append(neighbours, peer)
+		}
+	}
 	slices.SortFunc(neighbours, chain.Key.Compare)
 	return neighbours
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 
@@ -86,5 +87,20 @@ func TestSyncKeepsWhatComesBeforeALaterVersion(t *testing.T) {
 	}
 	if outdated.dropsOf("invalid_data") > 0 {
 		t.Fatal("the newer member was blamed")
+	}
+}
+
+func TestAJoinerWhoseAdmissionFollowsALaterVersionIsToldToUpgrade(t *testing.T) {
+	t.Parallel()
+	founder, joiner := start(t, "founder", true).found(), start(t, "joiner", false)
+	record := chain.Append(nil, founder.says("of version 2"))
+	founder.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) {
+		founder.h.handleStream(rewriting{unpacking{s}, record, bytes.Replace(record, []byte{0x8f, 1}, []byte{0x8f, 2}, 1)})
+	})
+	_, ticket, err := founder.Invite(t.Context(), 1, time.Now().Add(time.Hour))
+	check(t, err)
+	g, err := joiner.h.Join(t.Context(), ticket, joiner.name, nil)
+	if err == nil || !strings.Contains(err.Error(), "upgrade idrelay") || !slices.Equal(g.Newer(), []chain.Key{founder.key()}) {
+		t.Fatalf("joining gives %v", err)
 	}
 }
