@@ -149,8 +149,11 @@ func (g *Group) fetch(ctx context.Context, found []reference, progress Progress)
 				return err
 			}
 		}
+		if fetcher.Crowded() && time.Until(giveUp) < firstSourceTime {
+			giveUp = time.Now().Add(firstSourceTime)
+		}
 		if cause := fetcher.BrokeOff(); cause != nil && time.Now().After(giveUp) {
-			return notFound("the transfer broke off (%v), and no member that is online has the rest; "+
+			return notFound("the transfer broke off (%v), and no other member that is online has the rest; "+
 				"check the connection and fetch again, which goes on from there", cause)
 		} else if time.Now().After(giveUp) {
 			return notFound("no member that is online has a sound copy of the file; try again when %q, or someone who fetched it, is",

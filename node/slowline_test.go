@@ -46,7 +46,7 @@ func TestFilesCrossASlowLineAndChatOvertakesThem(t *testing.T) {
 	for _, c := range []struct {
 		kbits, fetches int
 		bridged        bool
-	}{{56, 1, false}, {56, 1, true}, {256, 5, false}, {256, 5, true}} {
+	}{{56, 1, false}, {56, 1, true}, {256, 5, false}, {256, 5, true}, {256, 12, false}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			simulate(t, func(w *world) {
 				line := w.line("sender", "near", "far")

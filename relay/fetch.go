@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -21,21 +22,28 @@ const (
 	smallAhead  = 256
 	// storedAtOnce lets small blobs share their syncs to disk.
 	storedAtOnce = 16
+	// A source serves transfersAtOnce for a member. Files leave some of those to live channels.
+	transfersAtOnce = 8
+	filesAtOnce     = 6
 )
 
 // A Fetcher gets blobs from members, and keeps its streams for the next blob. It is for one goroutine.
 type Fetcher struct {
 	group   *Group
 	ctx     context.Context
-	streams map[chain.Key]*Stream
+	streams map[chain.Key]*supply
 	// unanswering holds the members that could not be reached, so that many blobs do not each wait for them.
 	unanswering map[chain.Key]bool
-	brokeOff    error
+	// failures counts those of each source. One that failed among other transfers may only have been
+	// starved by them, so from then on it is asked when nothing else comes from it.
+	failures map[chain.Key]int
+	crowded  bool
+	brokeOff error
 }
 
 // NewFetcher returns a fetcher whose streams end with ctx or Close.
 func (g *Group) NewFetcher(ctx context.Context) *Fetcher {
-	return &Fetcher{group: g, ctx: ctx, streams: map[chain.Key]*Stream{}, unanswering: map[chain.Key]bool{}}
+	return &Fetcher{group: g, ctx: ctx, streams: map[chain.Key]*supply{}, unanswering: map[chain.Key]bool{}, failures: map[chain.Key]int{}}
 }
 
 // Close ends the fetcher's streams. It can still be used, and then tries everyone afresh.
@@ -45,6 +53,7 @@ func (f *Fetcher) Close() {
 	}
 	clear(f.streams)
 	clear(f.unanswering)
+	f.crowded = false
 }
 
 // Sources returns whom to ask for a blob: its author and the neighbours and, with everyone, the rest by distance.
@@ -78,7 +87,7 @@ func (f *Fetcher) Fetch(ref chain.BlobRef, sources []chain.Key, progress func(ha
 		if len(sources) == 0 || f.ctx.Err() != nil {
 			return cmp.Or(context.Cause(f.ctx), blob.ErrMissing)
 		}
-		err := f.ask(sources[0], func(s *Stream) error { return transfer(s, ref, d, progress) })
+		err := f.ask(sources[0], filesAtOnce, func(s *supply) error { return transfer(s, ref, d, progress) })
 		if fault, ok := errors.AsType[localFault](err); ok {
 			return fault.error
 		}
@@ -88,6 +97,9 @@ func (f *Fetcher) Fetch(ref chain.BlobRef, sources []chain.Key, progress func(ha
 
 // BrokeOff returns why a source that had begun to answer last stopped, or nil if none has.
 func (f *Fetcher) BrokeOff() error { return f.brokeOff }
+
+// Crowded reports whether, since Close, other transfers of this node's have kept a source from having its turn.
+func (f *Fetcher) Crowded() bool { return f.crowded }
 
 // FetchAudits is Fetch for many audit blobs. Those of one piece are asked for together, so a
 // round trip is paid once for them all. What no source has is left missing, and is no error.
@@ -107,7 +119,7 @@ func (f *Fetcher) FetchAudits(refs []chain.BlobRef, sources []chain.Key) error {
 		}
 		var storing errgroup.Group
 		storing.SetLimit(storedAtOnce)
-		_ = f.ask(source, func(s *Stream) error { // the next source has its turn
+		_ = f.ask(source, transfersAtOnce, func(s *supply) error { // the next source has its turn
 			return transferSmall(s, small, func(content []byte) {
 				storing.Go(func() error {
 					_, release, err := blobs.Keep(content)
@@ -125,16 +137,16 @@ func (f *Fetcher) FetchAudits(refs []chain.BlobRef, sources []chain.Key) error {
 	return context.Cause(f.ctx)
 }
 
-func transferSmall(s *Stream, refs []chain.BlobRef, take func(content []byte)) error {
+func transferSmall(s *supply, refs []chain.BlobRef, take func(content []byte)) error {
 	asked, unread := 0, uint64(0)
 	for next, ref := range refs {
 		for ; asked < min(len(refs), next+smallAhead) && unread <= (piecesAhead-1)*blob.PieceSize; asked++ {
-			if err := s.Send(blobRequest{refs[asked].Hash, new(uint64), refs[asked].Size}); err != nil {
+			if err := s.request(blobRequest{refs[asked].Hash, new(uint64), refs[asked].Size}); err != nil {
 				return err
 			}
 			unread += refs[asked].Size
 		}
-		content, err := s.ReadMessage(nil, int(ref.Size))
+		content, err := s.answer(nil, int(ref.Size))
 		switch unread -= ref.Size; {
 		case err != nil:
 			return err
@@ -147,17 +159,38 @@ func transferSmall(s *Stream, refs []chain.BlobRef, take func(content []byte)) e
 	return nil
 }
 
-// ask runs an exchange on the stream to a source, and keeps the stream if that leaves it fit for another.
-func (f *Fetcher) ask(source chain.Key, exchange func(*Stream) error) (err error) {
-	g, s := f.group, f.streams[source]
-	if s == nil && !f.unanswering[source] {
-		paced := g.featuresOf(source).Has(feature.Pacing)
-		if s, err = g.dial(f.ctx, source, preface{Tag: g.tag, Service: serviceBlob, Paced: paced}); err == nil {
-			s.receiveBulk(silence, paced)
-		}
-	}
-	if f.unanswering[source] = s == nil; s == nil {
+// ask runs an exchange with a source, unless most transfers from it are under way.
+func (f *Fetcher) ask(source chain.Key, most int, exchange func(*supply) error) error {
+	if f.unanswering[source] {
 		return errNoRoute
+	}
+	if f.failures[source] > 0 {
+		most = 1
+	}
+	leave, ok := f.group.host.fetches.enter(source, most)
+	if !ok {
+		f.crowded = f.crowded || f.failures[source] < 2 // or two that always fail would keep each other waiting
+		return errBusy
+	}
+	err := f.converse(source, exchange)
+	if company := leave(); f.unanswering[source] && (company || f.failures[source] > 0) {
+		f.failures[source]++
+		f.crowded = f.crowded || f.failures[source] < 2
+	}
+	return err
+}
+
+// converse runs an exchange on the stream to a source, and keeps the stream if that leaves it fit for another.
+func (f *Fetcher) converse(source chain.Key, exchange func(*supply) error) (err error) {
+	g, s := f.group, f.streams[source]
+	if s == nil {
+		paced := g.featuresOf(source).Has(feature.Pacing)
+		stream, err := g.dial(f.ctx, source, preface{Tag: g.tag, Service: serviceBlob, Paced: paced})
+		if err != nil {
+			f.unanswering[source] = true
+			return errNoRoute
+		}
+		s = newSupply(stream, paced)
 	}
 	delete(f.streams, source)
 	switch err = exchange(s); {
@@ -172,8 +205,10 @@ func (f *Fetcher) ask(source chain.Key, exchange func(*Stream) error) (err error
 	case errors.Is(err, errDamagedCopy):
 		f.unanswering[source] = true
 	default:
-		if f.unanswering[source] = true; s.timed.Heard {
+		if f.unanswering[source] = true; s.timed.Heard && s.paced {
 			f.brokeOff = err
+		} else if s.timed.Heard {
+			f.brokeOff = fmt.Errorf("%w; the sender's release of idrelay gives up on a slow line, so it helps to upgrade that node", err)
 		}
 		g.Distrust(s.Via)
 	}
@@ -184,13 +219,13 @@ func (f *Fetcher) ask(source chain.Key, exchange func(*Stream) error) (err error
 var errDamagedCopy = errors.New("the member's own copy is damaged")
 
 // transfer leaves the stream fit for another blob if it returns nil or blob.ErrMissing.
-func transfer(s *Stream, ref chain.BlobRef, d *blob.Download, progress func(uint64)) error {
+func transfer(s *supply, ref chain.BlobRef, d *blob.Download, progress func(uint64)) error {
 	pieces := blob.Pieces(ref.Size)
 	if pieces > 1 {
-		err := s.Send(blobRequest{Hash: ref.Hash, Size: ref.Size})
+		err := s.request(blobRequest{Hash: ref.Hash, Size: ref.Size})
 		var tree []byte
 		if err == nil {
-			tree, err = s.ReadMessage(nil, blob.TreeSize(ref.Size))
+			tree, err = s.answer(nil, blob.TreeSize(ref.Size))
 		}
 		if err != nil || len(tree) == 0 {
 			return cmp.Or(err, blob.ErrMissing)
@@ -202,10 +237,10 @@ func transfer(s *Stream, ref chain.BlobRef, d *blob.Download, progress func(uint
 	for next, needed := d.Next(); needed; next, needed = d.Next() {
 		var err error
 		for ; asked < min(next+piecesAhead, pieces) && err == nil; asked++ {
-			err = s.Send(blobRequest{ref.Hash, new(asked), ref.Size})
+			err = s.request(blobRequest{ref.Hash, new(asked), ref.Size})
 		}
 		if err == nil {
-			piece, err = s.ReadMessage(piece, blob.PieceSize)
+			piece, err = s.answer(piece, blob.PieceSize)
 		}
 		if err != nil {
 			return err

@@ -66,6 +66,8 @@ type Host struct {
 	strangers, strangersByAddress quota
 	// slack counts the blocks that splices have read ahead.
 	slack quota
+	// fetches is for all groups, since they share the line.
+	fetches crowd
 
 	tasks   sync.WaitGroup
 	tasksMu sync.Mutex
