@@ -15,14 +15,20 @@ func carriesMessages(h session.Header) bool {
 	return h.Kind != "" && chain.MayExpire(h.Kind) && !chain.Reserved(h.Kind) && chain.Draft{Kind: h.Kind}.Check() == nil
 }
 
+// openers holds the events that opened sessions, since many checkpoints in a row share one.
+type openers map[ID]*chain.Event
+
 // auditedBy returns the checkpoint that an event is, and its session's header.
-func auditedBy(view *eventstore.View, e *chain.Event) (c session.Checkpoint, header session.Header, err error) {
+func (known openers) auditedBy(view *eventstore.View, e *chain.Event) (c session.Checkpoint, header session.Header, err error) {
 	if c, err = session.ParseCheckpoint(e); err != nil {
 		return c, header, err
 	}
-	opened, err := findMarked(view, markSession, "session", c.Session.String())
-	if err != nil {
-		return c, header, err
+	opened := known[c.Session]
+	if opened == nil {
+		if opened, err = findMarked(view, markSession, "session", c.Session.String()); err != nil {
+			return c, header, err
+		}
+		known[c.Session] = opened
 	}
 	if len(e.Blobs) == 0 || opened.Tenure != e.Tenure || !bytes.Equal(opened.Channel, e.Channel) {
 		return c, header, errors.New("the checkpoint has no audit blob, or is not of its session")

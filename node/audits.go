@@ -120,7 +120,7 @@ const (
 )
 
 func (a *auditor) judge(view *eventstore.View, entries []eventstore.Entry) []pendingAudit {
-	now, pending := a.group.node.config.Now(), make([]pendingAudit, len(entries))
+	now, pending, sessions := a.group.node.config.Now(), make([]pendingAudit, len(entries)), openers{}
 	for i, entry := range entries {
 		p := &pending[i]
 		p.ref, _ = auditOf(entry.Event)
@@ -130,7 +130,7 @@ func (a *auditor) judge(view *eventstore.View, entries []eventstore.Entry) []pen
 		case entry.Retracted:
 			p.fate = auditRetracted
 		default:
-			c, header, err := auditedBy(view, entry.Event)
+			c, header, err := sessions.auditedBy(view, entry.Event)
 			if p.checkpoint = c; err != nil || p.ref.Size > session.MaxAudit {
 				p.fate = auditVoid
 			} else if _, large := session.LargeAudit(entry.Event); carriesMessages(header) && !large {
