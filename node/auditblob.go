@@ -15,20 +15,32 @@ func carriesMessages(h session.Header) bool {
 	return h.Kind != "" && chain.MayExpire(h.Kind) && !chain.Reserved(h.Kind) && chain.Draft{Kind: h.Kind}.Check() == nil
 }
 
-// openers holds the events that opened sessions, since many checkpoints in a row share one.
-type openers map[ID]*chain.Event
+// openers remembers the events that opened sessions, since many checkpoints in a row share one. The zero value is ready.
+type openers struct {
+	cursor uint64 // of the view that they are from, since a later one may retract them
+	byID   map[ID]*chain.Event
+}
+
+const maxOpeners = 64
+
+func (o *openers) find(view *eventstore.View, id ID) (opened *chain.Event, err error) {
+	if o.byID == nil || o.cursor != view.Cursor() || len(o.byID) > maxOpeners {
+		o.cursor, o.byID = view.Cursor(), map[ID]*chain.Event{}
+	}
+	if o.byID[id] == nil {
+		o.byID[id], err = findMarked(view, markSession, "session", id.String())
+	}
+	return o.byID[id], err
+}
 
 // auditedBy returns the checkpoint that an event is, and its session's header.
-func (known openers) auditedBy(view *eventstore.View, e *chain.Event) (c session.Checkpoint, header session.Header, err error) {
+func (o *openers) auditedBy(view *eventstore.View, e *chain.Event) (c session.Checkpoint, header session.Header, err error) {
 	if c, err = session.ParseCheckpoint(e); err != nil {
 		return c, header, err
 	}
-	opened := known[c.Session]
-	if opened == nil {
-		if opened, err = findMarked(view, markSession, "session", c.Session.String()); err != nil {
-			return c, header, err
-		}
-		known[c.Session] = opened
+	opened, err := o.find(view, c.Session)
+	if err != nil {
+		return c, header, err
 	}
 	if len(e.Blobs) == 0 || opened.Tenure != e.Tenure || !bytes.Equal(opened.Channel, e.Channel) {
 		return c, header, errors.New("the checkpoint has no audit blob, or is not of its session")

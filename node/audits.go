@@ -120,7 +120,7 @@ const (
 )
 
 func (a *auditor) judge(view *eventstore.View, entries []eventstore.Entry) []pendingAudit {
-	now, pending, sessions := a.group.node.config.Now(), make([]pendingAudit, len(entries)), openers{}
+	now, pending, sessions := a.group.node.config.Now(), make([]pendingAudit, len(entries)), new(openers)
 	for i, entry := range entries {
 		p := &pending[i]
 		p.ref, _ = auditOf(entry.Event)

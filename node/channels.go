@@ -139,8 +139,8 @@ func messageID(session ID, index uint64) ID { return domainMessage.Hash(session[
 
 // eachMessage visits the messages that a live channel's checkpoint stands for.
 // A retraction or a restoration of the checkpoint is one of each of them, under its one cursor.
-func (g *Group) eachMessage(view *eventstore.View, stored eventstore.Entry, base Entry, visit func(Entry) bool) bool {
-	c, header, err := openers{}.auditedBy(view, stored.Event)
+func (g *Group) eachMessage(view *eventstore.View, sessions *openers, stored eventstore.Entry, base Entry, visit func(Entry) bool) bool {
+	c, header, err := sessions.auditedBy(view, stored.Event)
 	if err != nil && stored.Retracted { // so is the header
 		c, _ = session.ParseCheckpoint(stored.Event)
 		header.Kind = DefaultKind

@@ -25,7 +25,7 @@ func (g *Group) At(cursors ...uint64) (entries []Entry, err error) {
 		if e := maker.make(view.State(), s); s.Parts == 0 {
 			entries = append(entries, e)
 		} else {
-			g.eachMessage(view, s, e, func(first Entry) bool {
+			g.eachMessage(view, new(openers), s, e, func(first Entry) bool {
 				entries = append(entries, first)
 				return false
 			})

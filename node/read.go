@@ -41,6 +41,7 @@ func (g *Group) Cursor() uint64 { return g.log.View().Cursor() }
 func (g *Group) Read(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		var maker entryMaker
+		var sessions openers
 		err := g.scan(ctx, q.After, q.Follow, func(view *eventstore.View, stored eventstore.Entry) bool {
 			if q.Channel != "" && !names.Same(q.Channel, string(stored.Channel)) {
 				return true
@@ -51,7 +52,7 @@ func (g *Group) Read(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 			if stored.Kind != session.KindCheckpoint || stored.Parts == 0 && !stored.Retracted && !stored.Restored || chain.Reserved(q.Kind) {
 				return true
 			}
-			return g.eachMessage(view, stored, maker.make(view.State(), stored), func(e Entry) bool { return !q.picks(e.Kind) || yield(e, nil) })
+			return g.eachMessage(view, &sessions, stored, maker.make(view.State(), stored), func(e Entry) bool { return !q.picks(e.Kind) || yield(e, nil) })
 		})
 		if err != nil {
 			yield(Entry{}, err)
