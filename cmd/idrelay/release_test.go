@@ -71,13 +71,13 @@ var forPeople = regexp.MustCompile(`^(! )?(stdout|stderr|expect|notices|await) `
 func (r releaseBuild) playItsTranscripts(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.CopyFS(dir, os.DirFS(filepath.Join(r.source, "cmd/idrelay/testdata/script"))))
-	replaceLines(t, dir, "testdata/reworded.txt", forPeople)
-	replaceLines(t, dir, "testdata/corrected.txt", func(string) bool { return true })
+	reword(t, dir)
 	testscript.Run(t, scriptParams(t, dir))
 }
 
-// replaceLines makes the changes that a list gives to the transcripts in dir.
-func replaceLines(t *testing.T, dir, list string, allowed func(line string) bool) {
+// reword makes the listed changes to the transcripts in dir.
+func reword(t *testing.T, dir string) {
+	const list = "testdata/reworded.txt"
 	listed, err := txtar.ParseFile(list)
 	check(t, err)
 	for _, changes := range listed.Files {
@@ -87,7 +87,7 @@ func replaceLines(t *testing.T, dir, list string, allowed func(line string) bool
 		script := string(content)
 		for pair := range slices.Chunk(slices.Collect(strings.Lines(string(changes.Data))), 2) {
 			old, fresh := strings.TrimPrefix(pair[0], "- "), strings.TrimPrefix(pair[len(pair)-1], "+ ")
-			if !allowed(old) || !allowed(fresh) || !strings.Contains(script, "\n"+old) {
+			if !forPeople(old) || !forPeople(fresh) || !strings.Contains(script, "\n"+old) {
 				t.Fatalf("%s: %q is not a line that %s may change, followed by its replacement", changes.Name, pair, list)
 			}
 			script = strings.ReplaceAll(script, "\n"+old, "\n"+fresh)

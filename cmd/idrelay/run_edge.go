@@ -89,6 +89,9 @@ func (o *edgeOptions) warnings(hub *edge.Hub, groups int) (all []string) {
 	if groups > 0 && hub.Group() == nil {
 		all = append(all, "the edge has no group to serve; restart with --group and one that this node is a member of")
 	}
+	if err := hub.CheckChoice(); err != nil {
+		all = append(all, "the edge will not start again by itself: "+err.Error())
+	}
 	return all
 }
 

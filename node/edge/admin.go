@@ -76,6 +76,8 @@ func (a Admin) CreateAccount(ctx context.Context, name string, deviceKey ed25519
 	if errors.Is(err, node.ErrNotFound) && a.Group == "" {
 		if g, err = a.Node.Create(ctx, ownGroup); err != nil {
 			g, err = a.Node.Group(ownGroup) // another call may have been quicker
+		} else {
+			err = g.Notes(choiceNotes).Put(node.Note{Key: standInKey, Value: []byte{1}})
 		}
 	}
 	if err != nil {

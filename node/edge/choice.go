@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"time"
 
+	"idrelay/chain/group"
 	"idrelay/node"
 	"idrelay/node/edge/internal/accounts"
 	"idrelay/node/edge/internal/topics"
@@ -15,7 +17,11 @@ import (
 // A group that a hub has served holds a note with its turn, which is greatest for the latest.
 const choiceNotes = "edge-choice"
 
-var turnKey = []byte("turn")
+var (
+	turnKey = []byte("turn")
+	// standInKey marks a group that was founded only to hold the first account, until a hub is told to serve it.
+	standInKey = []byte("stand-in")
+)
 
 // chooseGroup returns the named group or, with no name, the one that is the edge's.
 func chooseGroup(n *node.Node, name string) (*node.Group, error) {
@@ -74,6 +80,28 @@ func lastServed(groups []*node.Group) (last *node.Group, turn uint64, err error)
 		}
 	}
 	return last, binary.BigEndian.Uint64(greatest[:]), nil
+}
+
+// checkChoice returns an error if g is a stand-in and the node's owner has since founded a group, which may be meant to replace it.
+func checkChoice(n *node.Node, g *node.Group) error {
+	standIn, err := g.Notes(choiceNotes).Get(standInKey)
+	if err != nil || standIn == nil {
+		return err
+	}
+	for _, other := range memberships(n) {
+		if other != g && other.Status().Role == group.Founder {
+			return fmt.Errorf("this node has founded %q beside %q, which the edge made for itself; pick one with --group, once", other.Name(), g.Name())
+		}
+	}
+	return nil
+}
+
+// confirm records that a group was asked for by name.
+func confirm(g *node.Group) error {
+	if standIn, err := g.Notes(choiceNotes).Get(standInKey); err != nil || standIn == nil {
+		return err
+	}
+	return g.Notes(choiceNotes).Put(node.Note{Key: standInKey})
 }
 
 // remember makes a group the edge's.

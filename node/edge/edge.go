@@ -80,6 +80,11 @@ func New(n *node.Node, options Options) (*Hub, error) {
 		node: n, options: options, abuse: newAbuseWatch(),
 		strangers: map[netip.Prefix]int{}, drops: map[string]uint64{},
 	}
+	if g, err := chooseGroup(n, ""); err == nil && options.Group == "" {
+		if err := checkChoice(n, g); err != nil {
+			return nil, err
+		}
+	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	if _, err := h.attach(); err != nil && !errors.Is(err, node.ErrNotFound) && !errors.Is(err, node.ErrNotMember) {
 		h.cancel()
@@ -108,8 +113,12 @@ func (h *Hub) attach() (*service, error) {
 	case !g.IsMember():
 		err = node.ErrNotMember
 	default:
-		if err := remember(h.node, g); err != nil {
-			h.options.Logger.Warn("the edge cannot remember its group", "error", err)
+		unsaved := remember(h.node, g)
+		if unsaved == nil && h.options.Group != "" {
+			unsaved = confirm(g)
+		}
+		if unsaved != nil {
+			h.options.Logger.Warn("the edge cannot remember its group", "error", unsaved)
 		}
 		h.service, err = startService(h, g)
 	}
@@ -150,6 +159,15 @@ func (h *Hub) keepAttached() {
 func (h *Hub) Group() *node.Group {
 	if s, _ := h.attach(); s != nil {
 		return s.group
+	}
+	return nil
+}
+
+// CheckChoice returns why [New] would have to be told which group to serve, or nil. That is so when the
+// group was founded for the first account, was never named in [Options], and the node has founded another since.
+func (h *Hub) CheckChoice() error {
+	if g := h.Group(); g != nil && h.options.Group == "" {
+		return checkChoice(h.node, g)
 	}
 	return nil
 }
