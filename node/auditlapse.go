@@ -100,9 +100,9 @@ func (a *auditor) findLost() error {
 		if cost[author] += blob.Footprint(r.Size); len(lost[author]) < maxMissed && a.ledger.Excess(author, cost[author]) == 0 {
 			lost[author] = append(lost[author], r.BlobRef)
 		}
-		return g.node.ctx.Err() == nil
+		return g.ctx.Err() == nil
 	})
-	if err = errors.Join(err, context.Cause(g.node.ctx)); err == nil {
+	if err = errors.Join(err, context.Cause(g.ctx)); err == nil {
 		a.lost = lost
 	}
 	return err

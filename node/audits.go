@@ -48,7 +48,7 @@ func newAuditor(g *Group) *auditor {
 // run asks for each new audit blob at once. For those that nobody had, it
 // asks again after each sync, ever less often while the same members are online.
 func (a *auditor) run() {
-	g, ctx := a.group, a.group.node.ctx
+	g, ctx := a.group, a.group.ctx
 	var after uint64
 	var online []MemberID
 	lacking := true

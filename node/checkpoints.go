@@ -32,7 +32,7 @@ func (s *Session) writeCheckpoints(header *eventstore.Pending) error {
 	due, idle := time.NewTimer(time.Hour), time.NewTimer(channelIdle)
 	defer due.Stop()
 	defer idle.Stop()
-	for closing, saved := g.node.ctx.Done(), header.Done(); ; {
+	for closing, saved := g.ctx.Done(), header.Done(); ; {
 		select {
 		case <-s.writer.Due():
 			idle.Reset(channelIdle)

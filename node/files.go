@@ -135,7 +135,7 @@ func (g *Group) Fetch(ctx context.Context, id string, progress Progress) (File, 
 }
 
 func (g *Group) fetch(ctx context.Context, found []reference, progress Progress) error {
-	ctx, cancel := g.node.bound(ctx)
+	ctx, cancel := g.bound(ctx)
 	defer cancel()
 	fetcher := g.mesh.NewFetcher(ctx)
 	defer fetcher.Close()

@@ -20,6 +20,7 @@ const (
 
 // A Group is one group as this node knows it.
 type Group struct {
+	lifetime
 	node  *Node
 	mesh  *relay.Group
 	log   *eventstore.Log

@@ -19,6 +19,7 @@ import (
 // adopt wraps each group that the host takes up.
 func (n *Node) adopt(mesh *relay.Group) {
 	g := &Group{node: n, mesh: mesh, log: mesh.Log(), calls: media.NewSwitch(mesh, n.ID(), n.dropped)}
+	g.ctx, g.cancel = context.WithCancelCause(n.ctx)
 	g.sessions.opening, g.sessions.byID = semaphore.NewWeighted(1), map[ID]*Session{}
 	g.carriers = carriers{semaphore.NewWeighted(1), map[[2]string]*Session{}}
 	g.audits = newAuditor(g)
@@ -26,9 +27,9 @@ func (n *Node) adopt(mesh *relay.Group) {
 	n.mu.Lock()
 	n.groups[g.ID()] = g
 	n.mu.Unlock()
-	n.spawn(g.keepRecords)
-	n.spawn(g.closeOrphans)
-	n.spawn(g.audits.run)
+	g.spawn(g.keepRecords)
+	g.spawn(g.closeOrphans)
+	g.spawn(g.audits.run)
 }
 
 // ensure returns a group, starting an empty one if there is none.

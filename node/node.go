@@ -66,16 +66,14 @@ type Config struct {
 
 // A Node is one member: a key, a store and a place on the network. It can be in many groups.
 type Node struct {
+	lifetime
 	config Config
 	home   *home.Home
 	store  *eventstore.Store
 	host   *relay.Host
-	ctx    context.Context
-	cancel context.CancelCauseFunc
 	close  func() error
 
 	mu     sync.Mutex
-	tasks  sync.WaitGroup
 	groups map[ID]*Group
 	drops  map[string]uint64
 }
@@ -186,23 +184,6 @@ func (n *Node) Drops() map[string]uint64 {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return maps.Clone(n.drops)
-}
-
-// spawn runs a task that Close waits for, unless the node is closing.
-func (n *Node) spawn(task func()) (started bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if started = n.ctx.Err() == nil; started {
-		n.tasks.Go(task)
-	}
-	return started
-}
-
-// bound returns a context that also ends when the node closes.
-func (n *Node) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(n.ctx, func() { cancel(ErrClosed) })
-	return ctx, func() { stop(); cancel(nil) }
 }
 
 func (n *Node) allGroups() []*Group {

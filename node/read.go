@@ -62,7 +62,7 @@ func (g *Group) Read(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 
 // scan visits the stored entries after a cursor until visit returns false.
 func (g *Group) scan(ctx context.Context, after uint64, follow bool, visit func(*eventstore.View, eventstore.Entry) bool) error {
-	ctx, cancel := g.node.bound(ctx)
+	ctx, cancel := g.bound(ctx)
 	defer cancel()
 	reader := g.log.Read(after)
 	view := reader.Start()
@@ -106,7 +106,7 @@ func (g *Group) Find(id string) (Entry, error) {
 	}
 	// A live channel's messages are in no index.
 	for _, channel := range view.State().Channels() {
-		for e, err := range g.Read(g.node.ctx, Query{Channel: channel}) {
+		for e, err := range g.Read(g.ctx, Query{Channel: channel}) {
 			if err != nil || named(e.ID) {
 				return e, err
 			}

@@ -29,7 +29,7 @@ func (g *Group) Replay(ctx context.Context, id string) iter.Seq2[Update, error] 
 }
 
 func (g *Group) replay(ctx context.Context, id string, tell func(Update) bool) error {
-	ctx, cancel := g.node.bound(ctx)
+	ctx, cancel := g.bound(ctx)
 	defer cancel()
 	view := g.log.View()
 	opened, err := findMarked(view, markSession, "session", id)

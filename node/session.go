@@ -138,12 +138,12 @@ func (s *Session) start(header *eventstore.Pending) bool {
 		g.sessions.put(s.id, nil)
 		endServing()
 	}
-	started := g.node.spawn(func() {
+	started := g.spawn(func() {
 		defer end()
 		err := s.writeCheckpoints(header)
 		s.writer.Close(session.Aborted, g.node.config.Now())
 		if endSealing(cmp.Or(err, session.ErrClosed)); err != nil {
-			g.node.spawn(g.closeOrphans)
+			g.spawn(g.closeOrphans)
 			return
 		}
 		s.linger()
@@ -175,7 +175,7 @@ func (s *Session) seat(member MemberID) (leave func(), err error) {
 func (s *Session) linger() {
 	select {
 	case <-time.After(lingerTime):
-	case <-s.group.node.ctx.Done():
+	case <-s.group.ctx.Done():
 		ctx, cancel := context.WithTimeout(context.Background(), handOverTime)
 		defer cancel()
 		_ = s.watchers.Acquire(ctx, maxWatchers)

@@ -61,7 +61,7 @@ func (g *Group) serveSession(stream *relay.Stream) error {
 	}
 	stream.SetWriteTimeout(sendStall)
 	s := g.sessions.get(greeting.Session)
-	if s == nil && g.sessions.opening.Acquire(g.node.ctx, 1) == nil {
+	if s == nil && g.sessions.opening.Acquire(g.ctx, 1) == nil {
 		s = g.sessions.get(greeting.Session)
 		g.sessions.opening.Release(1)
 	}
@@ -147,7 +147,7 @@ func (g *Group) abortSessions(ctx context.Context) error {
 
 // closeOrphans keeps at abortSessions until it works, as it will once the disk has room.
 func (g *Group) closeOrphans() {
-	for ctx := g.node.ctx; ; {
+	for ctx := g.ctx; ; {
 		if err := g.abortSessions(ctx); !errors.Is(err, ErrDiskFull) {
 			return
 		}

@@ -32,7 +32,7 @@ func (g *Group) spelling(channel string) string {
 func (g *Group) spellingInUse(channel string) (found string) {
 	end := g.Cursor()
 	// After an error the name goes out as it was given, and the write meets the error itself.
-	_ = g.scan(g.node.ctx, end-min(end, spellingReach), false, func(_ *eventstore.View, e eventstore.Entry) bool {
+	_ = g.scan(g.ctx, end-min(end, spellingReach), false, func(_ *eventstore.View, e eventstore.Entry) bool {
 		if names.Same(string(e.Channel), channel) {
 			found = string(e.Channel)
 		}

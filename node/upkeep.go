@@ -11,7 +11,7 @@ import (
 
 // keepRecords writes the acts that nobody asks for: a new name, and fork proofs.
 func (g *Group) keepRecords() {
-	ctx := g.node.ctx
+	ctx := g.ctx
 	var seen *group.State
 	for {
 		view := g.log.View()

@@ -41,7 +41,7 @@ type findings struct {
 // Verify checks every signature, link, payload and file that this node holds of
 // the group. The error is for not being able to check; faults are in the report.
 func (g *Group) Verify(ctx context.Context, options VerifyOptions) (Report, error) {
-	ctx, cancel := g.node.bound(ctx)
+	ctx, cancel := g.bound(ctx)
 	defer cancel()
 	found, err := g.examine(ctx, options.Progress)
 	if err == nil && !found.OK && options.Repair {

@@ -60,7 +60,7 @@ func (g *Group) Watch(ctx context.Context, channel string) iter.Seq2[Update, err
 	reader := g.log.Tail()
 	open, err := openSessions(reader.Start(), func(e *chain.Event) bool { return names.Same(string(e.Channel), channel) })
 	return func(yield func(Update, error) bool) {
-		ctx, cancel := g.node.bound(ctx)
+		ctx, cancel := g.bound(ctx)
 		stopped := false
 		w := &watch{group: g, channel: channel, ctx: ctx, feeds: map[ID]*feed{}, arrived: make(chan struct{}, 1)}
 		w.ended, _ = simplelru.NewLRU[ID, *feed](256, nil)

@@ -39,7 +39,7 @@ func (h *Host) serveJoin(g *Group, s *Stream) error {
 		h.config.Dropped("unknown_invite")
 		return s.Send(joinAnswer{Refusal: "it knows of no such invite", Unknown: true})
 	}
-	ctx, cancel := context.WithTimeout(h.ctx, 2*handshakeTime)
+	ctx, cancel := context.WithTimeout(g.ctx, 2*handshakeTime)
 	defer cancel()
 	if err := g.AwaitFirstWrite(ctx); err != nil {
 		return err

@@ -22,8 +22,8 @@ func (g *Group) Approach(ctx context.Context, address string) error {
 		return err
 	}
 	addrs := []ma.Multiaddr{joiner.Addr}
-	g.host.spawn(func() {
-		ctx, cancel := context.WithTimeout(g.host.ctx, approachTime)
+	g.spawn(func() {
+		ctx, cancel := context.WithTimeout(g.ctx, approachTime)
 		defer cancel()
 		for pause(ctx, approachSpacing) {
 			if via, routed := g.Routes()[joiner.Key]; routed && len(via) == 0 {

@@ -36,7 +36,7 @@ func (g *Group) tend() {
 		select {
 		case <-g.wakeTend:
 		case <-timer.C:
-		case <-g.host.ctx.Done():
+		case <-g.ctx.Done():
 			g.refreshBook()
 			g.saveBookIfDue()
 			return
@@ -69,7 +69,7 @@ func (g *Group) tend() {
 			nextBook = now.Add(bookSpacing)
 		}
 		if !pruning {
-			pause(g.host.ctx, online.rest())
+			pause(g.ctx, online.rest())
 		}
 		timer.Reset(time.Until(wake))
 	}
@@ -141,7 +141,7 @@ func (g *Group) dialLocked(now time.Time, online scale) (wake time.Time) {
 		if trying[c.seemsOff()] < room {
 			c.trying = true
 			trying[c.seemsOff()]++
-			g.host.spawn(func() { g.attempt(c) })
+			g.spawn(func() { g.attempt(c) })
 		}
 	}
 	return wake
@@ -172,7 +172,7 @@ func (g *Group) attempt(c *contact) {
 
 // reach makes a link or, where either side does not count the other, lets them compare their standing.
 func (g *Group) reach(c *contact) error {
-	ctx := g.host.ctx
+	ctx := g.ctx
 	g.mu.Lock()
 	addrs := c.addresses()
 	g.mu.Unlock()

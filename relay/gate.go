@@ -41,7 +41,7 @@ func (g *Group) gate(from chain.Key, data []byte, name chain.ID) (forward []byte
 	}
 	source := &eventstore.Source{Via: eventstore.Gossip, Sender: from, Trail: env.Trail}
 	if err = chain.Verify(env.Events...); err == nil {
-		_, err = g.log.Add(g.host.ctx, source, env.Events...)
+		_, err = g.log.Add(g.ctx, source, env.Events...)
 	}
 	if err != nil {
 		g.host.punish(from, err)

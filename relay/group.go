@@ -23,6 +23,7 @@ const handOverTime = 2 * time.Second
 
 // A Group is a host's presence in one group.
 type Group struct {
+	*scope
 	host    *Host
 	log     *eventstore.Log
 	tag     chain.ID
@@ -61,7 +62,7 @@ type Group struct {
 
 func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 	g := &Group{
-		host: h, log: log, tag: tagOf(log.ID()), logger: h.config.Logger.With("group", log.ID().Short()), started: time.Now(),
+		scope: newScope(h.scope), host: h, log: log, tag: tagOf(log.ID()), logger: h.config.Logger.With("group", log.ID().Short()), started: time.Now(),
 		admitting: semaphore.NewWeighted(1), syncs: quota{each: 4, all: 64}, wakeTend: newBell(),
 		transfers: quota{each: 8, all: 32}, served: quota{each: 96, all: 4096}, splices: quota{each: 192, all: 1024},
 		splicesByOrigin: quota{each: 64, all: 1024}, splicesOnward: quota{each: 96, all: 1024},
@@ -69,6 +70,11 @@ func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 		changed: make(chan struct{}), links: map[chain.Key]*link{}, contacts: map[chain.Key]*contact{},
 		guests: map[chain.Key]*guest{}, pulls: map[*pull]struct{}{}, notes: reach.Table{}, noteDue: true,
 	}
+	defer func(s *scope) {
+		if err != nil {
+			s.end()
+		}
+	}(g.scope)
 	g.accepted, _ = simplelru.NewLRU[chain.ID, struct{}](8192, nil)
 	if err := g.loadBook(); err != nil {
 		return nil, err
@@ -76,7 +82,7 @@ func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 	if err := g.loadNotice(); err != nil {
 		return nil, err
 	}
-	if g.topic, err = gossip.Open(h.ctx, h.p2p, g.tag.String(), g.gate, h.config.Dropped); err != nil {
+	if g.topic, err = gossip.Open(g.ctx, h.p2p, g.tag.String(), g.gate, h.config.Dropped); err != nil {
 		return nil, err
 	}
 	g.services[serviceBlob], g.services[servicePunch] = g.serveBlobs, g.servePunch
@@ -96,7 +102,7 @@ func (g *Group) counts(peer chain.Key) bool { return g.state().Member(peer) != n
 func (g *Group) Broadcast(events []*chain.Event) {
 	raise(&g.written, g.log.View().Cursor())
 	for _, data := range envelope.Pack(events) {
-		if g.topic.Publish(g.host.ctx, data) != nil {
+		if g.topic.Publish(g.ctx, data) != nil {
 			g.host.config.Dropped("gossip_stopped")
 		}
 	}
@@ -139,7 +145,7 @@ func (g *Group) follow() {
 		case <-due:
 			due = nil
 			g.eachLink(func(l *link) { l.queue(func() { l.digestDue = true }) })
-		case <-g.host.ctx.Done():
+		case <-g.ctx.Done():
 			return
 		}
 	}

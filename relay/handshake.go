@@ -55,8 +55,8 @@ func (g *Group) openLink(ctx context.Context, conn network.Conn, c *contact) err
 		g.mu.Unlock()
 	}()
 	outcome := make(chan error, 2)
-	if !g.host.spawn(func() { outcome <- g.carryOpened(ctx, conn, c, func() { outcome <- nil }) }) {
-		return g.host.ctx.Err()
+	if !g.spawn(func() { outcome <- g.carryOpened(ctx, conn, c, func() { outcome <- nil }) }) {
+		return g.ctx.Err()
 	}
 	return <-outcome
 }
@@ -141,7 +141,7 @@ func (g *Group) serveLink(control *Stream) error {
 		defer close(gossip.done)
 		g.runLink(control, gossip.stream, control.preface.Features, settled)
 	case <-time.After(handshakeTime):
-	case <-g.host.ctx.Done():
+	case <-g.ctx.Done():
 	}
 	return nil
 }
@@ -155,7 +155,7 @@ func (g *Group) serveGossip(stream *Stream) error {
 	case awaiting <- arrival{stream, done}:
 		<-done
 	case <-time.After(handshakeTime):
-	case <-g.host.ctx.Done():
+	case <-g.ctx.Done():
 	}
 	return nil
 }

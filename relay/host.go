@@ -55,22 +55,18 @@ type Config struct {
 
 // A Host is one node on the network.
 type Host struct {
+	*scope
 	config Config
 	self   chain.Key
 	p2p    *p2p.Host
 	pin    *p2p.Pin // nil unless the host is private
 	lanes  lanes
-	ctx    context.Context
-	cancel context.CancelFunc
 	// These bound the streams being served for peers who are in no group. Keys cost nothing, so addresses count too.
 	strangers, strangersByAddress quota
 	// slack counts the blocks that splices have read ahead.
 	slack quota
 	// fetches is for all groups, since they share the line.
 	fetches crowd
-
-	tasks   sync.WaitGroup
-	tasksMu sync.Mutex
 
 	opening sync.Mutex
 	mu      sync.Mutex
@@ -110,7 +106,7 @@ func Open(config Config) (_ *Host, err error) {
 	if err != nil {
 		return nil, err
 	}
-	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.scope = newScope(nil)
 	if err := h.start(); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
@@ -165,6 +161,11 @@ func (h *Host) connected(_ network.Network, conn network.Conn) {
 func (h *Host) Group(id chain.ID) (*Group, error) {
 	h.opening.Lock()
 	defer h.opening.Unlock()
+	return h.takeUp(id)
+}
+
+// takeUp needs h.opening to be held.
+func (h *Host) takeUp(id chain.ID) (*Group, error) {
 	if g := h.tagged(tagOf(id)); g != nil {
 		return g, nil
 	}
@@ -182,8 +183,8 @@ func (h *Host) Group(id chain.ID) (*Group, error) {
 	h.mu.Lock()
 	h.groups[g.tag] = g
 	h.mu.Unlock()
-	h.spawn(g.follow)
-	h.spawn(g.tend)
+	g.spawn(g.follow)
+	g.spawn(g.tend)
 	return g, nil
 }
 
@@ -233,27 +234,6 @@ func (h *Host) punish(peer chain.Key, err error) {
 	}
 }
 
-// enter registers a task that Close must wait for, unless the host is closing.
-func (h *Host) enter() bool {
-	h.tasksMu.Lock()
-	defer h.tasksMu.Unlock()
-	if h.ctx.Err() != nil {
-		return false
-	}
-	h.tasks.Add(1)
-	return true
-}
-
-func (h *Host) spawn(task func()) (started bool) {
-	if started = h.enter(); started {
-		go func() {
-			defer h.tasks.Done()
-			task()
-		}()
-	}
-	return started
-}
-
 // Close gives what was just written a moment to reach a neighbour, then stops
 // the host. The store stays open.
 func (h *Host) Close() error {
@@ -262,9 +242,7 @@ func (h *Host) Close() error {
 	for _, g := range h.Groups() {
 		g.HandOver(ctx)
 	}
-	h.tasksMu.Lock()
-	h.cancel()
-	h.tasksMu.Unlock()
+	h.end()
 	err := h.p2p.Close()
 	h.tasks.Wait()
 	return err

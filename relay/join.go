@@ -209,7 +209,7 @@ func (g *Group) catchUp(ctx context.Context, tenure chain.ID, began time.Time, p
 			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-g.host.ctx.Done():
+		case <-g.ctx.Done():
 			return errors.New("the node is closing; it will go on catching up when it next runs")
 		}
 	}

@@ -86,7 +86,7 @@ func (g *Group) runLink(control, envelopes *Stream, features feature.Set, instal
 		group: g, peer: control.Peer, conn: control.conn, control: control, since: time.Now(), features: features,
 		wakeWriter: newBell(), wakePuller: newBell(), digestDue: true, notesDue: map[chain.Key]bool{},
 	}
-	l.ctx, l.end = context.WithCancel(g.host.ctx)
+	l.ctx, l.end = context.WithCancel(g.ctx)
 	defer g.host.p2p.Hold(l.conn)()
 	control.until(l.ctx)
 	envelopes.until(l.ctx)

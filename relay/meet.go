@@ -127,8 +127,8 @@ func (h *Host) serveMeet(g *Group, tag chain.ID, s *Stream) error {
 	}
 	_ = s.Receive(&request, maxPreface)
 	conn := s.conn
-	h.spawn(func() {
-		if g.pullFromGuest(h.ctx, conn, s.Peer) == nil && g.counts(s.Peer) {
+	g.spawn(func() {
+		if g.pullFromGuest(g.ctx, conn, s.Peer) == nil && g.counts(s.Peer) {
 			g.connected(s.Peer)
 		}
 	})

@@ -139,12 +139,12 @@ func (l loop) Reset() error      { return l.Close() }
 
 func (g *Group) dialSelf(ctx context.Context, service string) (*Stream, error) {
 	near, far := net.Pipe()
-	served := g.host.spawn(func() {
-		s := g.host.newStream(g.host.ctx, nil, loop{far}, g.host.self)
+	served := g.spawn(func() {
+		s := g.host.newStream(g.ctx, nil, loop{far}, g.host.self)
 		_, _ = g.serveMember(s, service), s.Close()
 	})
 	if !served {
-		return nil, g.host.ctx.Err()
+		return nil, g.ctx.Err()
 	}
 	return g.host.newStream(ctx, nil, loop{near}, g.host.self), nil
 }

@@ -138,7 +138,7 @@ func (g *Group) servePunch(s *Stream) error {
 	if !linked || !g.host.p2p.CanPunch() || !g.beginPunch(c, true) {
 		return errBusy
 	}
-	ctx, cancel := context.WithTimeout(g.host.ctx, punchTime)
+	ctx, cancel := context.WithTimeout(g.ctx, punchTime)
 	defer cancel()
 	err := g.host.p2p.AwaitPunching(ctx)
 	if err == nil {

@@ -35,7 +35,7 @@ func (g *Group) splice(in *Stream, p path, next chain.Key) error {
 		}
 		defer release()
 	}
-	out, err := g.openOnLink(g.host.ctx, next, preface{Tag: g.tag, Service: serviceSplice})
+	out, err := g.openOnLink(g.ctx, next, preface{Tag: g.tag, Service: serviceSplice})
 	if err != nil {
 		return err
 	}

@@ -174,7 +174,7 @@ func (h *Host) handleStream(raw network.Stream) {
 		_ = raw.Reset()
 		return
 	}
-	defer h.tasks.Done()
+	defer h.exit()
 	s := h.newStream(h.ctx, raw.Conn(), raw, peer)
 	defer func() { _ = s.Close() }()
 	if !h.knows(peer) {
@@ -208,7 +208,13 @@ func (h *Host) handleStream(raw network.Stream) {
 
 func (h *Host) dispatch(s *Stream, first preface) error {
 	g := h.tagged(first.Tag)
-	s.preface = first
+	if s.preface = first; g != nil {
+		if !g.enter() {
+			return errNotServed
+		}
+		defer g.exit()
+		s.until(g.ctx)
+	}
 	switch {
 	case first.Service == servicePrivacy:
 		return h.serveConsent(g, s)

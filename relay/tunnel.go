@@ -79,7 +79,7 @@ func (g *Group) serveSplice(s *Stream) error {
 	s.Via = slices.Clone(p.Members[1:at])
 	slices.Reverse(s.Via)
 	var inner preface
-	if err = g.secure(g.host.ctx, s, p.Members[0], false); err == nil {
+	if err = g.secure(g.ctx, s, p.Members[0], false); err == nil {
 		err = s.Receive(&inner, maxPreface)
 	}
 	if err != nil {
