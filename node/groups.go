@@ -48,6 +48,10 @@ func (n *Node) Create(ctx context.Context, name string) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := n.founding.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer n.founding.Release(1)
 	if slices.ContainsFunc(n.Groups(), func(g *Group) bool { return names.Same(g.Name(), name) && g.IsMember() }) {
 		return nil, fmt.Errorf("this node is already in a group named %q; choose another name", name)
 	}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/node/internal/home"
@@ -72,6 +74,8 @@ type Node struct {
 	store  *eventstore.Store
 	host   *relay.Host
 	close  func() error
+	// founding keeps two groups from being given one name at once.
+	founding *semaphore.Weighted
 
 	mu     sync.Mutex
 	groups map[ID]*Group
@@ -93,7 +97,7 @@ func Open(config Config) (*Node, error) {
 		config.Now = time.Now
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	n := &Node{config: config, groups: map[ID]*Group{}, drops: map[string]uint64{}}
+	n := &Node{config: config, founding: semaphore.NewWeighted(1), groups: map[ID]*Group{}, drops: map[string]uint64{}}
 	var err error
 	if n.home, err = home.Open(config.Home); err != nil {
 		return nil, err

@@ -1,6 +1,8 @@
 package edge_test
 
 import (
+	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,5 +46,21 @@ func TestAnEdgeThatRemembersNothingGoesByTheAccounts(t *testing.T) {
 		s.stop()
 		s.start()
 		w.equal("served", s.hub.Group().Name(), "own")
+	})
+}
+
+func TestFirstAccountsMadeAtOnceFoundOneGroup(t *testing.T) {
+	simulate(t, func(w *world) {
+		s := w.site()
+		var making sync.WaitGroup
+		for i := range 8 {
+			making.Go(func() {
+				if _, err := s.CreateAccount(w.Context(), fmt.Sprint("shop", i), nil); err != nil {
+					w.Error(err)
+				}
+			})
+		}
+		making.Wait()
+		w.equal("groups", len(s.Node.Groups()), 1)
 	})
 }
