@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,7 +30,7 @@ type Compaction struct {
 func (n *Node) Compact(ctx context.Context) (c Compaction, err error) {
 	ctx, cancel := n.bound(ctx)
 	defer cancel()
-	// Blobs go first: deleting them needs no room, and may make what the rest needs.
+	// Blobs go first: deleting them needs next to no room, and may make what the rest needs.
 	for _, g := range n.allGroups() {
 		err = errors.Join(err, g.compactBlobs(ctx, &c))
 	}
@@ -40,14 +41,16 @@ func (n *Node) Compact(ctx context.Context) (c Compaction, err error) {
 
 func (g *Group) compactBlobs(ctx context.Context, c *Compaction) error {
 	audited, now := map[MemberID]uint64{}, g.node.config.Now()
+	var stuck error // a full disk keeps a pack from being rewritten, and the other blobs must still go
 	err := g.log.Blobs.Each(func(hash ID) error {
 		removed, freed, err := g.log.Blobs.RemoveUnless(hash, func() (bool, error) { return g.needsBlob(hash, now, audited) })
 		if c.BytesFreed += freed; removed {
 			c.BlobsRemoved++
 		}
-		return errors.Join(err, context.Cause(ctx))
+		stuck = cmp.Or(stuck, err)
+		return context.Cause(ctx)
 	})
-	if err == nil {
+	if err = errors.Join(stuck, err); err == nil {
 		g.audits.ledger.Recount(audited)
 	}
 	return err
