@@ -2,49 +2,39 @@ package eventstore
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"idrelay/chain"
+	"idrelay/eventstore/internal/link"
 )
 
-// commitBytes leaves room, within Badger's limit of 15% of a memtable, for the
-// last event and for the shifts that it may cause.
-const commitBytes = 280 << 10
+// commitBytes is about how much one sync takes to the disk at most.
+const commitBytes = 1 << 20
 
-// A batch is one commit in the making. It works on its own copy of the tree,
-// so giving up on it undoes everything.
+var ownSource = &Source{Via: Local}
+
+// A batch is one commit: what was linked, and who waits for it.
 type batch struct {
-	tree
+	*link.Batch
 	log  *Log
 	base *View
+	room link.Room
 	now  time.Time
 
-	// cramped is why only membership may be written, and full why nothing may.
-	cramped, full error
-	refused       map[*Source]bool
-
-	unshared bool
-	stale    bool // acts were linked since the last evaluation
-	size     int
-	runs     []*draftRun
-	dirty    map[int]bool
-	fills    []fill
-	written  []*Pending
-	settled  []*Pending
-	// allCited saves searching for heads to cite, between one own event and the next.
-	allCited bool
+	written, settled []*Pending
+	// parts holds how many each own event is unfolded into at once.
+	parts map[chain.ID]uint64
 }
 
 func (l *Log) commitLoop() {
 	defer close(l.stopped)
 	var adds []*Pending
-	for {
+	for idle, waiting := true, 0; ; {
 		var first *Pending
-		if len(l.pool.ready) == 0 {
+		if idle {
 			var expiry <-chan time.Time
-			if len(l.pool.all) > 0 {
-				expiry = time.After(waitingTime)
+			if waiting > 0 {
+				expiry = time.After(link.WaitingTime)
 			}
 			select {
 			case first = <-l.writes:
@@ -59,100 +49,154 @@ func (l *Log) commitLoop() {
 			for range len(l.adds) {
 				adds = append(adds, <-l.adds)
 			}
-			for _, add := range adds {
-				l.pool.ready = append(l.pool.ready, add.waiters...)
-			}
 		}
-		adds = l.commit(first, adds)
+		if idle, waiting = l.commit(first, adds); idle {
+			adds = nil
+		}
 	}
 }
 
-// commit makes one batch durable, and returns the adds that need another.
-func (l *Log) commit(first *Pending, adds []*Pending) []*Pending {
-	l.mu.Lock()
-	b := l.newBatch()
-	b.takeWrites(first)
-	err := b.drain()
+// commit makes one batch durable. It reports whether that was the last of the adds, and how many events wait.
+func (l *Log) commit(first *Pending, adds []*Pending) (finished bool, waiting int) {
+	l.committing.Lock()
+	b, err := l.linkBatch(first, adds)
 	if err == nil {
 		err = b.save()
 	}
-	if err != nil {
-		// The pool's bookkeeping assumes links that were never made.
-		l.pool.reset()
-		l.recent = recent{}
+	l.linking.Lock()
+	if l.unsaved = nil; err != nil {
+		l.linker.Reset()
 	}
-	finished := len(l.pool.ready) == 0
-	if finished {
-		stalled := l.pool.tidy(time.Now(), l.store.options.Dropped)
-		for _, add := range adds {
-			add.Stalled = stalled[add.source]
-		}
+	var stalled map[link.Source]bool
+	if finished = !l.linker.Ready(); finished {
+		stalled = l.linker.Tidy(time.Now())
 	}
-	l.mu.Unlock()
+	waiting = l.linker.Waiting()
+	l.linking.Unlock()
+	l.committing.Unlock()
 
 	b.answerWrites(err)
-	if !finished {
-		return adds
-	}
 	for _, add := range adds {
-		add.finish(errors.Join(err, add.source.refusal(b)))
+		if b.Refused[add.source] {
+			add.err = b.room.Cramped
+		}
+		if finished {
+			add.Stalled = stalled[add.source]
+			add.finish(errors.Join(err, add.err))
+		}
 	}
-	return nil
+	return finished, waiting
 }
 
-// refusal reports whether a lack of room made the batch pass over any of the source's events.
-func (s *Source) refusal(b *batch) error {
-	if b.refused[s] {
-		return b.cramped
+func (l *Log) linkBatch(first *Pending, adds []*Pending) (*batch, error) {
+	b := &batch{log: l, base: l.View(), now: l.store.options.Now()}
+	if b.room.Cramped = l.store.room(reserveForActs); b.room.Cramped != nil {
+		b.room.Full = l.store.room(reserveFloor)
 	}
-	return nil
+	l.linking.Lock()
+	defer l.linking.Unlock()
+	for _, add := range adds {
+		l.linker.Offer(add.arrival)
+		add.arrival = nil
+	}
+	b.Batch = l.linker.Begin(b.base.tree, archive{l}, b.room)
+	b.takeWrites(first)
+	err := b.Drain(commitBytes)
+	l.unsaved = b.Linked
+	return b, err
 }
 
-func (l *Log) newBatch() *batch {
-	base := l.View()
-	b := &batch{tree: base.tree, log: l, base: base, now: l.store.options.Now(), dirty: map[int]bool{}, refused: map[*Source]bool{}}
-	b.branches = slices.Clone(b.branches)
-	if b.cramped = l.store.db.room(reserveForActs); b.cramped != nil {
-		b.full = l.store.db.room(reserveFloor)
+// takeWrites turns queued drafts into events. It leaves part of the batch for
+// other members' events, as they leave the first turn to these.
+func (b *batch) takeWrites(p *Pending) {
+	l, budget := b.log, commitBytes
+	if l.linker.Ready() {
+		budget /= 2
 	}
-	l.recent.age()
-	return b
+	held := l.damage.holds(b.base)
+	for ; p != nil || len(l.writes) > 0 && b.Size < budget && len(b.settled) < queuedWrites; p = nil {
+		if p == nil {
+			p = <-l.writes
+		}
+		l.writeBytes.Release(int64(len(p.draft.Payload)))
+		var err error
+		switch {
+		case p.settles != nil && b.room.Full == nil:
+			b.settled = append(b.settled, p)
+		case p.settles != nil:
+			err = b.room.Full
+		case held:
+			err = ErrHeld
+		default:
+			err = b.write(p)
+		}
+		if err != nil {
+			p.finish(err)
+		}
+	}
 }
 
-func (b *batch) unshareOnce() {
-	if !b.unshared {
-		b.unshare()
-		b.unshared = true
+func (b *batch) write(p *Pending) (err error) {
+	if p.after != nil {
+		if p.after.Event == nil {
+			return p.after.err
+		}
+		p.draft.Payload = p.extension.Payload(p.after.Event.ID)
 	}
-}
-
-func (b *batch) refresh() {
-	if b.stale {
-		b.evaluate()
-		b.stale = false
-		b.log.pool.unsettled = true
-	}
-}
-
-// save signs, writes and syncs the batch, then publishes its view.
-func (b *batch) save() error {
-	if len(b.runs)+len(b.fills)+len(b.settled) == 0 {
-		return nil
-	}
-	b.refresh()
-	b.log.store.signer.SignEvents(b.ownEvents()...)
-	b.log.store.payloads.committing.RLock()
-	defer b.log.store.payloads.committing.RUnlock()
-	changes, err := b.encode()
-	if err == nil {
-		err = b.log.store.db.write(changes)
-	}
-	if err != nil {
+	if p.Event, err = b.Write(b.log.store.signer.Key(), p.draft, b.now); err != nil {
 		return err
 	}
-	b.log.view.Store(&View{tree: b.tree, log: b.log, replaced: make(chan struct{})})
-	close(b.base.replaced)
+	if b.written = append(b.written, p); p.extension.Parts > 0 {
+		if b.parts == nil {
+			b.parts = map[chain.ID]uint64{}
+		}
+		b.parts[p.Event.ID] = p.extension.Parts
+	}
 	return nil
+}
+
+// save signs, writes and syncs the batch, then publishes its view. In the log, what counts again goes
+// before the new events, which may follow from it; what no longer counts goes after the event that caused that.
+func (b *batch) save() error {
+	if len(b.Linked)+len(b.Bodies)+len(b.settled) == 0 {
+		return nil
+	}
+	tree, d := b.Finish(), &draft{cursor: b.base.cursor, content: make([]byte, 0, b.Size)}
+	b.log.store.signer.SignEvents(b.ownEvents()...)
+	restored, retracted := tree.ShiftsSince(b.base.tree)
+	d.addShifts(restored, true)
+	d.addEvents(b.arrivals(tree))
+	for _, p := range b.settled {
+		d.addUnfolding(p.settles.cursor, p.settles.parts)
+		d.add(&item{Kind: itemSettled, Of: p.settles.cursor})
+	}
+	d.addShifts(retracted, false)
+	if err := b.log.addMissingBodies(d, b.Bodies, b.now); err != nil || len(d.items) == 0 {
+		return err
+	}
+	if err := b.log.record(d); err != nil {
+		return err
+	}
+	b.log.publish(tree, d.cursor)
+	return nil
+}
+
+func (b *batch) arrivals(tree *link.Tree) []arrived {
+	all, now := make([]arrived, len(b.Linked)), b.now.UnixMilli()
+	for i, l := range b.Linked {
+		a := &all[i]
+		*a = arrived{Link: l, from: ownSource, hidden: !tree.Counts(l.At, l.ID), parts: b.parts[l.ID]}
+		if from, ok := l.Source.Origin.(*Source); ok {
+			a.from = from
+		}
+		if branch := &tree.Branches[l.At.Branch]; l.Seq == branch.Start {
+			a.opens = &opening{Tenure: branch.Tenure, Parent: branch.Parent}
+		}
+		if l.Expires != 0 && l.Expires <= now {
+			a.Event = l.WithBody(nil)
+		}
+	}
+	return all
 }
 
 func (b *batch) ownEvents() []*chain.Event {
@@ -173,4 +217,42 @@ func (b *batch) answerWrites(err error) {
 		}
 		p.finish(err)
 	}
+}
+
+// record makes a draft durable, and indexes it. The caller holds committing.
+func (l *Log) record(d *draft) error {
+	content, err := l.journal.Append(encode(d.items), d.content)
+	if err != nil {
+		return l.store.refusal(err)
+	}
+	place(d.items, content)
+	for _, r := range d.runs {
+		l.store.runs.add(l, r)
+	}
+	l.indexing.Lock()
+	defer l.indexing.Unlock()
+	c := l.catalog
+	if c.end = l.journal.End(); c.sound() {
+		c.stale = errors.Join(c.apply(d.items, reading{}), c.flush()) != nil
+	}
+	return nil
+}
+
+func (l *Log) publish(tree *link.Tree, cursor uint64) {
+	if old := l.view.Swap(&View{tree: tree, cursor: cursor, log: l, replaced: make(chan struct{})}); old != nil {
+		close(old.replaced)
+	}
+}
+
+// amend records items that take no cursors.
+func (l *Log) amend(d *draft) error {
+	select {
+	case <-l.closing:
+		return ErrClosed
+	default:
+	}
+	if err := l.store.room(reserveFloor); err != nil || len(d.items) == 0 {
+		return err
+	}
+	return l.record(d)
 }

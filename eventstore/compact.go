@@ -4,188 +4,126 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"maps"
-	"os"
-	"slices"
+	"math"
+	"time"
 
-	"idrelay/eventstore/durable"
+	"idrelay/eventstore/internal/index"
+	"idrelay/eventstore/internal/journal"
 )
 
-// filesAtOnce bounds the memory that compaction needs for what it must keep.
-const filesAtOnce = 32
+const (
+	// runsAtOnce bounds the memory that a compaction needs for what it removes.
+	runsAtOnce = 16 << 10
+	// scrubSpacing is how long damage can lie unnoticed in what nobody reads.
+	scrubSpacing = 7 * 24 * time.Hour
+)
 
-// A compaction deletes the payloads that had expired when it began. It changes
-// the files first and the slots last, so one that is killed is simply done again.
+// A compaction deletes the bodies that were due when it began. It changes
+// the journal first and the index last, so one that is cut short is simply done again.
 type compaction struct {
-	*Store
 	ctx context.Context
 	now int64
-	// live and dead are each file's bytes of payloads that have not, and have, expired.
-	live, dead map[uint32]int64
 
 	payloadsRemoved, bytesFreed uint64
 }
 
-// Compact deletes expired payloads from the disk. It keeps every header, and touches nothing durable.
+// Compact deletes expired and erased payloads from the disk. It keeps every header, and touches nothing durable.
+// It also looks for damage: in the index each time, and in each journal once a week.
 func (s *Store) Compact(ctx context.Context) (payloadsRemoved, bytesFreed uint64, err error) {
 	if err := s.compacting.Acquire(ctx, 1); err != nil {
 		return 0, 0, err
 	}
 	defer s.compacting.Release(1)
-	c := &compaction{Store: s, ctx: ctx, now: s.options.Now().UnixMilli(), live: map[uint32]int64{}, dead: map[uint32]int64{}}
-	files, last, err := s.payloads.seal()
-	if err == nil {
-		err = c.eachSlot(func(slot slot) {
-			if slot.Expires > c.now {
-				c.live[slot.File] += int64(slot.Size)
-			} else {
-				c.dead[slot.File] += int64(slot.Size)
-			}
-		})
-	}
-	if err == nil {
-		err = c.scrub(files)
-		s.payloads.swept = s.payloads.swept || err == nil
-	}
+	s.index.Check()
+	c := &compaction{ctx: ctx, now: s.options.Now().UnixMilli()}
 	for _, l := range s.Logs() {
+		for more := true; more && err == nil; {
+			more, err = c.step(l)
+		}
 		if err == nil {
-			err = c.forget(l, last)
+			err = errors.Join(l.notes.compact(), l.scrubIfDue(ctx, c.now))
 		}
 	}
 	return c.payloadsRemoved, c.bytesFreed, err
 }
 
-func (c *compaction) eachSlot(visit func(slot)) error {
-	for _, l := range c.Logs() {
-		err := l.each(tableSlots, nil, nil, func(p Pair) (bool, error) {
-			var slots []slot
-			_ = decodeSealed(p.Value, &slots) // what a damaged record pointed to cannot be read anyway
-			for _, s := range slots {
-				if s.File != 0 {
-					visit(s)
-				}
+// A removal is what one step takes from the journal, and what the index is to say then.
+type removal struct {
+	spans           []journal.Span
+	changes         []index.Change
+	payloads, bytes uint64
+}
+
+func (c *compaction) step(l *Log) (more bool, err error) {
+	var keys [][]byte
+	var planned *catalog
+	err = l.consult(func(cat *catalog) error {
+		keys, planned = nil, cat
+		return cat.table.Scan(key(keyExpiring), nil, func(k, _ []byte) bool {
+			if int64(numberOf(k)) > max(c.now, 0) {
+				return false
 			}
-			return true, context.Cause(c.ctx)
+			keys = append(keys, k)
+			return len(keys) < runsAtOnce
 		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *compaction) scrub(files []uint32) error {
-	var mixed []uint32
-	for _, n := range files {
-		if c.live[n] == 0 {
-			if err := os.Remove(c.payloads.path(n)); err != nil {
-				return err
-			}
-		} else if c.dead[n] > 0 || c.mayHoldOrphans(n) {
-			mixed = append(mixed, n)
-		}
-	}
-	for some := range slices.Chunk(mixed, filesAtOnce) {
-		keep := map[uint32][]slot{}
-		err := c.eachSlot(func(s slot) {
-			if s.Expires > c.now && slices.Contains(some, s.File) {
-				keep[s.File] = append(keep[s.File], s)
-			}
-		})
-		for _, n := range slices.Sorted(maps.Keys(keep)) {
-			if err == nil {
-				err = errors.Join(c.db.room(reserveFloor), context.Cause(c.ctx))
-			}
-			if err == nil {
-				err = c.payloads.keepOnly(n, keep[n])
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return durable.SyncDir(c.payloads.dir)
-}
-
-// mayHoldOrphans looks for payloads that were synced just before a crash, and never
-// committed. Their size does not tell them from holes, so it looks only once for each start.
-func (c *compaction) mayHoldOrphans(file uint32) bool {
-	if c.payloads.swept {
-		return false
-	}
-	info, err := os.Stat(c.payloads.path(file))
-	return err == nil && info.Size() > c.live[file]
-}
-
-// keepOnly rewrites a file with holes where all else was, so no slot has to move.
-func (f *payloadFiles) keepOnly(number uint32, slots []slot) error {
-	slices.SortFunc(slots, func(a, b slot) int { return cmp.Compare(a.Offset, b.Offset) })
-	return durable.Replace(f.path(number), func(fresh *os.File) error {
-		old, err := os.Open(f.path(number))
-		if err != nil {
-			return err
-		}
-		for len(slots) > 0 && err == nil {
-			from, to := slots[0].Offset, slots[0].Offset
-			for ; len(slots) > 0 && slots[0].Offset == to; slots = slots[1:] {
-				to += slots[0].Size
-			}
-			_, err = io.Copy(io.NewOffsetWriter(fresh, int64(from)), io.NewSectionReader(old, int64(from), int64(to-from)))
-		}
-		return errors.Join(err, old.Close())
 	})
+	if err != nil || len(keys) == 0 {
+		return false, err
+	}
+	var gone removal
+	seen, how := map[uint64]bool{}, l.passing()
+	for _, k := range keys {
+		gone.changes = append(gone.changes, index.Change{Key: append(key(keyExpiring), k...)})
+		err := l.consult(func(cat *catalog) error {
+			r, err := cat.runAt(numberOf(k[8:]), how)
+			if err == nil && !seen[r.Cursor] {
+				err = gone.plan(cat, r, c.now)
+				seen[r.Cursor] = err == nil
+			}
+			return err
+		})
+		if err = cmp.Or(err, context.Cause(c.ctx)); err != nil {
+			return false, err
+		}
+	}
+	err = l.journal.Remove(gone.spans, func() error { return cmp.Or(context.Cause(c.ctx), l.store.room(reserveFloor)) })
+	if err != nil {
+		return false, l.store.refusal(err)
+	}
+	c.payloadsRemoved, c.bytesFreed = c.payloadsRemoved+gone.payloads, c.bytesFreed+gone.bytes
+	planned.bodyBytes.Add(-int64(gone.bytes))
+	return len(keys) == runsAtOnce, l.consult(func(cat *catalog) error { return cat.table.Write(gone.changes...) })
 }
 
-// forget clears the slots of what is gone, a few at a time so that commits are never held up for long.
-func (c *compaction) forget(l *Log, lastFile uint32) error {
-	gone := func(s slot) bool { return s.File != 0 && s.File <= lastFile && s.Expires <= c.now }
-	var runs []uint64
-	var changes []change
-	flush := func() error {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		for _, last := range runs {
-			slots, err := l.slots(last) // again, since a payload may have been filled in meanwhile
+func (gone *removal) plan(c *catalog, r *run, now int64) error {
+	bodies, err := c.bodiesOf(r)
+	if err != nil {
+		return err
+	}
+	next := int64(math.MaxInt64)
+	if !r.sound && r.BodySize > 0 { // its bodies cannot all be told apart, so they go together
+		if next = r.expires; r.expires <= now {
+			gone.spans, next = append(gone.spans, journal.Span{At: r.bodiesAt(), Size: r.BodySize}), math.MaxInt64
+		}
+	}
+	for _, b := range bodies {
+		var size uint64
+		for _, place := range b.places {
+			kept, err := c.log.journal.Kept(place.At, place.Size)
 			if err != nil {
 				return err
 			}
-			var lapsed int64
-			for i, s := range slots {
-				if gone(s) {
-					lapsed = max(lapsed, s.Expires)
-					c.payloadsRemoved, c.bytesFreed, slots[i] = c.payloadsRemoved+1, c.bytesFreed+uint64(s.Size), slot{}
-				}
+			if kept > 0 && b.due(now) {
+				gone.spans, size = append(gone.spans, place), size+uint64(kept)
+			} else if kept > 0 {
+				next = min(next, b.expires)
 			}
-			changes = l.encodeLapsed(append(changes, l.encodeSlots(last, slots)), lapsed, last)
 		}
-		done := changes
-		if runs, changes = nil, nil; len(done) == 0 || l.store.db.room(reserveFloor) != nil {
-			return context.Cause(c.ctx) // with no room the slots stay, harmlessly, until next time
-		}
-		return errors.Join(l.store.db.write(done), context.Cause(c.ctx))
+		gone.payloads, gone.bytes = gone.payloads+min(size, 1), gone.bytes+size
 	}
-	step := func() error {
-		if len(runs)+len(changes) < 32 {
-			return nil
-		}
-		return flush()
+	if next != math.MaxInt64 {
+		gone.changes = append(gone.changes, index.Change{Key: key(keyExpiring, uint64(next), r.Cursor), Value: []byte{}})
 	}
-	err := l.each(tableSlots, nil, nil, func(p Pair) (bool, error) {
-		var slots []slot
-		if decodeSealed(p.Value, &slots) == nil && slices.ContainsFunc(slots, gone) {
-			runs = append(runs, cursorOf(p.Key))
-		}
-		return true, step()
-	})
-	if err == nil {
-		err = l.each(tableMissing, nil, nil, func(p Pair) (bool, error) {
-			var missing missingPayload
-			if decodeSealed(p.Value, &missing) != nil || missing.Expires <= c.now {
-				changes = l.encodeLapsed(append(changes, change{key: l.key(tableMissing, cursorOf(p.Key))}), missing.Expires, cursorOf(p.Key))
-			}
-			return true, step()
-		})
-	}
-	return errors.Join(err, flush())
+	gone.changes = append(gone.changes, index.Change{Key: key(keyAbsent, uint64(r.expires), r.lastCursor()), Value: []byte{}})
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,7 +76,7 @@ func TestCompactionRemovesJustWhatHasExpired(t *testing.T) {
 			events, err := chain.Parse(bytes.Clone(records))
 			return errors.Join(err, chain.Verify(events...), newcomer.Take(t.Context(), &Source{Complete: true}, events...))
 		}))
-		onDisk := readFiles(t, filepath.Join(dir, "expiring"))
+		onDisk := readFiles(t, dir)
 		for _, e := range h.events {
 			gone := e.Expires != 0 && e.Expires <= options.Now().UnixMilli()
 			for _, log := range []*Log{l, newcomer} {
@@ -96,11 +97,19 @@ func TestCompactionRemovesJustWhatHasExpired(t *testing.T) {
 	}
 }
 
+func filesUnder(t *testing.T, dir string) (paths []string) {
+	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			paths = append(paths, path)
+		}
+		return err
+	}))
+	return paths
+}
+
 func readFiles(t *testing.T, dir string) (all []byte) {
-	entries, err := os.ReadDir(dir)
-	check(t, err)
-	for _, entry := range entries {
-		data, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+	for _, path := range filesUnder(t, dir) {
+		data, err := os.ReadFile(path)
 		check(t, err)
 		all = append(all, data...)
 	}

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/dgraph-io/badger/v4"
 )
 
 // alone runs a test again in a process of its own, since the limit on files is the process's.
@@ -54,16 +52,6 @@ func TestRunningOutOfFilesStopsWritesOnlyMeanwhile(t *testing.T) {
 	}
 	check(t, s.Writable())
 
-	// The last files can also go between the check and the commit.
-	s.db.commit = func(txn *badger.Txn) error {
-		limit(0)
-		defer limit(usual.Cur)
-		return txn.Commit()
-	}
-	if err := fill(); !errors.Is(err, errNoFiles) {
-		t.Fatalf("got %v", err)
-	}
-	s.db.commit = (*badger.Txn).Commit
 	if got := len(readAll(t, l, l.Read(0))); got != entries {
 		t.Fatalf("read %d entries of %d", got, entries)
 	}

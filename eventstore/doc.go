@@ -1,18 +1,19 @@
-// Package eventstore keeps each group's events in Badger.
+// Package eventstore keeps each group's events.
+//
+// The truth is a journal for each group. Badger holds only an index of it, which is made again whenever it is in doubt.
 //
 // An event is linked once it and all that it depends on are on disk. Until
 // then it is in the waiting pool, which lives in memory: what a restart or an
 // eviction drops, sync brings again.
 //
-// One goroutine for each group makes all changes. It takes whatever has queued
-// up, links it, and commits it with one sync, so a lone event is written at
-// once and a burst costs one sync for hundreds. Only after that sync does it
+// One goroutine for each group makes the commits. It takes whatever has queued
+// up, links it, and appends it with one sync, so a lone event is written at
+// once and a burst costs one sync for thousands. Only after that sync does it
 // publish a new [View], tell the network, and answer the callers. Nothing that
 // anybody has heard of can therefore be lost in a crash.
 //
-// Consecutive events of one author are stored together as a run, because a key
-// costs Badger far more than its bytes do. Opening reads the tips and the
-// membership acts, never the history.
+// What peers could supply again is stored once, and all else twice. So damage costs only the
+// events that it touches, their places in the log stay known, and good copies go back in those.
 //
-// This package is a part of the node. Apps use [idrelay/node].
+// This package is a part of the node, and may change in any release. Apps use [idrelay/node].
 package eventstore

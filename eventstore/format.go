@@ -1,85 +1,69 @@
 package eventstore
 
 import (
-	"encoding/binary"
+	"bytes"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"idrelay/chain"
 	"idrelay/eventstore/durable"
+	"idrelay/eventstore/internal/format1"
 )
 
 // FormatVersion is the version of the on-disk layout that this package writes.
-const FormatVersion = 1
+const FormatVersion = 2
 
-const formatLine = "idrelay store format %d\n"
-
-// checkFormat runs before Badger opens, so a store from a later version is
-// left exactly as it was.
-func checkFormat(dir string) error {
-	path := filepath.Join(dir, "FORMAT")
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return durable.WriteFile(path, fmt.Appendf(nil, formatLine, FormatVersion))
-	}
-	if err != nil {
-		return err
-	}
-	var version int
-	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil {
-		return fmt.Errorf("%w: %s does not name a format", ErrDamaged, path)
-	}
-	if version != FormatVersion {
-		return fmt.Errorf("the store in %s has format %d, from a newer idrelay than this one (format %d); upgrade idrelay",
-			dir, version, FormatVersion)
-	}
-	return nil
-}
-
-// Every key but a group's own is: group number (4 bytes), table, then as noted.
-// Numbers are big-endian, so keys sort as they do. The log sorts first in its
-// group: the keys of recent commits then span none of the older runs, which
-// Badger would otherwise write again at each compaction.
+// The file holds its line twice, so that a flipped bit cannot pass for a later version.
 const (
-	tableGroups    = 'g' // group ID → group number
-	tableLog       = 'L' // last cursor → run
-	tableActs      = 'a' // cursor → actRecord
-	tableBranches  = 'b' // branch → branch
-	tableLapsed    = 'e' // expiry, last cursor → nothing; a run whose payloads were let go by the clock
-	tableMarks     = 'k' // Mark.Key → cursor
-	tableMissing   = 'm' // cursor → missingPayload
-	tablePositions = 'p' // branch, last seq → span
-	tableLocal     = 'u' // the node's own notes
-	tableSlots     = 'x' // last cursor → slots of a run's expiring payloads
+	formatFile = "FORMAT"
+	formatLine = "idrelay store format %d\n"
 )
 
-func (l *Log) key(table byte, numbers ...uint64) []byte {
-	key := append(binary.BigEndian.AppendUint32(make([]byte, 0, 5+8*len(numbers)), l.number), table)
-	for _, n := range numbers {
-		key = binary.BigEndian.AppendUint64(key, n)
+// formatOf returns the version that a store names, or 0 if its file is missing or damaged.
+func formatOf(dir string) (version int, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, formatFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
 	}
-	return key
-}
-
-func number(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// seal appends a checksum. Badger has its own, but a failure there loses a
-// whole table, and one here loses one value.
-func seal(value []byte) []byte {
-	return binary.BigEndian.AppendUint32(value, crc32.Checksum(value, castagnoli))
-}
-
-func unseal(value []byte) ([]byte, error) {
-	n := len(value) - crc32.Size
-	if n < 0 || crc32.Checksum(value[:n], castagnoli) != binary.BigEndian.Uint32(value[n:]) {
-		return nil, ErrDamaged
+	_, _ = fmt.Sscanf(string(text), formatLine, &version)
+	line := fmt.Sprintf(formatLine, version)
+	if string(text) == line || strings.HasPrefix(string(text), line+line) {
+		return version, nil
 	}
-	return value[:n], nil
+	return 0, nil
 }
 
-func cursorOf(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
+func writeFormat(dir string) error {
+	return durable.WriteFile(filepath.Join(dir, formatFile), bytes.Repeat(fmt.Appendf(nil, formatLine, FormatVersion), 2))
+}
+
+// upgrade brings a store to this version. It leaves one from a later version exactly as it was.
+func upgrade(dir string, signer *chain.Signer, options Options) error {
+	version, err := formatOf(dir)
+	has := func(name string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
+	switch old := format1.Exists(dir); {
+	case err != nil:
+		return err
+	case version > FormatVersion:
+		return fmt.Errorf("the store in %s has format %d, from a newer idrelay than this one (format %d); upgrade idrelay",
+			dir, version, FormatVersion)
+	case version < FormatVersion && old && has(groupsDir):
+		return fmt.Errorf("%s holds both a store of format 1 and one of format 2; move either badger and expiring, or groups, out of it", dir)
+	case version < FormatVersion && old:
+		err = migrate(dir, signer, options)
+	}
+	if err == nil && version != FormatVersion {
+		err = writeFormat(dir) // from here on the new store is the one
+	}
+	if err == nil && has(migratingDir) {
+		err = durable.Rename(filepath.Join(dir, migratingDir), filepath.Join(dir, groupsDir))
+	}
+	if err == nil && format1.Exists(dir) {
+		err = format1.Delete(dir)
+	}
+	return err
+}

@@ -2,17 +2,19 @@ package eventstore
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
 	"idrelay/chain"
-	"idrelay/chain/group"
 	"idrelay/eventstore/blob"
+	"idrelay/eventstore/internal/journal"
+	"idrelay/eventstore/internal/link"
 )
+
+// MaxBranches is how many branches of one tenure are taken for their own sake.
+const MaxBranches = link.MaxBranches
 
 // Callers block once this much waits to be committed.
 const (
@@ -26,14 +28,14 @@ type Log struct {
 	// Blobs holds the files that were added to, or fetched in, the group.
 	Blobs *blob.Store
 
-	store  *Store
-	id     chain.ID
-	number uint32
+	store   *Store
+	id      chain.ID
+	journal *journal.Journal
+	notes   *notes
+	damage  damage
 
 	view      atomic.Pointer[View]
 	onWritten atomic.Pointer[func([]*chain.Event)]
-
-	sawDamage, sawDamagedBlob atomic.Bool
 
 	writes     chan *Pending
 	writeBytes *semaphore.Weighted
@@ -41,10 +43,16 @@ type Log struct {
 	closing    chan struct{}
 	stopped    chan struct{}
 
-	// mu is held for each commit. It guards what only commits change.
-	mu     sync.Mutex
-	pool   pool
-	recent recent
+	// The locks are taken in this order. Only committing is held across a commit's sync, and no reader takes it.
+	committing sync.Mutex
+
+	linking sync.Mutex
+	linker  *link.Linker
+	// unsaved holds the events that have left the pool and are in no view yet.
+	unsaved []link.Link
+
+	indexing sync.RWMutex
+	catalog  *catalog // nil once closed
 }
 
 // A Source says where events came from.
@@ -71,8 +79,8 @@ type Pending struct {
 	after     *Pending
 	extension Extension
 	settles   *unfolding
-	waiters   []*waiter
-	source    *Source
+	arrival   link.Arrival
+	source    link.Source
 	err       error
 	done      chan struct{}
 	stopped   <-chan struct{}
@@ -98,57 +106,8 @@ func (p *Pending) Wait(ctx context.Context) error {
 }
 
 func (p *Pending) finish(err error) {
-	p.err, p.draft, p.waiters, p.after, p.extension = err, chain.Draft{}, nil, nil, Extension{}
+	p.err, p.draft, p.arrival, p.after, p.extension = err, chain.Draft{}, nil, nil, Extension{}
 	close(p.done)
-}
-
-func openLog(s *Store, id chain.ID, number uint32) (*Log, error) {
-	room := func(bytes uint64) error { return s.db.room(reserveForActs + bytes) }
-	l := &Log{
-		store: s, id: id, number: number, Blobs: blob.Open(filepath.Join(s.db.dir, "blobs", id.String()), room),
-		writes: make(chan *Pending, queuedWrites), writeBytes: semaphore.NewWeighted(queuedWriteBytes),
-		adds: make(chan *Pending, queuedAdds), closing: make(chan struct{}), stopped: make(chan struct{}),
-	}
-	l.pool.reset()
-	t, err := l.loadTree()
-	if err != nil {
-		return nil, err
-	}
-	l.view.Store(&View{tree: t, log: l, replaced: make(chan struct{})})
-	go l.commitLoop()
-	return l, nil
-}
-
-func (l *Log) loadTree() (tree, error) {
-	t := tree{group: l.id, byTenure: map[chain.ID][]int{}, places: map[chain.ID]place{}}
-	err := l.store.db.scan(l.key(tableBranches), nil, func(_, value []byte) (bool, error) {
-		var b branch
-		err := decodeSealed(value, &b)
-		t.addBranch(b)
-		return true, err
-	})
-	if err == nil {
-		err = l.store.db.scanBack(l.key(tableLog), number(unbounded), func(key, _ []byte) (bool, error) {
-			t.cursor = cursorOf(key)
-			return false, nil
-		})
-	}
-	if err == nil {
-		err = l.loadActs(&t)
-	}
-	if err != nil {
-		return tree{}, err
-	}
-	t.evaluate()
-	return t, nil
-}
-
-func decodeSealed(value []byte, into any) error {
-	value, err := unseal(value)
-	if err != nil {
-		return err
-	}
-	return chain.Decode(value, into)
 }
 
 // ID returns the group's ID.
@@ -160,15 +119,6 @@ func (l *Log) View() *View { return l.view.Load() }
 // OnWritten sets the function that hears of this node's own events, one
 // commit's worth at a time, once they are on disk. It must not wait for a write.
 func (l *Log) OnWritten(hear func([]*chain.Event)) { l.onWritten.Store(&hear) }
-
-// SawDamage reports whether a read has met damaged bytes.
-func (l *Log) SawDamage() bool { return l.sawDamage.Load() || l.sawDamagedBlob.Load() }
-
-// SawDamagedEvents is SawDamage, leaving blobs aside.
-func (l *Log) SawDamagedEvents() bool { return l.sawDamage.Load() }
-
-// NoteDamage makes SawDamage true, for a damaged blob.
-func (l *Log) NoteDamage() { l.sawDamagedBlob.Store(true) }
 
 // Write queues a draft to be signed as this node's next event. Drafts are
 // written in the order of the calls. The payload must not change until the
@@ -200,24 +150,10 @@ func (l *Log) queueWrite(ctx context.Context, p *Pending) (*Pending, error) {
 
 // Add queues events from elsewhere, whose signatures the caller has verified.
 // An error that wraps chain.ErrMalformed is the sender's fault.
-func (l *Log) Add(ctx context.Context, source *Source, events ...*chain.Event) (*Pending, error) {
-	p := &Pending{source: source, waiters: make([]*waiter, len(events))}
-	waiters := make([]waiter, len(events))
-	for i, e := range events {
-		if e.GroupID() != l.id {
-			return nil, fmt.Errorf("%w: an event of another group", chain.ErrMalformed)
-		}
-		w := &waiters[i]
-		w.event, w.source, p.waiters[i] = e, source, w
-		var err error
-		if group.IsAct(e.Kind) {
-			w.event, w.act, err = detach(e)
-		} else {
-			_, err = group.Parse(e)
-		}
-		if err != nil {
-			return nil, err
-		}
+func (l *Log) Add(ctx context.Context, source *Source, events ...*chain.Event) (_ *Pending, err error) {
+	p := &Pending{source: link.Source{Sender: source.Sender, Complete: source.Complete, Origin: source}}
+	if p.arrival, err = link.Arrive(l.id, p.source, events); err != nil {
+		return nil, err
 	}
 	return l.enqueue(ctx, l.adds, p)
 }
@@ -260,7 +196,28 @@ func (l *Log) Take(ctx context.Context, source *Source, events ...*chain.Event) 
 	return p.Wait(ctx)
 }
 
-func (l *Log) close() {
-	close(l.closing)
-	<-l.stopped
+// Waiting returns the number of events in the waiting pool.
+func (l *Log) Waiting() int {
+	l.linking.Lock()
+	defer l.linking.Unlock()
+	return l.linker.Waiting()
+}
+
+// Missing returns up to limit dependencies that waiting events lack, and that
+// are not waiting themselves. With from set, it looks only at that sender's events.
+func (l *Log) Missing(from *chain.Key, limit int) []chain.Ref {
+	l.linking.Lock()
+	defer l.linking.Unlock()
+	return l.linker.Missing(from, limit)
+}
+
+// WaitingBlobs returns the blobs that events refer to which are in no view yet.
+func (l *Log) WaitingBlobs() []chain.BlobRef {
+	l.linking.Lock()
+	defer l.linking.Unlock()
+	blobs := l.linker.WaitingBlobs()
+	for _, e := range l.unsaved {
+		blobs = append(blobs, e.Blobs...)
+	}
+	return blobs
 }

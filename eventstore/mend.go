@@ -1,95 +1,98 @@
 package eventstore
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"maps"
+	"math"
 	"slices"
 
 	"idrelay/chain"
+	"idrelay/eventstore/internal/link"
 )
 
-// Mend puts good copies, whose signatures the caller has verified, in place of
-// damaged events. A run is rewritten only once all of its events are sound.
+// Mend puts good copies, whose signatures the caller has verified, in the places of damaged events. It looks at the
+// runs that hold the events named, and mends each of which all events are now at hand. It takes the copies' bodies too.
 func (l *Log) Mend(ctx context.Context, damaged []chain.Ref, good map[chain.ID]*chain.Event) error {
-	var payloads []*chain.Event
+	if err := l.patch(damaged, good); err != nil {
+		return err
+	}
+	var whole []*chain.Event
+	for _, e := range good {
+		if e.Expires != 0 && e.Body != nil {
+			whole = append(whole, e)
+		}
+	}
+	slices.SortFunc(whole, func(a, b *chain.Event) int { return cmp.Or(a.Tenure.Compare(b.Tenure), cmp.Compare(a.Seq, b.Seq)) })
+	return l.Take(ctx, &Source{Via: Sync}, whole...)
+}
+
+func (l *Log) patch(damaged []chain.Ref, good map[chain.ID]*chain.Event) error {
+	l.committing.Lock()
+	defer l.committing.Unlock()
+	view, d := l.View(), new(draft)
+	mended := map[chain.ID]bool{}
 	for _, ref := range damaged {
-		needsPayload, err := l.mend(ref, good)
-		if err != nil {
-			return err
-		}
-		if needsPayload {
-			payloads = append(payloads, good[ref.ID])
-		}
-	}
-	return l.Take(ctx, &Source{Via: Sync}, payloads...)
-}
-
-func (l *Log) mend(ref chain.Ref, good map[chain.ID]*chain.Event) (needsPayload bool, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	view := l.View()
-	at, err := view.locate(ref)
-	if err != nil {
-		return false, err
-	}
-	s, err := view.spanAt(at)
-	if err != nil {
-		return false, err
-	}
-	r, events, err := l.eventsOf(s)
-	if err != nil {
-		return false, err
-	}
-	var changes []change
-	if e := good[ref.ID]; e != nil && e.Expires != 0 && e.Body != nil {
-		changes, needsPayload = append(changes, l.encodeMissing(s.cursor-(s.lastSeq-ref.Seq), e)), true
-	}
-	for i := range events {
-		if events[i] == nil {
-			events[i] = good[s.id(s.firstSeq()+uint64(i))]
-		}
-	}
-	if r.damaged && len(events) > 0 && !slices.Contains(events, nil) {
-		r.records, r.Expiring = nil, events[0].Expires != 0
-		for _, e := range events {
-			if r.Expiring {
-				e = e.WithBody(nil)
+		for _, n := range view.tree.BranchesOf(ref.Tenure) {
+			if b := &view.tree.Branches[n]; ref.Seq < b.Start || ref.Seq >= b.End {
+				continue
 			}
-			r.records = chain.Append(r.records, e)
+			if err := l.consult(func(c *catalog) error { return c.draftPatch(d, link.Spot{Branch: n, Seq: ref.Seq}, good, mended) }); err != nil {
+				return err
+			}
 		}
-		changes = append(changes, change{l.key(tableLog, s.cursor), r.encode()})
 	}
-	if err := l.store.db.room(reserveFloor); err != nil || len(changes) == 0 {
-		return false, err
+	if err := l.amend(d); err != nil || len(mended) == 0 {
+		return err
 	}
-	return needsPayload, l.store.db.write(changes)
+	l.damage.change(func() { maps.DeleteFunc(l.damage.runs, func(tip chain.ID, _ lostRun) bool { return mended[tip] }) })
+	l.store.options.Logger.Info("replaced damaged events", "group", l.id.Short(), "runs", len(d.items))
+	l.linking.Lock()
+	if !l.linker.Ready() {
+		l.linker.Reset() // what waits for these events comes again by sync
+	}
+	l.linking.Unlock()
+	l.publish(view.tree, view.cursor)
+	return nil
 }
 
-// Healed withdraws SawDamage, after a verification that found nothing.
-func (l *Log) Healed() {
-	l.sawDamage.Store(false)
-	l.sawDamagedBlob.Store(false)
+func (c *catalog) draftPatch(d *draft, at link.Spot, good map[chain.ID]*chain.Event, mended map[chain.ID]bool) error {
+	it, err := c.itemAt(at)
+	if err != nil || mended[it.Tip] {
+		return err
+	}
+	r, err := c.load(it, reading{fromDisk: true})
+	if err != nil || r.sound {
+		mended[it.Tip] = err == nil // a read may fail once and work the next time
+		return err
+	}
+	events, id := slices.Clone(r.events), it.Tip
+	for i := len(events) - 1; i >= 0; i-- {
+		if events[i] == nil || events[i].ID != id {
+			events[i] = good[id]
+		}
+		if events[i] == nil {
+			return nil
+		}
+		id = events[i].Prev
+	}
+	patch := &item{Kind: itemPatch, Of: it.Cursor}
+	d.addContent(patch, withoutBodies(events), nil)
+	d.add(patch)
+	mended[it.Tip] = true
+	return nil
 }
 
-// rebuildSpan makes a damaged index entry anew from its run, which it must search the log for.
-func (l *Log) rebuildSpan(branch int, lastSeq uint64) (found *span, err error) {
-	err = l.store.db.scan(l.key(tableLog), nil, func(key, value []byte) (bool, error) {
-		r := decodeRun(cursorOf(key), value)
-		if r.damaged || len(r.records) == 0 || r.Branch != branch || r.First+r.Count-1 != lastSeq {
-			return true, nil
-		}
-		events, err := chain.Load(bytes.Clone(r.records))
-		found = &span{branch: branch, lastSeq: lastSeq, cursor: r.last}
-		for _, e := range events {
-			found.ids = append(found.ids, e.ID[:]...)
-		}
-		return false, err
-	})
-	if err == nil && found == nil {
-		err = ErrDamaged
+// FinishMending does what needs no peer, after a round of Mend: it indexes events that were
+// damaged when the index was made, and links again what it can of an Unplaced stretch.
+func (l *Log) FinishMending(ctx context.Context) error {
+	l.indexing.Lock()
+	if c := l.catalog; c != nil && c.partial && c.patched {
+		c.stale = true
 	}
-	if err == nil && l.store.db.room(reserveFloor) == nil {
-		err = l.store.db.write([]change{{l.key(tablePositions, uint64(branch), lastSeq), found.encode()}})
+	l.indexing.Unlock()
+	if _, _, err := l.MissingPayloads(0, math.MaxInt); err != nil { // which also notices the bodies that are back
+		return err
 	}
-	return found, err
+	return l.salvage(ctx)
 }

@@ -1,50 +1,41 @@
 package eventstore
 
 import (
-	"bytes"
+	"errors"
+	"iter"
 
-	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore/internal/link"
 )
 
 const readBytes = 256 << 10
-
-// An Entry is one item of a group's local log.
-type Entry struct {
-	*chain.Event
-	// Cursor is the entry's place in this node's log. It never changes.
-	Cursor uint64
-	Via    Via
-	Trail  []byte
-	// Retracted says that the event does not count, and Restored that it has
-	// come to count since it was linked.
-	Retracted, Restored bool
-	// Parts is set where an earlier event is unfolded. Part i then has the cursor
-	// Cursor+i, and the reader has already had those before FirstPart.
-	Parts, FirstPart uint64
-}
 
 // A Reader goes through a log in causal order.
 //
 // Of the history that exists when it starts, it gives the events that count
 // then, and the retractions and restorations of events before its starting
-// cursor. From there on it gives everything as it happens.
+// cursor. From there on it gives everything as it happens. It passes over damaged events.
 type Reader struct {
 	log    *Log
 	start  *View
 	after  uint64
 	cursor uint64
+	sieve  sieve
 }
 
 // Read returns a reader of the entries after a cursor. Cursor 0 is the beginning.
-func (l *Log) Read(after uint64) *Reader {
-	return &Reader{log: l, start: l.View(), after: after, cursor: after}
-}
+func (l *Log) Read(after uint64) *Reader { return l.View().Read(after, 0, Filter{}) }
 
 // Tail returns a reader of the entries that come from now on.
 func (l *Log) Tail() *Reader {
 	start := l.View()
-	return &Reader{log: l, start: start, after: start.cursor, cursor: start.cursor}
+	return start.Read(start.cursor, 0, Filter{})
+}
+
+// Read is Log.Read for a reader that starts in this view. It may pass over
+// what a filter does not pick, and does so with all before the cursor from.
+func (v *View) Read(after, from uint64, filter Filter) *Reader {
+	return &Reader{log: v.log, start: v, after: after, cursor: max(after, max(from, 1)-1), sieve: sieve{Filter: filter}}
 }
 
 // Start returns the view in which the reader started.
@@ -54,72 +45,65 @@ func (r *Reader) Start() *View { return r.start }
 // start. It returns none at the view's end.
 func (r *Reader) Next(v *View) (entries []Entry, err error) {
 	for len(entries) == 0 && r.cursor < v.cursor {
-		runs, err := v.runsFrom(r.cursor+1, readBytes)
+		err := v.find(func(f *finder) error {
+			next, err := r.sieve.next(f.catalog, r.cursor+1)
+			if err != nil {
+				return err
+			}
+			if r.cursor = min(next-1, v.cursor); next > v.cursor {
+				return nil
+			}
+			items, i, err := f.catalog.pageAt(next)
+			if i < len(items)-1 {
+				f.how = r.log.passing()
+			}
+			for size := 0; err == nil && i < len(items) && size < readBytes && r.cursor < v.cursor && r.cursor+1 >= items[i].Cursor; i++ {
+				entries, err = r.readItem(f, items[i], entries)
+				size += items[i].Size + items[i].BodySize
+			}
+			return err
+		})
 		if err != nil {
 			return nil, err
-		}
-		for _, run := range runs {
-			if run.Shifts != nil {
-				if entries, err = r.readShifts(v, run, entries); err != nil {
-					return nil, err
-				}
-				break
-			}
-			if run.Unfolds != 0 {
-				entries, err = r.readUnfolding(v, run, entries)
-			} else {
-				entries, err = r.readEvents(run, entries)
-			}
-			if err != nil {
-				return nil, err
-			}
 		}
 	}
 	return entries, nil
 }
 
-// runsFrom returns about limit bytes of runs, beginning with the one that holds cursor.
-func (v *View) runsFrom(cursor uint64, limit int) (runs []*run, err error) {
-	err = v.log.store.db.scan(v.log.key(tableLog), number(cursor), func(key, value []byte) (bool, error) {
-		last := cursorOf(key)
-		if last <= v.cursor {
-			runs = append(runs, decodeRun(last, bytes.Clone(value)))
+// readItem moves the reader on only if it succeeds.
+func (r *Reader) readItem(f *finder, it *item, entries []Entry) ([]Entry, error) {
+	switch {
+	case it.Kind == itemShifts:
+		return r.readShifts(f, it, entries)
+	case it.Kind == itemUnfolding:
+		entry, err := f.at(r.cursor + 1)
+		if err != nil {
+			return entries, err
 		}
-		limit -= len(value)
-		return limit > 0 && last < v.cursor, nil
-	})
-	if err == nil && len(runs) == 0 {
-		err = ErrDamaged
-	}
-	return runs, err
-}
-
-func (r *run) entry(e *chain.Event) Entry {
-	return Entry{Event: e, Cursor: r.firstCursor() + e.Seq - r.First, Via: r.Via, Trail: r.Trail}
-}
-
-func (r *Reader) readEvents(run *run, entries []Entry) ([]Entry, error) {
-	events, err := r.log.events(run)
-	for i, e := range events {
-		if e == nil || run.firstCursor()+uint64(i) <= r.cursor {
-			continue
+		if entry.Event != nil && !entry.Retracted {
+			entries = append(entries, entry)
 		}
-		show := uint64(i) < run.Shown
-		if run.last <= r.start.cursor {
-			show = r.start.counts(spot{run.Branch, e.Seq}, e.ID)
+	case it.Kind == itemRun && r.sieve.picks(f.View, it.Branch):
+		if err := f.seek(it.Cursor); err != nil {
+			return entries, err
 		}
-		if show {
-			entries = append(entries, run.entry(e))
+		for i := r.cursor + 1 - it.Cursor; i < it.Count; i++ {
+			e, shown := f.events[i], i < it.Count-it.Hidden
+			if e != nil && it.Cursor <= r.start.cursor {
+				shown = r.start.counts(f.run, e)
+			}
+			if e != nil && shown {
+				entries = append(entries, f.run.entry(i, e))
+			}
 		}
 	}
-	r.cursor = run.last
-	return entries, err
+	r.cursor = it.lastCursor()
+	return entries, nil
 }
 
 // readShifts expands the next piece of a list of shifts, which may cover any number of events.
-func (r *Reader) readShifts(v *View, list *run, entries []Entry) ([]Entry, error) {
-	past := list.last <= r.start.cursor
-	base := list.firstCursor()
+func (r *Reader) readShifts(f *finder, list *item, entries []Entry) ([]Entry, error) {
+	past, base := list.Cursor <= r.start.cursor, list.Cursor
 	for _, s := range list.Shifts {
 		end := base + s.To - s.From
 		if r.cursor+1 >= end {
@@ -127,134 +111,78 @@ func (r *Reader) readShifts(v *View, list *run, entries []Entry) ([]Entry, error
 			continue
 		}
 		from := s.From + r.cursor + 1 - base
-		in, err := v.spanAt(spot{s.Branch, from})
-		if err != nil {
-			return nil, err
-		}
-		if past && in.cursor+1-in.count() > r.after {
+		it, err := f.catalog.itemAt(link.Spot{Branch: s.Branch, Seq: from})
+		if errors.Is(err, ErrDamaged) || err == nil && past && it.Cursor > r.after {
 			r.cursor = end - 1 // the reader met the rest with their fate already known
 			return entries, nil
 		}
-		run, events, err := r.log.eventsOf(in)
-		to := min(s.To, in.lastSeq+1)
-		for _, e := range events {
-			if e == nil || e.Seq < from || e.Seq >= to || group.IsAct(e.Kind) != s.Acts {
-				continue
-			}
-			if entry := run.entry(e); !past || entry.Cursor <= r.after {
-				entry.Cursor, entry.Restored, entry.Retracted = base+e.Seq-s.From, list.Restored, !list.Restored
+		if err == nil {
+			err = f.seek(it.Cursor)
+		}
+		if err != nil {
+			return entries, err
+		}
+		to := min(s.To, it.lastSeq()+1)
+		for seq := from; seq < to; seq++ {
+			if i := seq - it.First; f.events[i] != nil && group.IsAct(f.events[i].Kind) == s.Acts && (!past || it.Cursor+i <= r.after) {
+				entry := f.run.entry(i, f.events[i])
+				entry.Cursor, entry.Restored, entry.Retracted = base+seq-s.From, list.Restored, !list.Restored
 				entries = append(entries, entry)
 			}
 		}
 		r.cursor = base + to - s.From - 1
-		return entries, err
+		return entries, nil
 	}
-	return nil, ErrDamaged
+	return entries, ErrDamaged
 }
 
-func (l *Log) eventsOf(s *span) (*run, []*chain.Event, error) {
-	r, err := l.runOf(s)
-	if err != nil {
-		return nil, nil, err
-	}
-	events, err := l.events(r)
-	return r, events, err
-}
-
-// At returns the events at some cursors, which should ascend, as Retracted if
-// they do not count. It leaves out cursors that hold no sound event.
-func (v *View) At(cursors ...uint64) (entries []Entry, err error) {
-	var r *run
-	var events []*chain.Event
-	for _, cursor := range cursors {
-		if cursor == 0 || cursor > v.cursor {
-			continue
-		}
-		if r == nil || cursor < r.firstCursor() || cursor > r.last {
-			runs, err := v.runsFrom(cursor, 0)
+// Backwards iterates over the entries that count, from the view's last to the one after a cursor.
+// It may pass over what a filter does not pick. An error is the last item.
+func (v *View) Backwards(after uint64, filter Filter) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		s := sieve{Filter: filter}
+		for cursor := v.cursor; cursor > after; {
+			var entries []Entry
+			err := v.find(func(f *finder) (err error) {
+				var last uint64
+				if last, err = s.previous(f.catalog, cursor); err == nil && last > after {
+					entries, last, err = f.itemBackwards(last, &s)
+				}
+				if err == nil {
+					cursor = last
+				}
+				return err
+			})
 			if err != nil {
-				return nil, err
+				yield(Entry{}, err)
+				return
 			}
-			r = runs[0]
-			if events, err = v.log.events(r); err != nil {
-				return nil, err
+			for _, e := range entries {
+				if e.Cursor+max(e.Parts, 1)-1 > after && !yield(e, nil) {
+					return
+				}
 			}
 		}
-		if r.Unfolds != 0 || r.Shifts != nil {
-			if entries, err = v.appendIndirect(entries, r, cursor); err != nil {
-				return nil, err
-			}
-		} else if i := cursor - r.firstCursor(); i < uint64(len(events)) && events[i] != nil {
-			entry := r.entry(events[i])
-			entry.Retracted = !v.counts(spot{r.Branch, entry.Seq}, entry.ID)
+	}
+}
+
+// itemBackwards returns the counted entries of the item that ends at a cursor, and the cursor before that item.
+func (f *finder) itemBackwards(last uint64, s *sieve) (entries []Entry, before uint64, err error) {
+	items, i, err := f.catalog.pageAt(last)
+	if err != nil {
+		return nil, 0, err
+	}
+	it := items[i]
+	if it.Kind == itemUnfolding {
+		last = it.Cursor
+	} else if it.Kind != itemRun || !s.picks(f.View, it.Branch) {
+		last = 0
+	}
+	for cursor := last; cursor >= it.Cursor && err == nil; cursor-- {
+		var entry Entry
+		if entry, err = f.at(cursor); entry.Event != nil && !entry.Retracted {
 			entries = append(entries, entry)
 		}
 	}
-	return entries, nil
-}
-
-// appendIndirect adds the entry at a cursor that stands for a part of an earlier event, or for a change in whether one counts.
-func (v *View) appendIndirect(entries []Entry, r *run, cursor uint64) ([]Entry, error) {
-	offset := cursor - r.firstCursor()
-	for _, s := range r.Shifts {
-		if offset >= s.To-s.From {
-			offset -= s.To - s.From
-			continue
-		}
-		entry, err := v.entryAt(spot{s.Branch, s.From + offset})
-		if err != nil || group.IsAct(entry.Kind) != s.Acts {
-			return entries, err
-		}
-		entry.Cursor, entry.Restored = cursor, r.Restored && !entry.Retracted
-		return append(entries, entry), nil
-	}
-	entry, err := v.only(r.Unfolds)
-	entry.Cursor, entry.Parts, entry.FirstPart = r.firstCursor(), r.Count, offset
-	return append(entries, entry), err
-}
-
-func (v *View) entryAt(at spot) (Entry, error) {
-	s, err := v.spanAt(at)
-	if err != nil {
-		return Entry{}, err
-	}
-	return v.only(s.cursor - (s.lastSeq - at.seq))
-}
-
-func (v *View) only(cursor uint64) (Entry, error) {
-	entries, err := v.At(cursor)
-	if err == nil && len(entries) == 0 {
-		err = ErrDamaged
-	}
-	if err != nil {
-		return Entry{}, err
-	}
-	return entries[0], nil
-}
-
-// Get returns a linked event, as Retracted if it does not count.
-func (v *View) Get(ref chain.Ref) (Entry, error) {
-	at, err := v.locate(ref)
-	if err != nil {
-		return Entry{}, err
-	}
-	return v.entryAt(at)
-}
-
-// Find is Get for an ID, or the first bytes of one. It searches the whole index.
-func (v *View) Find(prefix []byte) (Entry, error) {
-	var cursor uint64
-	_, err := v.log.findSpan(func(s *span) bool {
-		for i := range s.count() {
-			if s.cursor <= v.cursor && bytes.HasPrefix(s.ids[int(i)*idSize:][:idSize], prefix) {
-				cursor = s.cursor - (s.count() - 1 - i)
-				return true
-			}
-		}
-		return false
-	})
-	if err != nil {
-		return Entry{}, err
-	}
-	return v.only(cursor)
+	return entries, it.Cursor - 1, err
 }

@@ -1,161 +1,171 @@
 package eventstore
 
 import (
-	"encoding/binary"
-	"errors"
-	"slices"
+	"sync"
 
-	"github.com/fxamacker/cbor/v2"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"idrelay/chain"
-	"idrelay/chain/group"
+	"idrelay/eventstore/internal/journal"
+	"idrelay/eventstore/internal/link"
 )
 
-// A run stops growing at either limit, so reading one event stays cheap.
-const (
-	runBytes  = 64 << 10
-	runEvents = 256
-)
+// cachedBytes is about how much of the latest and the last read runs stays decoded, for all groups together.
+const cachedBytes = 2 << 20
 
-// Via says how an event reached this node.
-type Via uint8
-
-// The ways in.
-const (
-	Local Via = iota
-	Gossip
-	Sync
-)
-
-// A run is one record of the local log: consecutive events of one branch that
-// came the same way, or else a list of shifts, or an unfolding. It is stored as
-//
-//	event records | CBOR of the fields | length of that (4 bytes) | checksum
-//
-// with the events first, so that they can be salvaged whatever else is damaged.
+// A run is an item and its events, which lack any body that can be deleted. It is shared, and never changed.
 type run struct {
-	Branch int    `cbor:"1,keyasint,omitempty"`
-	First  uint64 `cbor:"2,keyasint,omitempty"`
-	// Count is the number of cursors that the run takes.
-	Count uint64 `cbor:"3,keyasint,omitempty"`
-	// Shown is how many of the leading events counted when they were linked.
-	Shown    uint64  `cbor:"4,keyasint,omitempty"`
-	Via      Via     `cbor:"5,keyasint,omitempty"`
-	Trail    []byte  `cbor:"6,keyasint,omitempty"`
-	Expiring bool    `cbor:"7,keyasint,omitempty"`
-	Shifts   []shift `cbor:"8,keyasint,omitempty"`
-	Restored bool    `cbor:"9,keyasint,omitempty"`
-	// Unfolds is the cursor of the event whose parts the run gives cursors to.
-	Unfolds uint64 `cbor:"10,keyasint,omitempty"`
-
-	last    uint64 // cursor
-	records []byte
-	damaged bool
+	*item
+	// events has nil for each that is damaged.
+	events []*chain.Event
+	orders []link.Order
+	// bodyEnds holds where each event's body ends among the item's.
+	bodyEnds []int
+	trail    []byte
+	expires  int64
+	sound    bool
+	// named holds the IDs that are known of damaged events, by index.
+	named map[int]chain.ID
 }
 
-// A shift is a stretch of a branch that stopped counting, or started to. It
-// covers either the acts there or the ordinary events, and takes a cursor for each seq.
-type shift struct {
-	_        struct{} `cbor:",toarray"`
-	Branch   int
-	From, To uint64
-	Acts     bool
-}
-
-func (r *run) firstCursor() uint64 { return r.last + 1 - r.Count }
-
-func (r *run) encode() []byte {
-	fields := chain.Encode(r)
-	return seal(binary.BigEndian.AppendUint32(append(r.records, fields...), uint32(len(fields))))
-}
-
-// decodeRun keeps value. A damaged run has only its bytes, for salvage.
-func decodeRun(last uint64, value []byte) *run {
-	r := &run{last: last}
-	if whole, err := unseal(value); err == nil && len(whole) >= 4 {
-		end := len(whole) - 4
-		start := end - int(binary.BigEndian.Uint32(whole[end:]))
-		if start >= 0 && cbor.Unmarshal(whole[start:end], r) == nil {
-			r.records = whole[:start:start]
-			return r
+// newRun takes the item's events, or as many of the first as could be decoded.
+func newRun(it *item, events []*chain.Event, trail []byte) *run {
+	r := &run{item: it, events: events, orders: make([]link.Order, it.Count), trail: trail, expires: it.Expires, sound: true}
+	for i, e := range events {
+		if r.orders[i] = it.Order; i > 0 {
+			r.orders[i] = r.orders[i-1].Next(e.Time)
+		}
+		if it.BodySize > 0 {
+			r.bodyEnds = append(r.bodyEnds, r.bodyStart(i)+int(e.BodySize()))
+		}
+		if it.Expires == 0 {
+			r.expires = max(r.expires, e.Expires) // a run that was lost when it was migrated
 		}
 	}
-	return &run{last: last, records: value, damaged: true}
+	return r
 }
 
-func (l *Log) runOf(s *span) (*run, error) {
-	value, err := l.store.db.get(l.key(tableLog, s.cursor))
-	return decodeRun(s.cursor, value), err
+func (r *run) bodyStart(i int) int {
+	if i == 0 {
+		return 0
+	}
+	return r.bodyEnds[i-1]
 }
 
-// events decodes a run, with the payloads that have not expired. A damaged
-// event is nil.
-func (l *Log) events(r *run) (events []*chain.Event, err error) {
-	if r.damaged {
-		events, err = l.salvage(r)
-	} else {
-		events, err = chain.Load(r.records)
+// at returns the event at a cursor, or nil.
+func (r *run) at(cursor uint64) *chain.Event {
+	if i := cursor - r.Cursor; i < uint64(len(r.events)) {
+		return r.events[i]
 	}
-	if err == nil && r.Expiring {
-		err = l.attachPayloads(r.last, events)
-	}
-	return events, err
+	return nil
 }
 
-// salvage rebuilds a run that failed its checksum from the index, and keeps
-// each event that still proves itself.
-func (l *Log) salvage(r *run) ([]*chain.Event, error) {
-	l.sawDamage.Store(true)
-	s, err := l.findSpan(func(s *span) bool { return s.cursor == r.last })
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil // it held no events
+// A reading says how to get at the journal. The zero value suits a single lookup.
+type reading struct {
+	// window reads ahead. Whoever has one is passing through, and leaves nothing in the cache.
+	window *journal.Window
+	// fromDisk passes the cache by, to find damage.
+	fromDisk bool
+}
+
+func (l *Log) passing() reading { return reading{window: l.journal.Window()} }
+
+func (l *Log) bytesAt(at journal.Pos, size int, how reading) ([]byte, error) {
+	switch {
+	case size == 0:
+		return nil, nil
+	case how.window != nil:
+		return how.window.Read(at, size)
 	}
+	return l.journal.Read(at, size)
+}
+
+// content returns a run's packed events and its hop records, from its patch if need be.
+func (c *catalog) content(it *item, how reading) (packed, trail []byte, sound bool, err error) {
+	read := func(from *item) {
+		var data []byte
+		if data, err = c.log.bytesAt(from.At, from.Size+from.TrailSize, how); err == nil {
+			packed, trail, sound = data[:from.Size:from.Size], data[from.Size:], journal.Checksum(data) == from.Sum
+		}
+	}
+	if read(it); it.Act != nil && !sound {
+		return it.Act, nil, true, err // hop records are no loss
+	} else if it.Act != nil {
+		return it.Act, trail, true, err
+	}
+	if !sound && err == nil {
+		var patch *item
+		if patch, err = c.itemUnder(key(keyPatch, it.Cursor)); patch != nil {
+			read(patch)
+		}
+	}
+	return packed, trail, sound, err
+}
+
+// load decodes an item's events, if it is a run. Of a damaged run it keeps each event that still proves itself.
+func (c *catalog) load(it *item, how reading) (*run, error) {
+	l := c.log
+	if it.Kind != itemRun {
+		return &run{item: it, sound: true}, nil
+	}
+	if r := l.store.runs.get(l, it.Cursor); r != nil && !how.fromDisk {
+		return r, nil
+	}
+	packed, trail, sound, err := c.content(it, how)
 	if err != nil {
 		return nil, err
 	}
-	r.Branch, r.First, r.Count, r.Shown, r.Via = s.branch, s.firstSeq(), s.count(), s.count(), Sync
-	events := make([]*chain.Event, s.count())
-	// A broken length hides where the next record begins, so try every offset.
-	for rest := r.records; len(rest) > 0 && slices.Contains(events, nil); {
-		e, after := soundEvent(rest)
-		if e == nil || !s.holds(spot{s.branch, e.Seq}) || s.id(e.Seq) != e.ID {
-			rest = rest[1:]
-			continue
+	events, _ := chain.Unpack(l.id, packed)
+	if sound && uint64(len(events)) == it.Count && events[len(events)-1].ID == it.Tip {
+		r := newRun(it, events, trail)
+		if how.window == nil {
+			l.store.runs.add(l, r)
 		}
-		events[e.Seq-r.First], rest = e, after
-		r.Expiring = e.Expires != 0
+		return r, nil
 	}
-	return events, nil
+	r := salvageRun(it, events[:min(uint64(len(events)), it.Count)])
+	l.damage.noteRun(r)
+	return r, nil
 }
 
-func soundEvent(data []byte) (e *chain.Event, rest []byte) {
-	record, rest, err := chain.Cut(data)
-	if err != nil {
-		return nil, nil
-	}
-	events, err := chain.Parse(record)
-	if err != nil || chain.Verify(events...) != nil {
-		return nil, nil
-	}
-	return events[0], rest
+type runKey struct {
+	log    *Log
+	cursor uint64
 }
 
-// An actRecord is a second copy of an act, so that opening need not search the
-// log, and membership survives damage to either copy.
-type actRecord struct {
-	_           struct{} `cbor:",toarray"`
-	Record      []byte
-	Branch      int
-	CutBranches []int
-	Applied     bool
+type runCache struct {
+	mu    sync.Mutex
+	runs  *simplelru.LRU[runKey, *run]
+	bytes int
 }
 
-// detach copies an event out of the buffer that it came in, before it is kept.
-func detach(e *chain.Event) (*chain.Event, *group.Act, error) {
-	events, err := chain.Load(chain.Append(make([]byte, 0, e.Size()), e))
-	if err != nil {
-		return nil, nil, err
+func (r *run) cost() int { return r.Size + len(r.Act) + 512*len(r.events) }
+
+func newRunCache() *runCache {
+	c := new(runCache)
+	c.runs, _ = simplelru.NewLRU(cachedBytes/512, func(_ runKey, r *run) { c.bytes -= r.cost() })
+	return c
+}
+
+func (c *runCache) get(l *Log, cursor uint64) *run {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r, _ := c.runs.Get(runKey{l, cursor})
+	return r
+}
+
+func (c *runCache) add(l *Log, r *run) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.runs.Remove(runKey{l, r.Cursor})
+	c.runs.Add(runKey{l, r.Cursor}, r)
+	for c.bytes += r.cost(); c.bytes > cachedBytes; {
+		c.runs.RemoveOldest()
 	}
-	act, err := group.Parse(events[0])
-	return events[0], act, err
+}
+
+func (c *runCache) purge() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.runs.Purge()
 }

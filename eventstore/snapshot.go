@@ -2,10 +2,10 @@ package eventstore
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,63 +13,44 @@ import (
 	"slices"
 )
 
-// Snapshot passes to add the files of a store that holds all that this one did
-// when Snapshot was called. Names are relative, with slashes. Writing and
-// compaction go on meanwhile. It copies the history into scratch, an empty
-// directory that the caller deletes.
-func (s *Store) Snapshot(ctx context.Context, scratch string, add func(name string, size int64, content io.Reader) error) error {
-	if err := s.db.copyTo(ctx, scratch, s.options.FreeSpace); err != nil {
-		return err
-	}
-	// Payloads and blobs are on disk before the commit that points to them, and leave it
-	// only when nothing needs them. So all that the copy needs is there from now on.
-	live, copied := snapshot{s.db.dir, add}, snapshot{scratch, add}
-	err := live.addSmall("FORMAT")
-	if err == nil {
-		err = copied.each("badger", copied.addLarge)
-	}
-	if err == nil {
-		err = live.each("expiring", live.addSmall)
-	}
-	if err == nil {
-		err = live.each("blobs", func(group string) error { return live.each(group, live.addBlob) })
+// Snapshot passes to add the files of a store that holds all that this one did when Snapshot
+// was called. Names are relative, with slashes. Writing and compaction go on meanwhile. The index is left out.
+func (s *Store) Snapshot(add func(name string, size int64, content io.Reader) error) error {
+	live := snapshot{s.dir, add}
+	err := live.addSmall(formatFile)
+	for _, l := range s.Logs() {
+		inGroup := func(name string, size int64, content io.Reader) error {
+			return add(path.Join(groupsDir, l.id.String(), name), size, content)
+		}
+		// Notes speak of events, and events of blobs, so each is copied before what it speaks of.
+		if err == nil {
+			err = l.notes.copy(inGroup)
+		}
+		if err == nil {
+			err = l.journal.Copy(inGroup)
+		}
+		if err == nil {
+			err = live.each(path.Join(blobsDir, l.id.String()), live.addBlob)
+		}
 	}
 	return err
 }
 
-// copyTo makes a database of one moment's keys. Badger's own files cannot be copied while it is open.
-func (db *database) copyTo(ctx context.Context, dir string, freeSpace func() (uint64, error)) error {
-	// Both are well within what one transaction holds.
-	const batchBytes, batchKeys = 256 << 10, 1024
-	// The copy must not take the room that writing needs.
-	const reserve = reserveForActs + 8<<20
-	target, err := openDatabase(dir, freeSpace)
-	if err != nil {
-		return err
-	}
-	var batch []change
-	var size int
-	flush := func() error {
-		changes := batch
-		batch, size = nil, 0
-		if err := errors.Join(context.Cause(ctx), target.room(reserve)); err != nil {
+// copy reads all first, so that a slow reader holds no write up.
+func (n *notes) copy(add func(name string, size int64, content io.Reader) error) (err error) {
+	files := map[string][]byte{}
+	n.writing.Lock()
+	if n.journal != nil {
+		err = n.journal.Copy(func(name string, _ int64, content io.Reader) (err error) {
+			files[name], err = io.ReadAll(content)
 			return err
-		}
-		return target.write(changes)
+		})
 	}
-	err = db.scan(nil, nil, func(key, value []byte) (bool, error) {
-		batch = append(batch, change{slices.Clone(key), append([]byte{}, value...)})
-		if size += len(key) + len(value); size < batchBytes && len(batch) < batchKeys {
-			return true, nil
+	n.writing.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err == nil {
+			err = add(name, int64(len(files[name])), bytes.NewReader(files[name]))
 		}
-		return true, flush()
-	})
-	if err == nil {
-		err = flush()
-	}
-	copied := target.badger
-	if err = errors.Join(err, target.close()); err == nil && !copied.IsClosed() {
-		return errors.New("the copy of the history could not be closed, for lack of disk space or of open files; try again")
 	}
 	return err
 }
@@ -94,7 +75,7 @@ func (s snapshot) each(dir string, visit func(name string) error) error {
 	return err
 }
 
-var storeName = regexp.MustCompile(`^(\d{10}|[0-9a-f]{64}|[0-9a-f]{3}\.pack|\d+\.(sst|vlog|mem)|MANIFEST|KEYREGISTRY|DISCARD)$`)
+var storeName = regexp.MustCompile(`^([0-9a-f]{64}|[0-9a-f]{3}\.pack)$`)
 
 // addSmall holds a file open only briefly, since on Windows that keeps the store from replacing it.
 func (s snapshot) addSmall(name string) error {
@@ -120,6 +101,9 @@ func (s snapshot) addLarge(name string) error {
 
 // addBlob takes the tree first. Compaction deletes it last, so no blob is passed on without its tree.
 func (s snapshot) addBlob(name string) error {
+	if path.Ext(name) == ".pack" {
+		return s.addSmall(name)
+	}
 	if path.Ext(name) == ".pack" {
 		return s.addSmall(name)
 	}

@@ -2,19 +2,27 @@ package eventstore
 
 import (
 	"cmp"
-	"encoding/binary"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"idrelay/chain"
+	"idrelay/eventstore/internal/index"
+	"idrelay/eventstore/internal/journal"
+	"idrelay/eventstore/internal/link"
 )
 
 var (
@@ -23,91 +31,163 @@ var (
 	// ErrDiskFull is returned while there is too little room to write safely.
 	ErrDiskFull = errors.New("the disk is full")
 	// ErrNotMember is returned for a write to a group that the node is not in.
-	ErrNotMember = errors.New("this node is not a member of the group")
+	ErrNotMember = link.ErrNotMember
 	// ErrNotFound is returned for an event that is not linked here.
-	ErrNotFound = errors.New("no such event")
+	ErrNotFound = link.ErrNotLinked
 	// ErrDamaged is returned for stored bytes that have changed since they were written.
-	ErrDamaged = errors.New("the store is damaged")
+	ErrDamaged = link.ErrDamaged
+	// ErrHeld is returned for a write while Damage.Held.
+	ErrHeld = errors.New("this node may have lost its own latest events, so it writes nothing until it has synced with a member")
 )
 
 // Options adjust a Store. The zero value is valid.
 type Options struct {
 	// Now is the clock, which stamps own events and expires payloads.
 	Now func() time.Time
-	// Marks returns the index entries that an event makes or removes. They are
-	// committed with it. Keys are stored, so the function may never change.
+	// Marks returns the index entries that an event makes or removes.
 	Marks func(*chain.Event) []Mark
+	// PartIDs returns the IDs of an event's first so many parts.
+	PartIDs func(e *chain.Event, parts uint64) []chain.ID
+	// ChannelKey returns what the spellings of one channel have in common.
+	ChannelKey func(channel string) string
+	// IndexVersion must change with any of those three. The index is then made again.
+	IndexVersion string
+	// Logger hears of long work, and of damage.
+	Logger *slog.Logger
 	// Dropped is told of each event that the store lets go of, and why.
 	Dropped func(reason string)
 	// FreeSpace replaces the file system's account of the free bytes.
 	FreeSpace func() (uint64, error)
+
+	// disk replaces the file system for the journals. The index is then in memory.
+	disk journal.FS
 }
+
+func (o *Options) fill(dir string) {
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.Marks == nil {
+		o.Marks = func(*chain.Event) []Mark { return nil }
+	}
+	if o.PartIDs == nil {
+		o.PartIDs = func(*chain.Event, uint64) []chain.ID { return nil }
+	}
+	if o.ChannelKey == nil {
+		o.ChannelKey = func(channel string) string { return channel }
+	}
+	if o.Dropped == nil {
+		o.Dropped = func(string) {}
+	}
+	if o.FreeSpace == nil {
+		o.FreeSpace = func() (uint64, error) { return freeSpaceOf(dir) }
+	}
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+}
+
+// The store's directory holds these.
+const (
+	groupsDir = "groups"
+	indexDir  = "index"
+	blobsDir  = "blobs"
+	// forgottenEnding is that of a group's directory while it is being deleted.
+	forgottenEnding = ".forgotten"
+)
 
 // A Store holds the logs of all the groups that one node knows.
 type Store struct {
-	signer   *chain.Signer
-	options  Options
-	db       *database
-	payloads *payloadFiles
+	dir, groups string
+	signer      *chain.Signer
+	options     Options
+	disk        journal.FS
+	index       *index.Index
+	pages       *lru.Cache[pageKey, []*item]
+	runs        *runCache
+	failure     atomic.Pointer[error]
 
 	compacting *semaphore.Weighted
 	usage      usageCache
 
-	mu   sync.Mutex
-	logs map[chain.ID]*Log
-	// numbers has every group on the disk, also one whose log failed to open.
-	numbers map[chain.ID]uint32
+	// opening is held to add a log or take one away, and mu only to look.
+	opening sync.Mutex
 	closed  bool
+	mu      sync.Mutex
+	logs    map[chain.ID]*Log
 }
 
 // Open opens the store in dir, making it if need be. The signer is the node's
 // own: the store is the only one that may extend its chains.
-func Open(dir string, signer *chain.Signer, options Options) (_ *Store, err error) {
-	if options.Now == nil {
-		options.Now = time.Now
-	}
-	if options.Marks == nil {
-		options.Marks = func(*chain.Event) []Mark { return nil }
-	}
-	if options.Dropped == nil {
-		options.Dropped = func(string) {}
-	}
+func Open(dir string, signer *chain.Signer, options Options) (*Store, error) {
+	options.fill(dir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	if err := checkFormat(dir); err != nil {
+	if err := upgrade(dir, signer, options); err != nil {
 		return nil, err
 	}
-	s := &Store{signer: signer, options: options, logs: map[chain.ID]*Log{}, compacting: semaphore.NewWeighted(1)}
-	if s.payloads, err = openPayloadFiles(filepath.Join(dir, "expiring")); err != nil {
+	return openIn(dir, groupsDir, signer, options)
+}
+
+func openIn(dir, groups string, signer *chain.Signer, options Options) (*Store, error) {
+	s := &Store{
+		dir: dir, groups: filepath.Join(dir, groups), signer: signer, options: options, disk: cmp.Or(options.disk, journal.Disk),
+		runs: newRunCache(), logs: map[chain.ID]*Log{}, compacting: semaphore.NewWeighted(1),
+	}
+	s.pages, _ = lru.New[pageKey, []*item](32)
+	if err := cmp.Or(s.room(reserveToOpen), s.makeDir(s.groups)); err != nil {
 		return nil, err
 	}
-	if s.db, err = openDatabase(dir, options.FreeSpace); err != nil {
-		return nil, err
+	indexing := index.Options{
+		Version: indexVersion + "." + options.IndexVersion,
+		Room:    func(bytes uint64) error { return s.spare(reserveToOpen + bytes) },
+		Broke: func(cause error) {
+			options.Logger.Warn("the index will be made again from the journal", "cause", cause)
+		},
 	}
+	if options.disk == nil {
+		indexing.Dir = filepath.Join(dir, indexDir)
+	}
+	s.index = index.Open(indexing)
 	if err := s.loadLogs(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) loadLogs() error {
-	s.numbers = map[chain.ID]uint32{}
-	err := s.db.scan([]byte{tableGroups}, nil, func(key, value []byte) (bool, error) {
-		s.numbers[chain.ID(key)] = binary.BigEndian.Uint32(value)
-		return true, nil
-	})
-	if err != nil {
+// makeDir syncs the parent even if the directory is there, since a crash may have come between the two.
+func (s *Store) makeDir(dir string) error {
+	if files, _ := s.disk.List(dir); len(files) > 0 {
+		return nil
+	}
+	if err := s.disk.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	for id, number := range s.numbers {
-		log, err := openLog(s, id, number)
-		if err != nil {
-			return fmt.Errorf("group %s: %w", id.Short(), err)
-		}
-		s.logs[id] = log
+	return s.disk.SyncDir(filepath.Dir(dir))
+}
+
+func (s *Store) blobsOf(id chain.ID) string { return filepath.Join(s.dir, blobsDir, id.String()) }
+
+// loadLogs also opens a group that only the index knows, so that the loss of its journal is noticed.
+func (s *Store) loadLogs() error {
+	files, err := s.disk.List(s.groups)
+	names := s.index.Names()
+	for _, file := range files {
+		names = append(names, file.Name())
 	}
-	return nil
+	for _, name := range names {
+		name, forgotten := strings.CutSuffix(name, forgottenEnding)
+		id, invalid := chain.ParseID(name)
+		switch {
+		case invalid != nil || err != nil:
+		case forgotten:
+			err = s.deleteForgotten(id)
+		default:
+			if _, err = s.Log(id); err != nil {
+				err = fmt.Errorf("group %s: %w", id.Short(), err)
+			}
+		}
+	}
+	return err
 }
 
 // Logs returns the log of every group, in order of ID.
@@ -119,48 +199,89 @@ func (s *Store) Logs() []*Log {
 
 // Log returns a group's log, starting an empty one if there is none.
 func (s *Store) Log(id chain.ID) (*Log, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.opening.Lock()
+	defer s.opening.Unlock()
 	if s.closed {
 		return nil, ErrClosed
 	}
 	if log := s.logs[id]; log != nil {
 		return log, nil
 	}
-	number, known := s.numbers[id]
-	for _, taken := range s.numbers {
-		if !known {
-			number = max(number, taken+1)
-		}
+	log, err := openLog(s, id)
+	if err != nil {
+		return nil, s.refusal(err)
 	}
-	if err := s.db.room(reserveFloor); err != nil {
-		return nil, err
-	}
-	if err := s.db.write([]change{{append([]byte{tableGroups}, id[:]...), binary.BigEndian.AppendUint32(nil, number)}}); err != nil {
-		return nil, err
-	}
-	s.numbers[id] = number
-	log, err := openLog(s, id, number)
-	if err == nil {
-		s.logs[id] = log
-	}
-	return log, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.logs[id] = log
+	return log, nil
 }
 
-// Writable returns the error that an ordinary write would meet now, if any.
-func (s *Store) Writable() error { return cmp.Or(s.db.room(reserveForActs), checkSpareFiles()) }
+// Forget closes a group's log and deletes all that the store holds of the group. Once begun, that is finished even after a crash.
+func (s *Store) Forget(id chain.ID) (bytesFreed uint64, err error) {
+	_ = s.compacting.Acquire(context.Background(), 1) // which cannot fail
+	defer s.compacting.Release(1)
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	log, dir := s.logs[id], filepath.Join(s.groups, id.String())
+	if s.closed {
+		return 0, ErrClosed
+	} else if log == nil {
+		return 0, nil
+	}
+	s.mu.Lock()
+	delete(s.logs, id)
+	s.mu.Unlock()
+	log.close()
+	s.runs.purge()
+	s.index.Clear() // it has the group's acts and notes
+	bytesFreed = measure(dir) + measure(s.blobsOf(id))
+	if err := cmp.Or(s.disk.Rename(dir, dir+forgottenEnding), s.disk.SyncDir(s.groups)); err != nil {
+		return 0, err
+	}
+	return bytesFreed, s.deleteForgotten(id)
+}
+
+func (s *Store) deleteForgotten(id chain.ID) error {
+	dir := filepath.Join(s.groups, id.String()+forgottenEnding)
+	files, err := s.disk.List(dir)
+	err = cmp.Or(err, os.RemoveAll(s.blobsOf(id)))
+	for _, file := range files {
+		err = cmp.Or(err, s.disk.Remove(filepath.Join(dir, file.Name())))
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.disk.Remove(dir), s.disk.SyncDir(s.groups))
+}
+
+func (s *Store) noteMended(id chain.ID, records int) {
+	if records > 0 {
+		s.options.Logger.Warn("mended damaged records from their second copies; check the disk", "group", id.Short(), "records", records)
+	}
+}
+
+// progress returns a function that logs how far some work has come, if that takes long.
+func (s *Store) progress(work string, id chain.ID) func(done, total uint64) {
+	next := time.Now().Add(time.Second / 2)
+	return func(done, total uint64) {
+		if now := time.Now(); now.After(next) {
+			next = now.Add(2 * time.Second)
+			s.options.Logger.Info(work, "group", id.Short(), "percent", 100*done/max(total, 1))
+		}
+	}
+}
 
 // Close commits the writes already queued and releases the store.
 func (s *Store) Close() error {
-	s.mu.Lock()
-	already := s.closed
-	s.closed = true
-	s.mu.Unlock()
-	if already {
-		return nil
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	if !s.closed {
+		s.closed = true
+		for _, log := range s.Logs() {
+			log.close()
+		}
+		s.index.Close()
 	}
-	for _, log := range s.Logs() {
-		log.close()
-	}
-	return errors.Join(s.payloads.close(), s.db.close())
+	return nil
 }

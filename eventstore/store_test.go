@@ -3,25 +3,27 @@ package eventstore
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/dgraph-io/badger/v4"
 	"go.uber.org/goleak"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore/internal/faultfs"
+	"idrelay/eventstore/internal/link"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // found opens a store whose node has founded a group.
-func found(t *testing.T, dir string) (*Store, *Log) {
+func found(t *testing.T, dir string, options ...Options) (*Store, *Log) {
 	t.Helper()
 	signer := chain.NewSigner([32]byte{7})
-	s := open(t, dir, signer, Options{})
+	s := open(t, dir, signer, append(options, Options{})[0])
 	if logs := s.Logs(); len(logs) > 0 {
 		return s, logs[0]
 	}
@@ -75,15 +77,20 @@ func (s *stranger) write(draft chain.Draft, after ...chain.Ref) *chain.Event {
 func (s *stranger) source() *Source { return &Source{Via: Gossip, Sender: s.signer.Key()} }
 
 func TestQueuedWritesShareOneSync(t *testing.T) {
-	s, l := found(t, t.TempDir())
+	dir := t.TempDir()
+	disk := faultfs.New(dir)
+	_, l := found(t, dir, Options{disk: disk})
 	entered, release, commits := make(chan struct{}), make(chan struct{}), 0
-	s.db.commit = func(txn *badger.Txn) error {
+	disk.Inject(func(op, _ string) (bool, error) {
+		if op != "sync" {
+			return true, nil
+		}
 		if commits++; commits == 1 {
 			close(entered)
 			<-release
 		}
-		return txn.Commit()
-	}
+		return true, nil
+	})
 	var heard []*chain.Event
 	l.OnWritten(func(events []*chain.Event) { heard = append(heard, events...) })
 	first, err := l.Write(t.Context(), message("first"))
@@ -99,7 +106,8 @@ func TestQueuedWritesShareOneSync(t *testing.T) {
 		t.Fatal("acknowledged before the sync")
 	default:
 	}
-	if len(heard) > 0 || l.View().Counted() != 1 {
+	// No reader waits for the sync either.
+	if len(heard) > 0 || len(readAll(t, l, l.Read(0))) != 1 || l.Waiting()+len(l.Missing(nil, 1))+len(l.WaitingBlobs()) > 0 || l.SawDamage() {
 		t.Fatal("visible before the sync")
 	}
 	close(release)
@@ -113,27 +121,29 @@ func TestAFailedSyncIsNeverAcknowledged(t *testing.T) {
 	for _, saved := range []bool{false, true} {
 		t.Run(fmt.Sprint("saved=", saved), func(t *testing.T) {
 			dir := t.TempDir()
-			s, l := found(t, dir)
+			disk := faultfs.New(dir)
+			s, l := found(t, dir, Options{disk: disk})
 			say(t, l, message("safe"))
 			broken := errors.New("input/output error")
-			s.db.commit = func(txn *badger.Txn) error {
-				if saved {
-					check(t, txn.Commit())
+			disk.Inject(func(op, _ string) (bool, error) {
+				if op == "sync" {
+					return saved, broken
 				}
-				return broken
-			}
+				return true, nil
+			})
 			l.OnWritten(func([]*chain.Event) { t.Error("the network heard of it") })
 			_, err := l.Commit(t.Context(), message("lost"))
-			s.db.commit = (*badger.Txn).Commit
+			disk.Inject(nil)
 			_, next := l.Commit(t.Context(), message("would take the same seq"))
 			if !errors.Is(err, broken) || !errors.Is(next, broken) || len(readAll(t, l, l.Read(0))) != 2 {
 				t.Fatalf("got %v, then %v", err, next)
 			}
 			check(t, s.Close())
 
-			_, l = found(t, dir)
-			say(t, l, message("after the restart"))
-			if l.View().Branches(l.id) != 1 {
+			_, l = found(t, dir, Options{disk: disk})
+			last := say(t, l, message("after the restart"))
+			_, l = found(t, dir, Options{disk: disk.PowerCut(rand.New(rand.NewPCG(1, 1)))})
+			if l.View().Branches(l.id) != 1 || !l.View().Has(last.Ref()) {
 				t.Fatal("the chain forked")
 			}
 			verifies(t, l)
@@ -167,7 +177,7 @@ func TestTheWaitingPoolIsBoundedForEachSender(t *testing.T) {
 		stalled = stalled || p.Stalled
 	}
 	missing := l.Missing(new(honest.signer.Key()), 10)
-	if waiting := l.Waiting(); !stalled || waiting > 1+senderShare/(60<<10) || len(missing) != 1 || missing[0] != gap.Ref() {
+	if waiting := l.Waiting(); !stalled || waiting > 1+link.SenderShare/(60<<10) || len(missing) != 1 || missing[0] != gap.Ref() {
 		t.Fatalf("stalled %t, %d waiting, missing %v", stalled, waiting, missing)
 	}
 	check(t, l.Take(t.Context(), honest.source(), gap, withheld))
@@ -235,12 +245,12 @@ func TestAMembersActsAreBounded(t *testing.T) {
 	_, l := found(t, t.TempDir())
 	s := admitStranger(t, l)
 	var acts []*chain.Event
-	for i := range maxActs + 5 {
+	for i := range link.MaxActs + 5 {
 		acts = append(acts, s.write(group.Rename(fmt.Sprint("name", i))))
 	}
 	check(t, l.Take(t.Context(), s.source(), acts...))
 	tenure := l.View().State().Member(s.signer.Key())
-	if n := l.View().Length(tenure.ID); n != maxActs {
+	if n := l.View().Length(tenure.ID); n != link.MaxActs {
 		t.Fatalf("%d acts were linked", n)
 	}
 	// Voiding them all at once must still fit one commit.

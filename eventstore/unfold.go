@@ -10,27 +10,21 @@ import (
 // messages in its audit blob. Unfolding it gives each part a cursor of its own,
 // at the time when the parts can be read.
 
-const markTodo = 0xff // sorts after every key of Options.Marks
-
 // Todos returns, in order, up to limit events after a cursor whose marks asked for more
 // to be done, and the cursor to go on from, which is 0 at the end.
 func (v *View) Todos(after uint64, limit int) (entries []Entry, next uint64, err error) {
-	pairs, err := v.log.page(tableMarks, []byte{markTodo}, append([]byte{markTodo}, number(after+1)...), limit)
+	pairs, err := v.log.listed(key(keyTodo), number(after+1), limit)
 	if err != nil {
 		return nil, 0, err
 	}
 	var cursors []uint64
 	for _, pair := range pairs {
-		if cursor := cursorOf(pair.Value); cursor <= v.cursor {
+		if cursor := numberOf(pair.Key); cursor <= v.cursor {
 			cursors, next = append(cursors, cursor), cursor
 		}
 	}
 	entries, err = v.At(cursors...)
 	return entries, next, err
-}
-
-func (l *Log) todoKey(cursor uint64) []byte {
-	return append(append(l.key(tableMarks), markTodo), number(cursor)...)
 }
 
 type unfolding struct {
@@ -40,26 +34,6 @@ type unfolding struct {
 // Settle takes the event at a cursor off the Todos, and unfolds it into so many parts, which may be none.
 func (l *Log) Settle(ctx context.Context, cursor, parts uint64) (*Pending, error) {
 	return l.enqueue(ctx, l.writes, &Pending{settles: &unfolding{cursor, parts}})
-}
-
-func (b *batch) encodeUnfolding(changes []change, u unfolding) []change {
-	if u.parts == 0 {
-		return changes
-	}
-	b.cursor += u.parts
-	return append(changes, change{b.log.key(tableLog, b.cursor), (&run{Count: u.parts, Unfolds: u.cursor}).encode()})
-}
-
-func (r *Reader) readUnfolding(v *View, record *run, entries []Entry) ([]Entry, error) {
-	found, err := v.At(record.Unfolds)
-	if len(found) > 0 && !found[0].Retracted {
-		entry := found[0]
-		entry.Cursor, entry.Parts = record.firstCursor(), record.Count
-		entry.FirstPart = max(r.cursor+1, entry.Cursor) - entry.Cursor
-		entries = append(entries, entry)
-	}
-	r.cursor = record.last
-	return entries, err
 }
 
 // An Extension is what WriteAfter adds to a draft.

@@ -30,18 +30,20 @@ func (s *Store) Usage() Usage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if began := time.Now(); !began.Before(c.until) {
-		c.usage = Usage{Events: measure(s.db.dir, "badger"), Expiring: measure(s.db.dir, "expiring"), Blobs: measure(s.db.dir, "blobs")}
+		history := measure(s.groups) + measure(filepath.Join(s.dir, indexDir))
+		expiring := min(s.bodyBytes(), history)
+		c.usage = Usage{Events: history - expiring, Expiring: expiring, Blobs: measure(filepath.Join(s.dir, blobsDir))}
 		c.usage.Total = c.usage.Events + c.usage.Expiring + c.usage.Blobs
 		if took := time.Since(began); took > 20*time.Millisecond {
 			c.until = began.Add(20 * took)
 		}
 	}
-	c.usage.Free, _ = s.db.freeSpace()
+	c.usage.Free, _ = s.options.FreeSpace()
 	return c.usage
 }
 
-func measure(dir, part string) (bytes uint64) {
-	_ = filepath.WalkDir(filepath.Join(dir, part), func(_ string, entry fs.DirEntry, err error) error {
+func measure(dir string) (bytes uint64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			if info, err := entry.Info(); err == nil {
 				bytes += allocated(info)
@@ -49,5 +51,16 @@ func measure(dir, part string) (bytes uint64) {
 		}
 		return nil // files come and go
 	})
+	return bytes
+}
+
+func (s *Store) bodyBytes() (bytes uint64) {
+	for _, l := range s.Logs() {
+		l.indexing.RLock()
+		if c := l.catalog; c != nil {
+			bytes += uint64(max(c.bodyBytes.Load(), 0))
+		}
+		l.indexing.RUnlock()
+	}
 	return bytes
 }

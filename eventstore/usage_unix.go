@@ -7,5 +7,5 @@ import (
 	"syscall"
 )
 
-// allocated leaves out a file's holes, of which Badger's logs and compacted payload files are full.
+// allocated leaves out a file's holes, of which Badger's logs are full.
 func allocated(info fs.FileInfo) uint64 { return uint64(info.Sys().(*syscall.Stat_t).Blocks) * 512 }

@@ -1,20 +1,61 @@
 package eventstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore/internal/journal"
 )
 
 const maxFaults = 10_000
 
-// A Fault is a stored event that is not as it was signed.
+// A Fault is a stored event that is not as it was signed. Its ID is zero if that is lost too.
 type Fault struct {
 	Ref     chain.Ref
 	Problem string
+}
+
+// eachRun reads all of the view's runs from the disk, with their bodies. It mends the outlines first.
+func (v *View) eachRun(ctx context.Context, visit func(r *run, events []*chain.Event) (more bool)) error {
+	l := v.log
+	mended, err := l.journal.Replay(l.journal.End(), func(journal.Commit) error { return context.Cause(ctx) })
+	l.store.noteMended(l.id, mended)
+	how := reading{window: l.journal.Window(), fromDisk: true}
+	for cursor := uint64(1); cursor <= v.cursor && err == nil; {
+		var r *run
+		var events []*chain.Event
+		err = l.consult(func(c *catalog) (err error) {
+			if r, err = c.runAt(cursor, how); err == nil {
+				events, err = c.eventsOf(r, how)
+			}
+			return err
+		})
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil || !visit(r, events) {
+			break
+		}
+		cursor = r.lastCursor() + 1
+	}
+	return err
+}
+
+func (l *Log) scrubIfDue(ctx context.Context, now int64) error {
+	var scrubbed *atomic.Int64
+	if err := l.consult(func(c *catalog) error { scrubbed = &c.scrubbed; return nil }); err != nil {
+		return err
+	}
+	if since := now - scrubbed.Load(); since >= 0 && since < scrubSpacing.Milliseconds() {
+		return nil
+	}
+	err := cmp.Or(l.View().eachRun(ctx, func(*run, []*chain.Event) bool { return true }), l.notes.scrub())
+	if err == nil {
+		scrubbed.Store(now)
+	}
+	return err
 }
 
 // Verify checks the encoding, signature, payload and dependencies of every
@@ -32,68 +73,49 @@ func (v *View) Verify(ctx context.Context, progress func(checked uint64)) (check
 		unverified = nil
 		progress(checked)
 	}
-	for n := range v.branches {
-		b := &v.branches[n]
-		for seq := b.Start; seq < b.End && len(faults) < maxFaults; {
-			s, err := v.spanAt(spot{n, seq})
-			if err = errors.Join(err, context.Cause(ctx)); err != nil {
-				return checked, faults, fmt.Errorf("reading tenure %s at seq %d: %w", b.Tenure.Short(), seq, err)
-			}
-			sound, broken, err := v.verifyRun(s)
-			if err != nil {
-				return checked, faults, err
-			}
-			unverified, faults = append(unverified, sound...), append(faults, broken...)
-			seq, checked = s.lastSeq+1, checked+s.count()
-			if len(unverified) >= 512 {
-				flush()
-			}
+	v.log.store.index.Check()
+	err = v.eachRun(ctx, func(r *run, events []*chain.Event) bool {
+		sound, broken := v.verifyRun(r, events)
+		checked, unverified, faults = checked+uint64(len(events)), append(unverified, sound...), append(faults, broken...)
+		if len(unverified) >= 512 {
+			flush()
 		}
-	}
+		return len(faults) < maxFaults
+	})
 	flush()
-	return checked, faults, nil
+	return checked, faults, cmp.Or(err, v.log.notes.scrub())
 }
 
-func (v *View) verifyRun(s *span) (sound []*chain.Event, faults []Fault, err error) {
-	r, events, err := v.log.eventsOf(s)
-	if err != nil {
-		return nil, nil, err
-	}
-	slots, err := v.log.slots(s.cursor)
-	now := v.log.store.options.Now().UnixMilli()
-	for i, seq := 0, s.firstSeq(); seq <= s.lastSeq; i, seq = i+1, seq+1 {
-		ref := chain.Ref{Tenure: v.branches[s.branch].Tenure, Seq: seq, ID: s.id(seq)}
-		var problem string
+func (v *View) verifyRun(r *run, events []*chain.Event) (sound []*chain.Event, faults []Fault) {
+	for i, e := range events {
+		ref, problem := chain.Ref{Tenure: v.tree.Branches[r.Branch].Tenure, Seq: r.First + uint64(i)}, "its bytes are damaged"
 		switch {
-		case i >= len(events) || events[i] == nil || events[i].Ref() != ref:
-			problem = "its bytes are damaged"
-		case i < len(slots) && slots[i].File != 0 && events[i].Body == nil && events[i].Expires > now:
-			problem = "its payload is damaged"
+		case e != nil && v.log.damage.hasBody(r.Cursor+uint64(i)):
+			ref, problem = e.Ref(), "its payload is damaged"
+		case e != nil:
+			ref, problem = e.Ref(), v.verifyEvent(e, ref, events[max(i-1, 0)])
 		default:
-			problem = v.verifyEvent(events[i], spot{s.branch, seq}, events[max(i-1, 0)])
+			ref.ID = r.named[i]
 		}
 		if problem != "" {
 			faults = append(faults, Fault{ref, problem})
 		} else {
-			sound = append(sound, events[i])
+			sound = append(sound, e)
 		}
 	}
-	if r.damaged && len(faults) == 0 {
+	if !r.sound && len(faults) == 0 {
 		faults = append(faults, Fault{events[0].Ref(), "the record of how it arrived is damaged"})
 	}
-	return sound, faults, err
+	return sound, faults
 }
 
 // verifyEvent checks all but the signature. before saves looking up the usual prev.
-func (v *View) verifyEvent(e *chain.Event, at spot, before *chain.Event) (problem string) {
-	if _, err := chain.Parse(chain.Append(nil, e)); err != nil {
-		return err.Error()
-	}
+func (v *View) verifyEvent(e *chain.Event, place chain.Ref, before *chain.Event) (problem string) {
 	act, err := group.Parse(e)
 	if err != nil {
 		return err.Error()
 	}
-	if t := v.state.Tenure(v.branches[at.branch].Tenure); e.GroupID() != v.group || t == nil || t.Author != e.Author {
+	if t := v.State().Tenure(place.Tenure); e.GroupID() != v.log.id || t == nil || t.Author != e.Author || e.Seq != place.Seq {
 		return "it is not of its tenure's author or group"
 	}
 	needs := e.Cites()
@@ -101,7 +123,10 @@ func (v *View) verifyEvent(e *chain.Event, at spot, before *chain.Event) (proble
 		needs = append(needs, act.Names()...)
 	}
 	for _, ref := range needs {
-		if (before == nil || before.Ref() != ref) && !v.Has(ref) {
+		if before != nil && before.Ref() == ref {
+			continue
+		}
+		if _, err := v.locate(ref); errors.Is(err, ErrNotFound) {
 			return fmt.Sprintf("it depends on %s, which is missing", ref.ID)
 		}
 	}

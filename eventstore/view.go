@@ -2,22 +2,21 @@ package eventstore
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore/internal/link"
 )
-
-const domainDigest chain.Domain = "digest"
 
 // A View is a group as of one commit. It never changes, and needs no lock.
 type View struct {
-	tree
+	tree     *link.Tree
+	cursor   uint64
 	log      *Log
 	replaced chan struct{}
-	lastSpan atomic.Pointer[span]
 
 	summarize sync.Once
 	tips      []chain.Ref
@@ -29,7 +28,7 @@ func (v *View) Replaced() <-chan struct{} { return v.replaced }
 
 // State returns the group's members and policy. It is the same pointer for as
 // long as no act is linked.
-func (v *View) State() *group.State { return v.state }
+func (v *View) State() *group.State { return v.tree.State }
 
 // Cursor returns the end of the local log.
 func (v *View) Cursor() uint64 { return v.cursor }
@@ -37,18 +36,7 @@ func (v *View) Cursor() uint64 { return v.cursor }
 // Tips returns the counted events that no counted event of their tenure
 // follows, ordered by tenure and then by ID.
 func (v *View) Tips() []chain.Ref {
-	v.summarize.Do(func() {
-		strays := map[chain.ID][]*group.Act{}
-		for _, act := range v.acts {
-			if at := v.spotOf(act.Event.Ref()); v.state.Counts(act.Event.ID) && at.seq >= v.branches[at.branch].counted {
-				strays[act.Event.Tenure] = append(strays[act.Event.Tenure], act)
-			}
-		}
-		for _, tenure := range v.state.Tenures() {
-			v.tips = append(v.tips, v.tipsOf(tenure, strays[tenure.ID])...)
-		}
-		v.digest = domainDigest.Hash(v.group[:], chain.Encode(v.tips))
-	})
+	v.summarize.Do(func() { v.tips, v.digest = v.tree.Tips() })
 	return v.tips
 }
 
@@ -56,42 +44,6 @@ func (v *View) Tips() []chain.Ref {
 func (v *View) Digest() chain.ID {
 	v.Tips()
 	return v.digest
-}
-
-type located struct {
-	ref chain.Ref
-	at  spot
-}
-
-// tipsOf needs no disk: the counted part of a chain can only end at a tip, a
-// cut, a leave or an act. Strays are acts that count beyond their tenure's cut.
-func (v *View) tipsOf(tenure *group.Tenure, strays []*group.Act) (tips []chain.Ref) {
-	var ends []located
-	consider := func(ref chain.Ref, at spot) {
-		for act := v.places[ref.ID].act; act != nil && ref.Seq > 0 && !v.state.Counts(ref.ID); act = v.places[ref.ID].act {
-			ref = act.Event.PrevRef()
-			at = v.ancestor(at, ref.Seq)
-		}
-		if v.counts(at, ref.ID) && !slices.Contains(ends, located{ref, at}) {
-			ends = append(ends, located{ref, at})
-		}
-	}
-	for _, n := range v.byTenure[tenure.ID] {
-		consider(v.branches[n].tip(), spot{n, v.branches[n].End - 1})
-	}
-	for _, ref := range slices.Concat(tenure.Cuts, tenure.Leaves) {
-		consider(ref, v.spotOf(ref))
-	}
-	for _, act := range strays {
-		consider(act.Event.Ref(), v.spotOf(act.Event.Ref()))
-	}
-	for _, end := range ends {
-		if !slices.ContainsFunc(ends, func(other located) bool { return other != end && v.precedes(end.at, other.at) }) {
-			tips = append(tips, end.ref)
-		}
-	}
-	slices.SortFunc(tips, func(a, b chain.Ref) int { return a.ID.Compare(b.ID) })
-	return tips
 }
 
 // Cut returns the tips that a removal of a tenure should name: the longest of
@@ -103,41 +55,71 @@ func (v *View) Cut(tenure chain.ID) []chain.Ref {
 }
 
 // Counted returns the number of events that count.
-func (v *View) Counted() (n uint64) {
-	for i := range v.branches {
-		n += v.branches[i].countedEnd() - v.branches[i].Start
-	}
-	for _, act := range v.acts {
-		if v.state.Counts(act.Event.ID) {
-			n++
-		}
-		if at := v.spotOf(act.Event.Ref()); at.seq < v.branches[at.branch].counted {
-			n--
-		}
-	}
-	return n
-}
+func (v *View) Counted() uint64 { return v.tree.Counted() }
 
 // Branches returns how many branches of a tenure are linked. More than one is a fork.
-func (v *View) Branches(tenure chain.ID) int { return len(v.byTenure[tenure]) }
+func (v *View) Branches(tenure chain.ID) int { return len(v.tree.BranchesOf(tenure)) }
 
 // Length returns the number of events in the longest linked chain of a tenure.
 func (v *View) Length(tenure chain.ID) uint64 {
-	if n := v.longest(tenure); n != noBranch {
-		return v.branches[n].End
+	if n := v.tree.Longest(tenure); n != link.NoBranch {
+		return v.tree.Branches[n].End
 	}
 	return 0
 }
 
 // Reinstated returns the current members whose removal this node once applied.
-func (v *View) Reinstated() (tenures []*group.Tenure) {
-	for _, act := range v.acts {
-		if act.Event.Kind != group.KindRemove || !v.places[act.Event.ID].applied {
-			continue
-		}
-		if t := v.state.Tenure(act.Cut()[0].Tenure); t.Current() && !slices.Contains(tenures, t) {
-			tenures = append(tenures, t)
+func (v *View) Reinstated() []*group.Tenure { return v.tree.Reinstated() }
+
+// ownBranch returns the branch that this node writes on, or link.NoBranch.
+func (v *View) ownBranch() int {
+	if own := v.State().Member(v.log.store.signer.Key()); own != nil {
+		return v.tree.Longest(own.ID)
+	}
+	return link.NoBranch
+}
+
+func (v *View) locate(ref chain.Ref) (link.Spot, error) {
+	at, _, err := v.tree.Locate(ref, archive{v.log})
+	return at, err
+}
+
+// Has reports whether an event is linked.
+func (v *View) Has(ref chain.Ref) bool {
+	_, err := v.locate(ref)
+	return err == nil
+}
+
+// Precedes reports whether a is b or one of its chain ancestors, and both are linked.
+func (v *View) Precedes(a, b chain.Ref) bool {
+	first, errA := v.locate(a)
+	second, errB := v.locate(b)
+	return errA == nil && errB == nil && v.tree.Precedes(first, second)
+}
+
+// Landmarks returns chain ancestors of tip at doubling distances, nearest
+// first. The first that another node has is close to where their chains part.
+func (v *View) Landmarks(tip chain.Ref) (refs []chain.Ref, err error) {
+	at, err := v.locate(tip)
+	for back := uint64(1); err == nil && back <= tip.Seq; back *= 2 {
+		var ref chain.Ref
+		if ref, _, err = v.tree.At(v.tree.Ancestor(at, tip.Seq-back), archive{v.log}); errors.Is(err, ErrDamaged) {
+			err = nil
+		} else {
+			refs = append(refs, ref)
 		}
 	}
-	return tenures
+	return refs, err
+}
+
+// Fork returns two events of one position in a tenure that has several branches.
+func (v *View) Fork(tenure chain.ID) (a, b *chain.Event, err error) {
+	n := v.tree.BranchesOf(tenure)[1]
+	child := &v.tree.Branches[n]
+	first, err := v.entryAt(link.Spot{Branch: child.Parent, Seq: child.Start})
+	if err != nil {
+		return nil, nil, err
+	}
+	second, err := v.entryAt(link.Spot{Branch: n, Seq: child.Start})
+	return first.Event, second.Event, err
 }

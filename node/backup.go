@@ -62,7 +62,13 @@ func (n *Node) Import(ctx context.Context, file io.Reader) (_ *Group, events uin
 		return nil, 0, err
 	}
 	source := &eventstore.Source{Via: eventstore.Sync, Complete: true}
-	return g, events, reader.Each(func(frame []*chain.Event) error { return g.log.Take(ctx, source, frame...) })
+	damaged, copies := g.log.Damaged(), map[ID]*chain.Event{}
+	return g, events, reader.Each(func(frame []*chain.Event) error {
+		if err := g.mendFrom(ctx, copies, damaged, frame); err != nil {
+			return err
+		}
+		return g.log.Take(ctx, source, frame...)
+	})
 }
 
 // A spoolWriter stops before it takes the room that the store needs.

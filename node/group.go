@@ -76,6 +76,9 @@ func (g *Group) writable(ctx context.Context) error {
 	if err := g.mesh.AwaitFirstWrite(ctx); err != nil {
 		return err
 	}
+	if err := g.awaitRelease(ctx); err != nil {
+		return err
+	}
 	return g.membership()
 }
 

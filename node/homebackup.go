@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 
-	"idrelay/eventstore"
 	"idrelay/node/internal/home"
 )
 
@@ -32,5 +31,5 @@ func Restore(ctx context.Context, dir string, backup io.Reader) (MemberID, error
 	if dir == "" {
 		return MemberID{}, errors.New("a directory to restore into is required")
 	}
-	return home.Restore(ctx, dir, backup, eventstore.Options{Marks: marks})
+	return home.Restore(ctx, dir, backup, indexing())
 }

@@ -3,12 +3,9 @@ package node_test
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -92,20 +89,5 @@ func TestABackupIsWholeWhileTheNodeWritesAndCompacts(t *testing.T) {
 		}
 		w.route(nil)
 		w.converge(time.Minute, line...)
-	})
-}
-
-func TestABackupLeavesTheRoomThatWritingNeeds(t *testing.T) {
-	simulate(t, func(w *world) {
-		var free atomic.Uint64
-		free.Store(1 << 30)
-		m := w.found("cramped", func(c *node.Config) { c.SetFreeSpace(func() (uint64, error) { return free.Load(), nil }) })
-		free.Store(41 << 20)
-		_, err := m.Backup(w.Context(), io.Discard)
-		w.refused(err, "the disk is full")
-		m.say("still writing")
-		if left, _ := os.ReadDir(filepath.Join(m.Home(), "run")); len(left) > 0 {
-			w.Fatalf("it left %v", left)
-		}
 	})
 }

@@ -7,10 +7,26 @@ import (
 	"idrelay/chain"
 	"idrelay/chain/attest"
 	"idrelay/eventstore"
+	"idrelay/node/internal/names"
 	"idrelay/session"
 )
 
-// The store's index. These keys are part of the stored format. Where an event
+// indexing says what the store is to index. Its version must rise with any change to that.
+func indexing() eventstore.Options {
+	return eventstore.Options{IndexVersion: "1", Marks: marks, PartIDs: messageIDs, ChannelKey: names.Key}
+}
+
+// messageIDs returns those of the first so many messages that a live channel's checkpoint stands for.
+func messageIDs(e *chain.Event, n uint64) []ID {
+	c, _ := session.ParseCheckpoint(e) // it has been unfolded, so it is one
+	ids := make([]ID, n)
+	for i := range n {
+		ids[i] = messageID(c.Session, c.First+i)
+	}
+	return ids
+}
+
+// The keys of the store's index. Where an event
 // speaks of another, its key names its author too, so nobody can make or remove another's.
 const (
 	markAttestation = 'a' // attestation → its genesis

@@ -116,10 +116,9 @@ func (n *Node) start() (err error) {
 	if err := n.settlePrivacy(); err != nil {
 		return err
 	}
-	n.store, err = eventstore.Open(n.home.Path("store"), n.home.Signer, eventstore.Options{
-		Now: n.config.Now, Marks: marks, Dropped: n.dropped, FreeSpace: n.config.freeSpace,
-	})
-	if err != nil {
+	options := indexing()
+	options.Now, options.Dropped, options.FreeSpace, options.Logger = n.config.Now, n.dropped, n.config.freeSpace, n.config.Logger
+	if n.store, err = eventstore.Open(n.home.Path("store"), n.home.Signer, options); err != nil {
 		return err
 	}
 	listen := n.config.Listen

@@ -90,27 +90,23 @@ func (g *Group) scan(ctx context.Context, after uint64, follow bool, visit func(
 	return context.Cause(ctx)
 }
 
-// Find returns the event whose ID is, or begins with, at least 8 hex digits. It
-// searches the whole history. An event that does not count comes as Retracted.
+// Find returns the event whose ID is, or begins with, at least 8 hex digits.
+// An event that does not count comes as Retracted.
 func (g *Group) Find(id string) (Entry, error) {
 	prefix, err := idPrefix("event", id)
 	if err != nil {
 		return Entry{}, err
 	}
-	named := func(other ID) bool { return strings.HasPrefix(other.String(), strings.ToLower(id)) }
-	view := g.log.View()
-	if stored, err := view.Find(prefix); err == nil && named(stored.ID) {
-		return new(entryMaker).make(view.State(), stored), nil
-	} else if err != nil && !errors.Is(err, eventstore.ErrNotFound) {
+	stored, err := g.log.View().Find(prefix)
+	var found []Entry
+	if err == nil {
+		found, err = g.At(stored.Cursor + stored.FirstPart)
+	}
+	if err != nil && !errors.Is(err, eventstore.ErrNotFound) {
 		return Entry{}, err
 	}
-	// A live channel's messages are in no index.
-	for _, channel := range view.State().Channels() {
-		for e, err := range g.Read(g.ctx, Query{Channel: channel}) {
-			if err != nil || named(e.ID) {
-				return e, err
-			}
-		}
+	if len(found) == 0 || !strings.HasPrefix(found[0].ID.String(), strings.ToLower(id)) {
+		return Entry{}, notFound("this node has no event %s in this group; see `idrelay log --all`", id)
 	}
-	return Entry{}, notFound("this node has no event %s in this group; see `idrelay log --all`", id)
+	return found[0], nil
 }

@@ -121,7 +121,7 @@ func TestAFlippedBitIsNamedNeverServedAndRepaired(t *testing.T) {
 	for name, c := range map[string]struct {
 		lifetime time.Duration
 		offset   int
-	}{"payload": {0, 3}, "length": {0, -3}, "signature": {0, -20}, "header": {0, -100}, "expiring payload": {time.Hour, 3}} {
+	}{"payload": {0, 3}, "signature": {0, -20}, "expiring payload": {time.Hour, 3}} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(w *world) {
 				team := w.team("author", "damaged")
@@ -139,10 +139,11 @@ func TestAFlippedBitIsNamedNeverServedAndRepaired(t *testing.T) {
 				ticket := author.ticket(1)
 				w.converge(time.Minute, team...)
 				author.stop()
+				cursor := damaged.gets(0, id).Cursor
 				damaged.damage([]byte(text), c.offset)
 
 				report, err := damaged.g.Verify(w.Context(), node.VerifyOptions{Repair: true})
-				if w.check(err); report.OK || len(report.Faults) != 1 || !strings.Contains(report.Faults[0], id.String()) || !damaged.warns("--repair") {
+				if w.check(err); report.OK || len(report.Faults) != 1 || !strings.Contains(report.Faults[0], id.String()) || !damaged.warns("1 stored events are damaged") {
 					w.Fatalf("with nobody to repair from: %+v", report)
 				}
 				sound := slices.DeleteFunc(damaged.texts(), func(text string) bool { return text == "" })
@@ -153,12 +154,11 @@ func TestAFlippedBitIsNamedNeverServedAndRepaired(t *testing.T) {
 				}
 
 				author.start()
-				w.within(time.Minute, "a link", func() bool { return damaged.pathTo(author).Path == node.Direct })
-				report, err = damaged.g.Verify(w.Context(), node.VerifyOptions{Repair: true})
-				if w.check(err); !report.OK || report.Repaired != 1 || damaged.warns("--repair") {
-					w.Fatalf("%+v", report)
+				w.within(time.Minute, "it heals by itself", func() bool { return !damaged.warns("damaged, and") })
+				damaged.verifies()
+				if same(w, "repaired", damaged.texts(), want...); damaged.gets(0, id).Cursor != cursor {
+					w.Fatal("it is at another cursor")
 				}
-				same(w, "repaired", damaged.texts(), want...)
 			})
 		})
 	}

@@ -53,6 +53,8 @@ type GroupStatus struct {
 	Forks int `json:"forks"`
 	// Behind is how many events a sync under way has yet to bring, and how many messages of live channels are on their way.
 	Behind uint64 `json:"behind"`
+	// Damaged is how many stored events cannot be read. Read leaves them out until a member has supplied them again.
+	Damaged uint64 `json:"damaged"`
 }
 
 // A Peer is another member, and how this node reaches it.
@@ -91,6 +93,9 @@ func (n *Node) Status() Status {
 			s.Warnings = append(s.Warnings, err.Error())
 		}
 	}
+	for _, g := range n.allGroups() {
+		s.Warnings = append(s.Warnings, g.damageWarnings()...)
+	}
 	peers := map[MemberID]Peer{}
 	for _, g := range n.Groups() {
 		s.Groups, s.Warnings = append(s.Groups, g.Status()), append(s.Warnings, g.warnings()...)
@@ -120,6 +125,8 @@ func (g *Group) Status() GroupStatus {
 		ID: g.ID(), Name: state.Name, Members: state.Size(),
 		Events: view.Counted(), Digest: view.Digest(), Waiting: g.log.Waiting(), Behind: total - done + coming,
 	}
+	damage := g.log.Damage()
+	s.Damaged = damage.Events + damage.Bodies
 	if own := state.Member(g.node.ID()); own != nil && g.IsMember() {
 		s.Role = own.Role
 	}

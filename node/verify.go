@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"io"
 
-	"idrelay/chain"
 	"idrelay/eventstore/blob"
 	"idrelay/node/internal/archive"
 )
 
 // VerifyOptions adjust a verification. The zero value is valid.
 type VerifyOptions struct {
-	// Repair replaces what is damaged with good copies from the members that are online.
+	// Repair waits while what is damaged is replaced with good copies from the members
+	// that are online. Without it, the node does the same in the background.
 	Repair bool
 	// Progress is counted in events.
 	Progress Progress
@@ -34,8 +34,7 @@ type Report struct {
 
 type findings struct {
 	Report
-	events []chain.Ref
-	blobs  []ID
+	blobs []ID
 }
 
 // Verify checks every signature, link, payload and file that this node holds of
@@ -63,7 +62,14 @@ func (g *Group) examine(ctx context.Context, progress Progress) (f findings, err
 	checked, faults, err := view.Verify(ctx, func(done uint64) { progress.report(done, total) })
 	f.Report = Report{Events: checked, Faults: []string{}}
 	for _, fault := range faults {
-		f.events, f.Faults = append(f.events, fault.Ref), append(f.Faults, fmt.Sprintf("event %s: %s", fault.Ref.ID, fault.Problem))
+		name := fault.Ref.ID.String()
+		if t := view.State().Tenure(fault.Ref.Tenure); fault.Ref.ID.IsZero() && t != nil {
+			name = fmt.Sprintf("number %d of %q", fault.Ref.Seq, t.Name)
+		}
+		f.Faults = append(f.Faults, fmt.Sprintf("event %s: %s", name, fault.Problem))
+	}
+	if g.log.Damage().Unplaced {
+		f.Faults = append(f.Faults, "a stretch of the journal is lost, and a member has yet to supply its events")
 	}
 	if err != nil {
 		return f, err
@@ -84,7 +90,7 @@ func (g *Group) examine(ctx context.Context, progress Progress) (f findings, err
 }
 
 func (g *Group) repair(ctx context.Context, f findings) error {
-	if err := g.log.Mend(ctx, f.events, g.mesh.Copies(ctx, f.events)); err != nil {
+	if err := g.mesh.Repair(ctx); err != nil {
 		return err
 	}
 	for _, hash := range f.blobs {

@@ -185,6 +185,7 @@ func (h *Host) takeUp(id chain.ID) (*Group, error) {
 	h.mu.Unlock()
 	g.spawn(g.follow)
 	g.spawn(g.tend)
+	g.spawn(g.heal)
 	return g, nil
 }
 

@@ -2,9 +2,12 @@ package relay
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"time"
 
 	"idrelay/chain"
+	"idrelay/eventstore"
 )
 
 // Copies asks one neighbour after another for some events, and returns those that it gets, verified.
@@ -23,4 +26,106 @@ func (g *Group) Copies(ctx context.Context, refs []chain.Ref) map[chain.ID]*chai
 		g.host.punish(l.peer, err)
 	}
 	return copies
+}
+
+const (
+	// rangesAtOnce bounds the good copies that are in memory.
+	rangesAtOnce  = 128
+	slowestRepair = 10 * time.Minute
+)
+
+// heal repairs the log whenever damage is found, and again whenever there is someone new to ask.
+func (g *Group) heal() {
+	var asked []*link
+	var synced bool
+	for wait, due := pullRetry, true; ; {
+		changed, links, nowSynced := g.linksAndSync()
+		if !g.log.SawDamagedEvents() {
+			changed, wait, due = nil, pullRetry, false
+		} else if due || nowSynced != synced || slices.ContainsFunc(links, func(l *link) bool { return !slices.Contains(asked, l) }) {
+			asked, synced, due = links, nowSynced, false
+			if err := g.Repair(g.ctx); err != nil && g.ctx.Err() == nil {
+				g.logger.Warn("could not repair the store", "error", err)
+			}
+		}
+		var retry <-chan time.Time
+		if changed != nil {
+			retry = time.After(wait)
+		}
+		select {
+		case <-g.log.Alarm():
+			due = true
+		case <-retry:
+			wait, due = min(2*wait, slowestRepair), true
+		case <-changed:
+		case <-g.ctx.Done():
+			return
+		}
+	}
+}
+
+func (g *Group) linksAndSync() (changed <-chan struct{}, links []*link, synced bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.changed, slices.Collect(maps.Values(g.links)), !g.syncedAt.IsZero()
+}
+
+// Repair replaces the damage that the log has found with the neighbours' copies. If the log holds its writes
+// it is resumed, once the node has synced and every neighbour has said what it has.
+func (g *Group) Repair(ctx context.Context) error {
+	_, links, synced := g.linksAndSync()
+	answered := len(links) > 0 && synced
+	for _, l := range append([]*link{nil}, links...) { // what can still be read may be enough
+		for ranges := range slices.Chunk(g.log.Damaged(), rangesAtOnce) {
+			copies, failure := g.copiesOf(ctx, l, ranges)
+			tips := make([]chain.Ref, len(ranges))
+			for i, r := range ranges {
+				tips[i] = r.Tip
+			}
+			if err := g.log.Mend(ctx, tips, copies); err != nil {
+				return err
+			}
+			if failure != nil {
+				answered = false
+				break
+			}
+		}
+	}
+	err := g.log.FinishMending(ctx)
+	if err == nil && g.log.Damage().Bodies > 0 {
+		for _, l := range links {
+			g.host.punish(l.peer, g.puller(l.conn).Payloads(ctx))
+		}
+		err = g.log.FinishMending(ctx)
+	}
+	if err == nil && answered {
+		err = g.log.Resume(ctx)
+	}
+	g.announce()
+	return err
+}
+
+// copiesOf asks a neighbour, if there is one, for some ranges.
+func (g *Group) copiesOf(ctx context.Context, l *link, ranges []eventstore.Range) (map[chain.ID]*chain.Event, error) {
+	copies, wanted := map[chain.ID]*chain.Event{}, 0
+	if l == nil {
+		return nil, nil
+	}
+	for _, r := range ranges {
+		wanted += int(r.Tip.Seq + 1 - r.From)
+	}
+	err := g.puller(l.conn).Stream(ctx, ranges, func(events []*chain.Event, _ int) (more bool, err error) {
+		if err := chain.Verify(events...); err != nil {
+			return false, err
+		}
+		for _, e := range events {
+			if e.GroupID() == g.log.ID() {
+				copies[e.ID] = e
+			}
+		}
+		wanted -= max(len(events), 1)
+		return wanted > 0, nil
+	})
+	g.host.punish(l.peer, err)
+	return copies, err
 }

@@ -103,7 +103,8 @@ func (h *Home) holdsLock() bool {
 
 // holdsStore also knows a store whose FORMAT is damaged or lost.
 func (h *Home) holdsStore() bool {
-	return bytes.HasPrefix(h.peek("store/FORMAT"), []byte("idrelay store format ")) || h.has("store/badger/MANIFEST") && h.has("store/expiring")
+	return bytes.HasPrefix(h.peek("store/FORMAT"), []byte("idrelay store format ")) || h.has("store/badger/MANIFEST") && h.has("store/expiring") ||
+		h.has("store/groups") && h.has("store/index")
 }
 
 // outsideAStore is false for what may be there before FORMAT is: a mount point's own, and a kill's leavings.

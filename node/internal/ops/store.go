@@ -22,6 +22,10 @@ func (m *Mux) storeOps() {
 		}
 		return c.Conclude(Transfer{infoOf(g), events})
 	})
+	inGroup(m, "resume", func(c *Call, g *node.Group, _ none) error {
+		givenUp, err := g.Resume(c)
+		return answer(c, map[string]any{"id": g.ID(), "name": g.Name(), "given_up": givenUp}, err)
+	})
 	Handle(m, "backup", func(c *Call, _ none) error {
 		c.ignoreInput()
 		size, err := c.Node.Backup(c, c)

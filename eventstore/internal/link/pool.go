@@ -1,4 +1,4 @@
-package eventstore
+package link
 
 import (
 	"cmp"
@@ -12,17 +12,17 @@ import (
 
 // The waiting pool's limits. An event takes its own size and waiterCost.
 const (
-	senderShare = 4 << 20
+	SenderShare = 4 << 20
 	poolBytes   = 32 << 20
 	waiterCost  = 512
-	waitingTime = 2 * time.Minute
+	WaitingTime = 2 * time.Minute
 )
 
 // A waiter is a verified event that is not linked yet.
 type waiter struct {
 	event  *chain.Event
 	act    *group.Act
-	source *Source
+	source Source
 
 	missing []chain.Ref
 	// A parked event would not count, so it waits for that to change or for
@@ -108,15 +108,13 @@ func (p *pool) unpark() (any bool) {
 
 func bySeq(a, b *waiter) int { return cmp.Compare(a.event.Seq, b.event.Seq) }
 
-// tidy enforces the limits, between commits. It returns the sources that lost
-// events while others of theirs lack a dependency.
-func (p *pool) tidy(now time.Time, dropped func(string)) (stalled map[*Source]bool) {
+func (p *pool) tidy(now time.Time, dropped func(string)) (stalled map[Source]bool) {
 	if len(p.all) == 0 && len(p.blocked) == 0 && len(p.wanted) == 0 && !p.removalWaits {
 		return nil
 	}
 	bySender, usage, total := map[chain.Key][]*waiter{}, map[chain.Key]int{}, 0
 	for _, w := range p.all {
-		if !w.since.IsZero() && now.Sub(w.since) >= waitingTime {
+		if !w.since.IsZero() && now.Sub(w.since) >= WaitingTime {
 			dropped("waited_too_long")
 			continue
 		}
@@ -124,12 +122,12 @@ func (p *pool) tidy(now time.Time, dropped func(string)) (stalled map[*Source]bo
 		usage[w.source.Sender] += w.cost()
 		total += w.cost()
 	}
-	share := senderShare
+	share := SenderShare
 	if total > poolBytes {
 		share = min(share, poolBytes/len(bySender))
 	}
 	p.reset()
-	overflowed, stalled := map[*Source]bool{}, map[*Source]bool{}
+	overflowed, stalled := map[Source]bool{}, map[Source]bool{}
 	for sender, waiters := range bySender {
 		if usage[sender] > share {
 			var evicted []*waiter
@@ -151,7 +149,7 @@ func (p *pool) tidy(now time.Time, dropped func(string)) (stalled map[*Source]bo
 func (p *pool) keep(w *waiter, now time.Time) {
 	if w.since.IsZero() {
 		w.since = now
-		if e, _, err := detach(w.event); err == nil && w.act == nil {
+		if e, _, err := Detach(w.event); err == nil && w.act == nil {
 			w.event = e
 		}
 	}
@@ -180,17 +178,13 @@ func trim(waiters []*waiter, room int) (kept, evicted []*waiter) {
 }
 
 // Waiting returns the number of events in the waiting pool.
-func (l *Log) Waiting() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (l *Linker) Waiting() int {
 	return len(l.pool.all)
 }
 
 // Missing returns up to limit dependencies that waiting events lack, and that
 // are not waiting themselves. With from set, it looks only at that sender's events.
-func (l *Log) Missing(from *chain.Key, limit int) []chain.Ref {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (l *Linker) Missing(from *chain.Key, limit int) []chain.Ref {
 	missing := map[chain.Ref]bool{}
 	for _, w := range l.pool.all {
 		if w.parked || from != nil && w.source.Sender != *from {
@@ -206,9 +200,7 @@ func (l *Log) Missing(from *chain.Key, limit int) []chain.Ref {
 }
 
 // WaitingBlobs returns the blobs that waiting events refer to.
-func (l *Log) WaitingBlobs() (blobs []chain.BlobRef) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (l *Linker) WaitingBlobs() (blobs []chain.BlobRef) {
 	for _, w := range l.pool.all {
 		blobs = append(blobs, w.event.Blobs...)
 	}

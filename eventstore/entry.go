@@ -1,0 +1,179 @@
+package eventstore
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/eventstore/internal/link"
+)
+
+// An Entry is one item of a group's local log.
+type Entry struct {
+	*chain.Event
+	// Cursor is the entry's place in this node's log. It never changes.
+	Cursor uint64
+	Via    Via
+	Trail  []byte
+	// Retracted says that the event does not count, and Restored that it has
+	// come to count since it was linked.
+	Retracted, Restored bool
+	// Parts is set where an earlier event is unfolded. Part i then has the cursor
+	// Cursor+i, and the reader has already had those before FirstPart.
+	Parts, FirstPart uint64
+
+	order link.Order
+}
+
+// Order returns the event's place in the order that is the same on every node, as text that sorts bytewise.
+// It is later than that of each of its ancestors, and otherwise follows the times that the events claim.
+func (e Entry) Order() string {
+	place := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 48), uint64(e.order.Time)), e.order.Count)
+	return hex.EncodeToString(append(place[1:], e.ID[:]...))
+}
+
+// entry takes the run's event at an index, with its body.
+func (r *run) entry(i uint64, e *chain.Event) Entry {
+	return Entry{Event: e, Cursor: r.Cursor + i, Via: r.Via, Trail: r.trail, order: r.orders[i]}
+}
+
+func (v *View) counts(r *run, e *chain.Event) bool {
+	return v.tree.Counts(link.Spot{Branch: r.Branch, Seq: e.Seq}, e.ID)
+}
+
+// A finder looks up entries, and keeps the last run for the next.
+type finder struct {
+	*View
+	catalog *catalog
+	how     reading
+	run     *run
+	events  []*chain.Event
+}
+
+func (v *View) find(f func(*finder) error) error {
+	return v.log.consult(func(c *catalog) error { return f(&finder{View: v, catalog: c}) })
+}
+
+func (f *finder) seek(cursor uint64) (err error) {
+	if f.run != nil && f.run.Cursor <= cursor && cursor <= f.run.lastCursor() {
+		return nil
+	}
+	if f.run, err = f.catalog.runAt(cursor, f.how); err == nil {
+		f.events, err = f.catalog.eventsOf(f.run, f.how)
+	}
+	return err
+}
+
+// at returns the entry at a cursor. It has no event if the cursor holds no sound one.
+func (f *finder) at(cursor uint64) (Entry, error) {
+	if cursor == 0 || cursor > f.cursor {
+		return Entry{}, nil
+	}
+	if err := f.seek(cursor); err != nil {
+		return Entry{}, err
+	}
+	r, offset := f.run, cursor-f.run.Cursor
+	switch {
+	case r.Kind == itemUnfolding:
+		entry, err := f.at(r.Of)
+		entry.Cursor, entry.Parts, entry.FirstPart = r.Cursor, r.Count, offset
+		return entry, err
+	case r.Kind == itemShifts:
+		return f.shifted(r.item, offset)
+	case r.Kind != itemRun || f.events[offset] == nil:
+		return Entry{}, nil
+	}
+	entry := r.entry(offset, f.events[offset])
+	entry.Retracted = !f.counts(r, entry.Event)
+	return entry, nil
+}
+
+// shifted returns the entry whose change takes the cursor at an offset in a list of shifts.
+func (f *finder) shifted(list *item, offset uint64) (Entry, error) {
+	cursor := list.Cursor + offset
+	for _, s := range list.Shifts {
+		if offset >= s.To-s.From {
+			offset -= s.To - s.From
+			continue
+		}
+		entry, err := f.atSpot(link.Spot{Branch: s.Branch, Seq: s.From + offset})
+		if entry.Event == nil || group.IsAct(entry.Kind) != s.Acts {
+			return Entry{}, err
+		}
+		entry.Cursor, entry.Restored = cursor, list.Restored && !entry.Retracted
+		return entry, nil
+	}
+	return Entry{}, nil
+}
+
+func (f *finder) atSpot(at link.Spot) (Entry, error) {
+	it, err := f.catalog.itemAt(at)
+	if err != nil {
+		return Entry{}, err
+	}
+	return f.at(it.Cursor + at.Seq - it.First)
+}
+
+// At returns the entries at some cursors, which should ascend, as Retracted if
+// they do not count. It leaves out cursors that hold no sound event.
+func (v *View) At(cursors ...uint64) (entries []Entry, err error) {
+	if len(cursors) == 0 {
+		return nil, nil
+	}
+	err = v.find(func(f *finder) error {
+		entries = nil
+		for _, cursor := range cursors {
+			if entry, err := f.at(cursor); err != nil {
+				return err
+			} else if entry.Event != nil {
+				entries = append(entries, entry)
+			}
+		}
+		return nil
+	})
+	return entries, err
+}
+
+func (v *View) entryAt(at link.Spot) (entry Entry, err error) {
+	err = v.find(func(f *finder) (err error) {
+		if entry, err = f.atSpot(at); err == nil && entry.Event == nil {
+			return ErrDamaged
+		}
+		return err
+	})
+	return entry, err
+}
+
+// Get returns a linked event, as Retracted if it does not count.
+func (v *View) Get(ref chain.Ref) (Entry, error) {
+	at, err := v.locate(ref)
+	if err != nil {
+		return Entry{}, err
+	}
+	return v.entryAt(at)
+}
+
+// Find is Get for an ID, or the first bytes of one. It also finds a part of an event, as FirstPart.
+func (v *View) Find(prefix []byte) (entry Entry, err error) {
+	err = v.find(func(f *finder) error {
+		cursors, err := f.catalog.cursorsOfID(prefix)
+		for i := 0; i < len(cursors) && err == nil; i++ {
+			if entry, err = f.at(cursors[i]); entry.Event == nil || err != nil {
+				continue
+			}
+			id := entry.ID
+			if entry.Parts > 0 {
+				id = v.log.store.options.PartIDs(entry.Event, entry.FirstPart+1)[entry.FirstPart]
+			}
+			if bytes.HasPrefix(id[:], prefix) {
+				return nil
+			}
+		}
+		entry = Entry{}
+		return cmp.Or(err, ErrNotFound)
+	})
+	return entry, err
+}

@@ -1,0 +1,109 @@
+package eventstore
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"idrelay/chain"
+)
+
+// A Filter says what a reader is looking for, so that the index can spare it most of the rest. The reader must still check each entry.
+type Filter struct {
+	// Channel, if set, is matched by Options.ChannelKey.
+	Channel string
+	// Since and Until, if set, bound the claimed times, in Unix ms. A part counts as within a day of its event.
+	Since, Until int64
+	// Author, if set, leaves out the others.
+	Author chain.Key
+}
+
+// A sieve finds the pages in which a filter may pick something.
+type sieve struct {
+	Filter
+	// dated holds, in order, the first and last cursors of such pages among those before datedUntil.
+	dated      [][2]uint64
+	datedUntil uint64
+}
+
+func (s *sieve) picks(v *View, branch int) bool {
+	return s.Author == chain.Key{} || v.State().Tenure(v.tree.Branches[branch].Tenure).Author == s.Author
+}
+
+func (s *sieve) byDate(c *catalog) (ok bool, err error) {
+	if s.Channel != "" || s.Since <= 0 && s.Until == 0 {
+		return false, nil
+	}
+	if s.datedUntil > 0 {
+		return true, nil
+	}
+	first, last := uint64(max(s.Since/msPerDay-1, 0)), uint64(max(cmp.Or(s.Until, math.MaxInt64)/msPerDay+1, 0))
+	for _, days := range [][2]uint64{{first, last}, {everyTag, everyTag}} {
+		err = cmp.Or(err, c.table.Scan(key(keyDay), number(days[0]), func(k, value []byte) bool {
+			if numberOf(k) <= days[1] {
+				s.dated = append(s.dated, [2]uint64{numberOf(value), numberOf(k[8:])})
+			}
+			return numberOf(k) <= days[1]
+		}))
+	}
+	if err != nil {
+		s.dated = nil
+		return false, err
+	}
+	slices.SortFunc(s.dated, func(a, b [2]uint64) int { return cmp.Compare(a[0], b[0]) })
+	s.dated, s.datedUntil = slices.Compact(s.dated), c.firstOpen()
+	return true, nil
+}
+
+func (s *sieve) channelKeys(c *catalog) [2][]byte {
+	return [2][]byte{key(keyChannel, c.log.store.channelTag([]byte(s.Channel)).value), key(keyChannel, everyTag)}
+}
+
+// next returns the first cursor from one on that is worth reading.
+func (s *sieve) next(c *catalog, from uint64) (next uint64, err error) {
+	dated, err := s.byDate(c)
+	switch {
+	case err != nil || from >= c.firstOpen() || dated && from >= s.datedUntil:
+	case dated:
+		if i := sort.Search(len(s.dated), func(i int) bool { return s.dated[i][1] >= from }); i < len(s.dated) {
+			return max(from, s.dated[i][0]), nil
+		}
+		return s.datedUntil, nil
+	case s.Channel != "":
+		next = c.firstOpen()
+		for _, prefix := range s.channelKeys(c) {
+			err = cmp.Or(err, c.table.Scan(prefix, number(from), func(_, first []byte) bool {
+				next = min(next, numberOf(first))
+				return false
+			}))
+		}
+	}
+	return max(from, next), err
+}
+
+// previous returns the last cursor up to one that is worth reading, or 0.
+func (s *sieve) previous(c *catalog, upTo uint64) (last uint64, err error) {
+	dated, err := s.byDate(c)
+	switch {
+	case err != nil || upTo >= c.firstOpen() || dated && upTo >= s.datedUntil || !dated && s.Channel == "":
+		return upTo, err
+	case dated:
+		if i := sort.Search(len(s.dated), func(i int) bool { return s.dated[i][0] > upTo }); i > 0 {
+			last = s.dated[i-1][1]
+		}
+	default:
+		items, _, err := c.pageAt(upTo)
+		if err != nil {
+			return 0, err
+		}
+		for _, prefix := range s.channelKeys(c) {
+			err = cmp.Or(err, c.table.ScanBack(prefix, number(items[len(items)-1].lastCursor()), func(k, _ []byte) bool {
+				last = max(last, numberOf(k))
+				return false
+			}))
+		}
+		return min(last, upTo), err
+	}
+	return min(last, upTo), nil
+}

@@ -1,0 +1,287 @@
+package link
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+)
+
+const (
+	// MaxBranches is how many branches of one tenure are taken for their own sake.
+	MaxBranches = 16
+	// MaxActs bounds the acts in one chain but the founder's, since acts stay in memory.
+	MaxActs = 4096
+)
+
+// Room says why only membership may be stored, and why nothing may, if that is so.
+type Room struct{ Cramped, Full error }
+
+// A Batch is the next tree in the making. It works on its own copy, so the one before it stays as it was.
+type Batch struct {
+	Tree
+	// Linked holds the new events in causal order, and Size the bytes of their records.
+	Linked []Link
+	Size   int
+	// Bodies holds expiring events that were linked before the batch, and have come again with their bodies.
+	Bodies []Link
+	// Refused holds the sources that lost events to a lack of room.
+	Refused map[Source]bool
+
+	linker   *Linker
+	base     *Tree
+	past     Archive
+	room     Room
+	unshared bool
+	stale    bool // acts were linked since the last evaluation
+	// allCited saves searching for heads to cite, between one own event and the next.
+	allCited bool
+}
+
+// A Link is an event and its place.
+type Link struct {
+	*chain.Event
+	Source Source
+	At     Spot
+	Order  Order
+	// Act is the event, if it is one, and Cut the branches of the tips that it names.
+	Act *group.Act
+	Cut []int
+	// Cites holds the branches whose tips an own event cites.
+	Cites []int
+}
+
+// Begin starts the batch that follows a tree.
+func (l *Linker) Begin(base *Tree, past Archive, room Room) *Batch {
+	b := &Batch{Tree: *base, Refused: map[Source]bool{}, linker: l, base: base, past: past, room: room}
+	b.Branches = slices.Clone(b.Branches)
+	l.recent.age()
+	return b
+}
+
+// Finish returns the batch's tree.
+func (b *Batch) Finish() *Tree {
+	b.refresh()
+	for _, l := range b.Linked {
+		if l.Act != nil {
+			b.places[l.ID] = place{branch: l.At.Branch, act: l.Act, applied: b.State.Counts(l.ID)}
+		}
+	}
+	return new(b.Tree)
+}
+
+func (b *Batch) unshareOnce() {
+	if !b.unshared {
+		b.unshare()
+		b.unshared = true
+	}
+}
+
+func (b *Batch) refresh() {
+	if b.stale {
+		b.Evaluate()
+		b.stale = false
+		b.linker.pool.unsettled = true
+	}
+}
+
+// needs is where an event's dependencies are, and the order of the latest.
+type needs struct {
+	prev   Spot
+	cut    []int
+	latest Order
+}
+
+// Drain links what it can of the queued events, until the batch has so many bytes.
+func (b *Batch) Drain(size int) error {
+	p := &b.linker.pool
+	for b.Size < size {
+		if len(p.ready) == 0 {
+			b.refresh()
+			if !p.unpark() {
+				p.ready = nil
+				return nil
+			}
+		}
+		w := p.ready[0]
+		p.ready = p.ready[1:]
+		if err := b.try(w); err != nil {
+			return err
+		}
+	}
+	if b.refresh(); len(p.ready) == 0 {
+		p.unpark()
+	}
+	return nil
+}
+
+// try links an event, or leaves it in the pool, or drops it.
+func (b *Batch) try(w *waiter) error {
+	p := &b.linker.pool
+	if p.merge(w) {
+		return nil
+	}
+	switch there, err := b.locate(w.event.Ref()); {
+	case errors.Is(err, ErrNotLinked):
+	case errors.Is(err, ErrDamaged): // it is the lost event or a rival of it, and can be told apart once that is back
+		b.drop(w, "store_damaged")
+		return nil
+	default:
+		p.remove(w)
+		if at := there.at; err == nil && w.event.Expires != 0 && w.event.Body != nil && b.room.Cramped == nil &&
+			at.Branch < len(b.base.Branches) && at.Seq < b.base.Branches[at.Branch].End {
+			b.Bodies, b.Size = append(b.Bodies, Link{Event: w.event, At: at}), b.Size+w.event.Size()
+		}
+		return err
+	}
+	if !b.hasRoomFor(w) {
+		b.Refused[w.source] = true
+		b.drop(w, "disk_full")
+		return nil
+	}
+	needs, err := b.resolve(w)
+	if err != nil {
+		return err
+	}
+	switch {
+	case !w.source.Complete && !p.wants(w.event) && !b.wouldCount(w, needs.prev):
+		p.park(w)
+	case len(w.missing) > 0:
+		w.urgent = w.event.Kind == group.KindRemove && b.byAdmin(w)
+		p.block(w)
+	case b.admissible(w, needs.prev) != nil:
+		b.drop(w, "invalid_event")
+	default:
+		b.link(w, needs)
+	}
+	return nil
+}
+
+func (b *Batch) drop(w *waiter, reason string) {
+	b.linker.pool.remove(w)
+	b.linker.dropped(reason)
+}
+
+// hasRoomFor keeps the last of the disk for those who can remove a member, and
+// for what their removals depend on.
+func (b *Batch) hasRoomFor(w *waiter) bool {
+	if b.room.Cramped == nil || b.room.Full != nil {
+		return b.room.Full == nil
+	}
+	return w.act != nil && b.byAdmin(w) || b.linker.pool.removalWaits
+}
+
+func (b *Batch) byAdmin(w *waiter) bool {
+	t := b.State.Member(w.event.Author)
+	return t != nil && t.Role != group.Member
+}
+
+// locate is Tree.Locate with this batch's links, which the archive does not know yet.
+func (b *Batch) locate(ref chain.Ref) (placed, error) {
+	possible := false
+	for _, n := range b.byTenure[ref.Tenure] {
+		br := &b.Branches[n]
+		if br.Ref() == ref {
+			return placed{Spot{n, ref.Seq}, br.Order}, nil
+		}
+		possible = possible || ref.Seq < br.End
+	}
+	if !possible {
+		return placed{}, ErrNotLinked
+	}
+	if p, ok := b.linker.recent.find(ref.ID); ok && p.at.Seq == ref.Seq && b.Branches[p.at.Branch].Tenure == ref.Tenure {
+		return p, nil
+	}
+	at, order, err := b.base.Locate(ref, b.past)
+	return placed{at, order}, err
+}
+
+// resolve finds an event's dependencies, and notes in w those that are missing.
+func (b *Batch) resolve(w *waiter) (n needs, err error) {
+	w.missing, n.latest = nil, Beginning
+	find := func(ref chain.Ref) Spot {
+		there, failure := b.locate(ref)
+		if errors.Is(failure, ErrNotLinked) || errors.Is(failure, ErrDamaged) {
+			w.missing = append(w.missing, ref)
+			return Spot{Branch: NoBranch}
+		}
+		err, n.latest = errors.Join(err, failure), n.latest.Later(there.order)
+		return there.at
+	}
+	n.prev = Spot{Branch: NoBranch}
+	if w.event.Seq > 0 {
+		n.prev = find(w.event.PrevRef())
+	}
+	for _, ref := range w.event.After {
+		find(ref)
+	}
+	if w.act != nil {
+		cut := w.act.Cut()
+		for _, ref := range w.act.Names() {
+			if !slices.Contains(cut, ref) {
+				find(ref)
+			}
+		}
+		for _, tip := range cut {
+			n.cut = append(n.cut, find(tip).Branch)
+		}
+	}
+	return n, err
+}
+
+// wouldCount reports whether an event is worth linking for its own sake. All
+// that a cut covers is linked before the cut is, so nothing new can be within one.
+func (b *Batch) wouldCount(w *waiter, prev Spot) bool {
+	e := w.event
+	if e.Seq == 0 {
+		return e.ID == b.Group
+	}
+	t := b.State.Tenure(e.Tenure)
+	if t == nil || t.Author != e.Author || !t.Admitted || len(t.Cuts) > 0 {
+		return false
+	}
+	if prev.Branch == NoBranch {
+		return true
+	}
+	if b.forks(prev) && len(b.byTenure[e.Tenure]) >= MaxBranches {
+		return false
+	}
+	return !slices.ContainsFunc(t.Leaves, func(left chain.Ref) bool { return b.Precedes(b.spotOf(left), prev) })
+}
+
+// admissible applies the rules that need only an event's own chain. Every
+// node reaches the same verdict, so none ever links an event that fails.
+func (b *Batch) admissible(w *waiter, prev Spot) error {
+	e := w.event
+	switch {
+	case e.Seq == 0:
+		return nil
+	case b.places[e.Tenure].act.Event.Author != e.Author:
+		return errors.New("the tenure is another author's")
+	case w.act != nil && e.Tenure != b.Group && e.Kind != group.KindLeave && b.actsUpTo(prev) >= MaxActs:
+		return fmt.Errorf("a member may write at most %d membership events; leave and join again", MaxActs)
+	}
+	return nil
+}
+
+// link puts an event in the tree and in the batch.
+func (b *Batch) link(w *waiter, needs needs) {
+	e, n, acts := w.event, needs.prev.Branch, 0
+	if n == NoBranch || b.forks(needs.prev) {
+		b.unshareOnce()
+		n, b.stale = b.Open(e.Ref().Tenure, n, e.Seq), true
+	}
+	if w.act != nil {
+		b.unshareOnce()
+		b.AddAct(w.act, n, needs.cut, false)
+		acts, b.stale = 1, true
+	}
+	at, order := Spot{n, e.Seq}, needs.latest.Next(e.Time)
+	b.Extend(n, 1, acts, e.ID, order)
+	b.Linked = append(b.Linked, Link{Event: e, Source: w.source, At: at, Order: order, Act: w.act, Cut: needs.cut})
+	b.Size += e.Size()
+	b.linker.recent.young[e.ID] = placed{at, order}
+	b.linker.pool.linked(w)
+}

@@ -1,0 +1,77 @@
+package link
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/chain/group"
+)
+
+// Write links a draft as the next event of a member's tenure, unsigned as yet.
+func (b *Batch) Write(self chain.Key, draft chain.Draft, now time.Time) (*chain.Event, error) {
+	b.refresh()
+	tenure := b.State.Member(self)
+	switch least := b.State.Value(group.MinVersion); {
+	case tenure == nil:
+		return nil, ErrNotMember
+	case least > chain.Version:
+		return nil, fmt.Errorf("the group needs protocol version %d and this node speaks %d; upgrade idrelay", least, chain.Version)
+	case b.room.Full != nil:
+		return nil, b.room.Full
+	case b.room.Cramped != nil && !group.IsAct(draft.Kind):
+		return nil, b.room.Cramped
+	}
+	head := b.Longest(tenure.ID)
+	cited := b.uncitedHeads(tenure.ID)
+	position := chain.Header{
+		Group: b.Group, Author: self, Tenure: tenure.ID,
+		Seq: b.Branches[head].End, Prev: b.Branches[head].Tip, Time: max(now.UnixMilli(), 0),
+	}
+	for _, n := range cited {
+		position.After = append(position.After, b.Branches[n].Ref())
+	}
+	e, err := chain.Compose(position, draft)
+	if err != nil {
+		return nil, err
+	}
+	w := &waiter{event: e}
+	if w.act, err = group.Parse(e); err != nil {
+		return nil, err
+	}
+	// Others would never link an event that names what does not exist, nor anything after it.
+	needs, err := b.resolve(w)
+	if err == nil && len(w.missing) > 0 {
+		err = ErrNotLinked
+	}
+	if err == nil {
+		err = b.admissible(w, needs.prev)
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.link(w, needs)
+	for _, n := range cited {
+		b.Branches[n].Cited = true
+	}
+	b.Linked[len(b.Linked)-1].Cites = cited
+	b.allCited = len(cited) < chain.MaxAfter
+	return e, nil
+}
+
+// uncitedHeads returns the branches of other tenures whose counted tips this
+// node has not cited. The newest go first: they are what a reply answers.
+func (b *Batch) uncitedHeads(own chain.ID) (heads []int) {
+	if b.allCited {
+		return nil
+	}
+	for n := range b.Branches {
+		if br := &b.Branches[n]; !br.Cited && br.Tenure != own && b.Counts(Spot{n, br.End - 1}, br.Tip) {
+			heads = append(heads, n)
+		}
+	}
+	slices.SortFunc(heads, func(x, y int) int { return cmp.Compare(b.Branches[y].Touched, b.Branches[x].Touched) })
+	return heads[:min(len(heads), chain.MaxAfter)]
+}
