@@ -32,7 +32,9 @@ func (n *Node) Compact(ctx context.Context) (c Compaction, err error) {
 	defer cancel()
 	// Blobs go first: deleting them needs next to no room, and may make what the rest needs.
 	for _, g := range n.allGroups() {
-		err = errors.Join(err, g.compactBlobs(ctx, &c))
+		if failure := g.compactBlobs(ctx, &c); !g.forgotten() {
+			err = errors.Join(err, failure)
+		}
 	}
 	payloads, freed, failure := n.store.Compact(ctx)
 	c.PayloadsRemoved, c.BytesFreed = payloads, c.BytesFreed+freed
@@ -40,6 +42,8 @@ func (n *Node) Compact(ctx context.Context) (c Compaction, err error) {
 }
 
 func (g *Group) compactBlobs(ctx context.Context, c *Compaction) error {
+	ctx, cancel := g.bound(ctx)
+	defer cancel()
 	audited, now := map[MemberID]uint64{}, g.node.config.Now()
 	var stuck error // a full disk keeps a pack from being rewritten, and the other blobs must still go
 	err := g.log.Blobs.Each(func(hash ID) error {

@@ -46,6 +46,9 @@ func (g *Group) IsMember() bool { return g.membership() == nil }
 
 // membership returns why this node cannot take part, if it cannot.
 func (g *Group) membership() error {
+	if g.forgotten() {
+		return errForgotten
+	}
 	if reason := g.mesh.Ended(); reason != "" {
 		return fmt.Errorf("%w: it %s; %s", ErrNotMember, reason, g.wayBack())
 	}

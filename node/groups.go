@@ -34,12 +34,20 @@ func (n *Node) adopt(mesh *relay.Group) {
 
 // ensure returns a group, starting an empty one if there is none.
 func (n *Node) ensure(id ID) (*Group, error) {
-	if _, err := n.host.Group(id); err != nil {
+	mesh, err := n.host.Group(id)
+	if err != nil {
 		return nil, err
 	}
+	return n.adopted(mesh)
+}
+
+func (n *Node) adopted(mesh *relay.Group) (*Group, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.groups[id], nil
+	if g := n.groups[mesh.Log().ID()]; g != nil {
+		return g, nil
+	}
+	return nil, errForgotten
 }
 
 // Create founds a group, with this node as its founder and only member.
@@ -75,8 +83,10 @@ func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Gro
 	if err != nil {
 		return nil, err
 	}
-	g, err := n.ensure(mesh.Log().ID())
+	g, err := n.adopted(mesh)
 	if err == nil {
+		ctx, cancel := g.bound(ctx)
+		defer cancel()
 		g.audits.ledger.Await(ctx, g.Cursor())
 	}
 	return g, err
@@ -85,8 +95,15 @@ func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Gro
 // Groups returns the groups that this node holds and has not left, by name.
 func (n *Node) Groups() []*Group {
 	groups := slices.DeleteFunc(n.allGroups(), func(g *Group) bool { return g.Name() == "" || g.mesh.Ended() == group.ReasonLeft })
-	slices.SortFunc(groups, func(a, b *Group) int { return cmp.Or(cmp.Compare(a.Name(), b.Name()), a.ID().Compare(b.ID())) })
+	slices.SortFunc(groups, byName)
 	return groups
+}
+
+func byName(a, b *Group) int { return cmp.Or(cmp.Compare(a.Name(), b.Name()), a.ID().Compare(b.ID())) }
+
+func (g *Group) answersTo(nameOrID string) bool {
+	digits := strings.ToLower(strings.TrimSpace(nameOrID))
+	return g.Name() != "" && names.Same(g.Name(), nameOrID) || len(digits) >= 4 && strings.HasPrefix(g.ID().String(), digits)
 }
 
 // Group finds a group by its name, its ID or a unique prefix of that. An empty
@@ -95,10 +112,7 @@ func (n *Node) Groups() []*Group {
 func (n *Node) Group(nameOrID string) (*Group, error) {
 	matches := n.Groups()
 	if nameOrID != "" {
-		digits := strings.ToLower(strings.TrimSpace(nameOrID))
-		matches = slices.DeleteFunc(n.allGroups(), func(g *Group) bool {
-			return g.Name() == "" || !names.Same(g.Name(), nameOrID) && (len(digits) < 4 || !strings.HasPrefix(g.ID().String(), digits))
-		})
+		matches = slices.DeleteFunc(n.allGroups(), func(g *Group) bool { return g.Name() == "" || !g.answersTo(nameOrID) })
 	}
 	if i := slices.IndexFunc(matches, func(g *Group) bool { return g.ID().String() == nameOrID }); i >= 0 {
 		return matches[i], nil

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"sync"
 )
 
@@ -48,3 +49,5 @@ func (g *Group) spawn(task func()) (started bool) {
 	}
 	return started
 }
+
+func (g *Group) forgotten() bool { return errors.Is(context.Cause(g.ctx), errForgotten) }

@@ -108,7 +108,9 @@ func (n *Node) Verify(ctx context.Context, options VerifyOptions) (Report, error
 	all := Report{OK: true, Faults: []string{}}
 	for _, g := range n.allGroups() {
 		r, err := g.Verify(ctx, options)
-		if err != nil {
+		if g.forgotten() {
+			continue
+		} else if err != nil {
 			return Report{}, err
 		}
 		all.OK, all.Faults = all.OK && r.OK, append(all.Faults, r.Faults...)

@@ -46,6 +46,11 @@ type Config struct {
 
 	// OnGroup hears of each group before it serves anyone.
 	OnGroup func(*Group)
+	// OnForget hears of each group that Forget is about to stop.
+	OnForget func(*Group)
+	// Forgotten holds what SaveForgotten was last given: the tags of the groups that members may not bring back.
+	Forgotten     []chain.ID
+	SaveForgotten func(tags []chain.ID) error
 	// Dropped is told of each message or stream that is let go of, and why.
 	Dropped func(reason string)
 	// Now is the clock for claims and expiry. Timeouts do not use it.
@@ -68,6 +73,7 @@ type Host struct {
 	// fetches is for all groups, since they share the line.
 	fetches crowd
 
+	// opening is held while a group is taken up or forgotten, and guards config.Forgotten.
 	opening sync.Mutex
 	mu      sync.Mutex
 	groups  map[chain.ID]*Group // by tag
@@ -168,6 +174,9 @@ func (h *Host) Group(id chain.ID) (*Group, error) {
 func (h *Host) takeUp(id chain.ID) (*Group, error) {
 	if g := h.tagged(tagOf(id)); g != nil {
 		return g, nil
+	}
+	if err := h.setForgotten(slices.DeleteFunc(slices.Clone(h.config.Forgotten), func(tag chain.ID) bool { return tag == tagOf(id) })); err != nil {
+		return nil, err
 	}
 	log, err := h.config.Store.Log(id)
 	if err != nil {

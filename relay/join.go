@@ -210,6 +210,9 @@ func (g *Group) catchUp(ctx context.Context, tenure chain.ID, began time.Time, p
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-g.ctx.Done():
+			if g.host.ctx.Err() == nil {
+				return errors.New("the group was forgotten before this node had caught up")
+			}
 			return errors.New("the node is closing; it will go on catching up when it next runs")
 		}
 	}

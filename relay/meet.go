@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -147,7 +148,7 @@ func (g *Group) verdictOn(peer chain.Key) []byte {
 	return chain.Append(nil, events...)
 }
 
-// recoverGroup takes up a group that this node's own signature shows it to have joined.
+// recoverGroup takes up a group that this node's own signature shows it to have joined, unless it was told to forget it.
 func (h *Host) recoverGroup(tag chain.ID, proof []byte) (*Group, error) {
 	acts, err := group.ParseProof(proof)
 	if err != nil {
@@ -160,7 +161,12 @@ func (h *Host) recoverGroup(tag chain.ID, proof []byte) (*Group, error) {
 	if tagOf(id) != tag || !group.EverAdmitted(id, acts, h.self) {
 		return nil, errNotServed
 	}
-	return h.Group(id)
+	h.opening.Lock()
+	defer h.opening.Unlock()
+	if slices.Contains(h.config.Forgotten, tag) {
+		return nil, errNotServed
+	}
+	return h.takeUp(id)
 }
 
 // receiveGuest checks a peer's standing, unless it counts already.

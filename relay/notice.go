@@ -13,7 +13,10 @@ func (g *Group) takeVerdict(proof []byte) error {
 	}
 	switch g.Ended() {
 	case group.ReasonLeft:
-		g.forgetMembers()
+		defer g.forgetMembers()
+		if g.leaveUnheard() {
+			return g.save(farewellKey, g.ownLeaves())
+		}
 	case "":
 		g.mu.Lock()
 		g.notice = acts

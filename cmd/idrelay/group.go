@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"idrelay/node"
 	"idrelay/node/control"
 )
 
@@ -21,7 +24,7 @@ func (c *cli) groupCommand() *cobra.Command {
 	})
 	leave := c.command("leave", "Leave the group; what you wrote stays", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, "group/leave", nil, nil, func(g departure) {
-			c.printf("Left %s. Its history is still here: `idrelay log --group %s`.\n", g.Name, g.ID.Short())
+			c.printf("Left %s. Its history is still here: `idrelay log --group %s`. `idrelay group forget %[2]s` deletes it.\n", g.Name, g.ID.Short())
 			if g.Warning != "" {
 				c.printf("Warning: %s.\n", g.Warning)
 			}
@@ -34,7 +37,24 @@ an admin first: nobody else can promote, and only admins can invite.`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, "group/settings", nil, nil, c.printSettings)
 	})
-	return family("group", "Create, list, leave and configure groups", create, list, leave, settings, c.setCommand())
+	return family("group", "Create, list, leave, forget and configure groups", create, list, leave, c.forgetCommand(), settings, c.setCommand())
+}
+
+func (c *cli) forgetCommand() *cobra.Command {
+	command := c.command("forget NAME", "Delete all that this node holds of a group that it is not in", func(ctx context.Context, args []string) error {
+		return show(ctx, c, "group/forget", control.Args{"name": args[0]}, nil, func(g node.Forgotten) {
+			c.printf("Forgot %s (%s), which freed %s.\n", cmp.Or(g.Name, "the group"), g.ID.Short(), humanize.IBytes(g.BytesFreed))
+			if g.Warning != "" {
+				c.printf("Warning: %s.\n", g.Warning)
+			}
+		})
+	})
+	command.Long = `Delete all that this node holds of a group: its history, its files and its members' addresses.
+It cannot be undone, and changes nothing for the members. A new ticket lets you back in.
+
+NAME is the name, the ID or a unique prefix of the ID of a group that this node has left, was removed
+from, has imported or never finished joining. A leave first gets up to 10 s to reach a member.`
+	return command
 }
 
 type departure struct {

@@ -15,6 +15,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"weak"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -44,14 +45,15 @@ type Options struct {
 type Handler struct {
 	address, secret string
 	ops             *ops.Mux
-	indexes         *lru.Cache[node.ID, *index]
-	downloads       *lru.Cache[string, download]
+	// A group that is forgotten and joined again is another Group, with other cursors.
+	indexes   *lru.Cache[weak.Pointer[node.Group], *index]
+	downloads *lru.Cache[string, download]
 }
 
 // New returns a node's console. It runs nothing between requests, so it needs no closing.
 func New(n *node.Node, options Options) *Handler {
 	h := &Handler{address: options.Address, secret: strings.ToLower(rand.Text()), ops: ops.New(n)}
-	h.indexes, _ = lru.New[node.ID, *index](16)
+	h.indexes, _ = lru.New[weak.Pointer[node.Group], *index](16)
 	h.downloads, _ = lru.New[string, download](64)
 	ops.Handle(h.ops, "follow", h.follow)
 	ops.Handle(h.ops, "page", h.page)

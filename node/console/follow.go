@@ -57,17 +57,19 @@ func (h *Handler) follow(c *ops.Call, _ struct{}) error {
 	c.IgnoreInput()
 	t := &teller{call: c, told: map[string][]byte{}}
 	board := newBoard(c)
-	defer board.close()
+	defer func() { board.close() }()
 	var g *node.Group
-	if c.GroupName != "" {
-		g, _ = c.Group() // the page sees from the status that its group is gone
-	}
 	var looked time.Time
 	for t.err == nil && c.Err() == nil {
 		var changed, appended <-chan struct{}
 		behind := false
 		if time.Since(looked) >= glance {
 			looked = time.Now()
+			// The page sees from the status that its group is gone. It may be forgotten, and joined again.
+			if latest, _ := c.Group(); c.GroupName != "" && latest != g {
+				board.close()
+				g, board = latest, newBoard(c)
+			}
 			status := c.Node.Status()
 			status.Peers = nil
 			t.tell("status", status)

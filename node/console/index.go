@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"weak"
 
 	"idrelay/node"
 	"idrelay/node/internal/names"
@@ -44,7 +45,7 @@ type index struct {
 
 func (h *Handler) indexOf(g *node.Group) *index {
 	fresh := &index{channels: map[string]*channel{}}
-	if known, ok, _ := h.indexes.PeekOrAdd(g.ID(), fresh); ok {
+	if known, ok, _ := h.indexes.PeekOrAdd(weak.Make(g), fresh); ok {
 		return known
 	}
 	return fresh

@@ -52,6 +52,8 @@ type Settings struct {
 	PrivacyRelay string `json:"privacy_relay,omitempty"`
 	// Ports holds the port picked for each listen address that left it open.
 	Ports map[string]int `json:"ports,omitempty"`
+	// Forgotten holds the tags of the groups that the node was told to forget.
+	Forgotten []chain.ID `json:"forgotten,omitempty"`
 }
 
 // Open locks a directory and loads it, making the directory and the key on first use.

@@ -55,6 +55,10 @@ func (m *Mux) groupOps() {
 		return EmitAll(c, infos)
 	})
 	inGroup(m, "group/leave", leave)
+	Handle(m, "group/forget", func(c *Call, r struct{ Name string }) error {
+		forgotten, err := c.Node.Forget(c, r.Name)
+		return answer(c, forgotten, err)
+	})
 	inGroup(m, "group/settings", func(c *Call, g *node.Group, _ none) error { return c.Emit(g.Settings()) })
 	inGroup(m, "group/set", func(c *Call, g *node.Group, r struct {
 		Key   node.Setting
