@@ -3,7 +3,6 @@ package rangesync
 import (
 	"bytes"
 	"fmt"
-	"slices"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
@@ -26,7 +25,7 @@ func servePacked(stream *wire.Framer, view *eventstore.View, ranges []eventstore
 		frame, held = frame[:len(packedMark)], 0
 		return err
 	}
-	err := packedRanges(view, ranges, func(packed []byte, events int) (err error) {
+	err := view.PackedRanges(ranges, func(packed []byte, events int) (err error) {
 		if len(frame)+len(packed) > frameTarget || held+events > frameEvents {
 			err = flush()
 		}
@@ -37,20 +36,6 @@ func servePacked(stream *wire.Framer, view *eventstore.View, ranges []eventstore
 		return err
 	}
 	return flush()
-}
-
-func packedRanges(view *eventstore.View, ranges []eventstore.Range, send func(packed []byte, events int) error) error {
-	var packed []byte
-	return view.Ranges(ranges, func(records []byte) error {
-		events, err := chain.Load(records)
-		for run := range slices.Chunk(events, 32) {
-			packed = chain.Pack(packed[:0], run...)
-			if err := send(packed, len(run)); err != nil {
-				return err
-			}
-		}
-		return err
-	})
 }
 
 // parseFrame reads a frame of either form. Its size is that of its events as
