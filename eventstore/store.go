@@ -63,7 +63,7 @@ type Options struct {
 	disk journal.FS
 }
 
-func (o *Options) fill(dir string) {
+func (o Options) filled(dir string) Options {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
@@ -83,6 +83,7 @@ func (o *Options) fill(dir string) {
 		o.FreeSpace = func() (uint64, error) { return freeSpaceOf(dir) }
 	}
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	return o
 }
 
 // The store's directory holds these.
@@ -118,7 +119,7 @@ type Store struct {
 // Open opens the store in dir, making it if need be. The signer is the node's
 // own: the store is the only one that may extend its chains.
 func Open(dir string, signer *chain.Signer, options Options) (*Store, error) {
-	options.fill(dir)
+	options = options.filled(dir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

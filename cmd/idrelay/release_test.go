@@ -60,6 +60,8 @@ func TestRelease(t *testing.T) {
 	r := buildRelease(t)
 	t.Run("transcripts", r.playItsTranscripts)
 	t.Run("mixed", r.playMixedTranscripts)
+	t.Run("migration after a stop", func(t *testing.T) { r.migrates(t, syscall.SIGTERM) })
+	t.Run("migration after a kill", func(t *testing.T) { r.migrates(t, syscall.SIGKILL) })
 	t.Run("the release bridges", func(t *testing.T) { shareEverything(t, r.site, newSite) })
 	t.Run("this build bridges", func(t *testing.T) { shareEverything(t, newSite, r.site) })
 }
