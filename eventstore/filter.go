@@ -2,6 +2,7 @@ package eventstore
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -13,7 +14,7 @@ import (
 type Filter struct {
 	// Channel, if set, is matched by Options.ChannelKey.
 	Channel string
-	// Since and Until, if set, bound the claimed times, in Unix ms. A part counts as within a day of its event.
+	// Since and Until, if set, bound the claimed times, in Unix ms. An event up to a day outside them is kept too, for its parts.
 	Since, Until int64
 	// Author, if set, leaves out the others.
 	Author chain.Key
@@ -25,6 +26,8 @@ type sieve struct {
 	// dated holds, in order, the first and last cursors of such pages among those before datedUntil.
 	dated      [][2]uint64
 	datedUntil uint64
+	// picked holds the first and last of some cursors that previous need not look up again.
+	picked [2]uint64
 }
 
 func (s *sieve) picks(v *View, branch int) bool {
@@ -39,20 +42,20 @@ func (s *sieve) byDate(c *catalog) (ok bool, err error) {
 		return true, nil
 	}
 	first, last := uint64(max(s.Since/msPerDay-1, 0)), uint64(max(cmp.Or(s.Until, math.MaxInt64)/msPerDay+1, 0))
+	pages := map[[2]uint64]bool{} // with wild clocks, a page has a day for each event
 	for _, days := range [][2]uint64{{first, last}, {everyTag, everyTag}} {
 		err = cmp.Or(err, c.table.Scan(key(keyDay), number(days[0]), func(k, value []byte) bool {
 			if numberOf(k) <= days[1] {
-				s.dated = append(s.dated, [2]uint64{numberOf(value), numberOf(k[8:])})
+				pages[[2]uint64{numberOf(value), numberOf(k[8:])}] = true
 			}
 			return numberOf(k) <= days[1]
 		}))
 	}
 	if err != nil {
-		s.dated = nil
 		return false, err
 	}
-	slices.SortFunc(s.dated, func(a, b [2]uint64) int { return cmp.Compare(a[0], b[0]) })
-	s.dated, s.datedUntil = slices.Compact(s.dated), c.firstOpen()
+	s.dated = slices.SortedFunc(maps.Keys(pages), func(a, b [2]uint64) int { return cmp.Compare(a[0], b[0]) })
+	s.datedUntil = c.firstOpen()
 	return true, nil
 }
 
@@ -86,6 +89,8 @@ func (s *sieve) next(c *catalog, from uint64) (next uint64, err error) {
 func (s *sieve) previous(c *catalog, upTo uint64) (last uint64, err error) {
 	dated, err := s.byDate(c)
 	switch {
+	case s.picked[0] <= upTo && upTo <= s.picked[1]:
+		return upTo, nil
 	case err != nil || upTo >= c.firstOpen() || dated && upTo >= s.datedUntil || !dated && s.Channel == "":
 		return upTo, err
 	case dated:

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sort"
+
+	"idrelay/eventstore/internal/link"
 )
 
 // An orderedWalk holds the counted entries of its current run, the next one first.
@@ -12,49 +15,111 @@ type orderedWalk struct {
 	entries []Entry
 }
 
-// Ordered iterates over the entries that count, in the order of Entry.Order or its reverse. An event's
-// parts come right after it in that order, all in one entry. It may pass over what a filter does not pick.
-// Each branch is in that order already, so it holds one run of each. An error is the last item.
-func (v *View) Ordered(filter Filter, backwards bool) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		var walks []*orderedWalk
-		for n, b := range v.tree.Branches {
-			if (&sieve{Filter: filter}).picks(v, n) {
-				walks = append(walks, &orderedWalk{walk: walk{branch: n, from: b.Start, to: b.End, backwards: backwards}})
-			}
-		}
-		how := v.log.passing()
-		err := merge(walks,
+// An ordering merges the branches. Each is in the common order already, so it holds one run of each.
+type ordering struct {
+	view      *View
+	sieve     sieve
+	how       reading
+	after     uint64
+	floor     link.Order
+	backwards bool
+}
+
+// Ordered iterates over the entries that count and are after a cursor, in the order of Entry.Order. An event's
+// parts come right after it, all in one entry. It may pass over what a filter does not pick, and
+// over what is before the entry from, which may be the zero one. An error is the last item.
+func (v *View) Ordered(after uint64, from Entry, filter Filter) iter.Seq2[Entry, error] {
+	return ordering{view: v, sieve: sieve{Filter: filter}, after: after, floor: from.order}.entries
+}
+
+// OrderedBackwards is Ordered in reverse, from the end.
+func (v *View) OrderedBackwards(after uint64, filter Filter) iter.Seq2[Entry, error] {
+	return ordering{view: v, sieve: sieve{Filter: filter}, after: after, backwards: true}.entries
+}
+
+func (o ordering) entries(yield func(Entry, error) bool) {
+	// No event claims a later time than its place in the order has.
+	o.how, o.floor = o.view.log.passing(), o.floor.Later(link.Order{Time: max(o.sieve.Since, 0) - msPerDay})
+	walks, err := o.walks()
+	if err == nil {
+		err = merge(walks,
 			func(x, y *orderedWalk) bool {
 				a, b := &x.entries[0], &y.entries[0]
-				return cmp.Or(a.order.Compare(b.order), a.ID.Compare(b.ID)) < 0 != backwards
+				return cmp.Or(a.order.Compare(b.order), a.ID.Compare(b.ID)) < 0 != o.backwards
 			},
-			func(w *orderedWalk) (bool, error) { return v.refill(w, filter, how) },
+			o.refill,
 			func(w *orderedWalk) (bool, error) {
 				next := w.entries[0]
 				w.entries = w.entries[1:]
-				return yield(next, nil), nil
+				return next.Cursor+max(next.Parts, 1)-1 <= o.after || yield(next, nil), nil
 			})
-		if err != nil {
-			yield(Entry{}, err)
-		}
+	}
+	if err != nil {
+		yield(Entry{}, err)
 	}
 }
 
-func (v *View) refill(w *orderedWalk, filter Filter, how reading) (more bool, err error) {
-	for ; len(w.entries) == 0; w.pass() {
-		if more, err := w.fill(v.log); !more || err != nil {
+// walks returns one for each branch, from its first run that may hold anything wanted.
+func (o *ordering) walks() (walks []*orderedWalk, err error) {
+	err = o.view.log.consult(func(c *catalog) error {
+		earliest, err := o.earliest(c)
+		walks = nil
+		for n, b := range o.view.tree.Branches {
+			if err != nil || b.Order.Compare(o.floor) < 0 || !o.sieve.picks(o.view, n) {
+				continue
+			}
+			w := &orderedWalk{walk: walk{branch: n, from: b.Start, to: b.End, backwards: o.backwards}}
+			if walks = append(walks, w); earliest == 1 && o.floor == (link.Order{}) {
+				continue
+			}
+			w.from += uint64(sort.Search(int(b.End-b.Start), func(i int) bool {
+				it, failure := c.itemAt(link.Spot{Branch: n, Seq: b.Start + uint64(i)})
+				err = cmp.Or(err, failure)
+				return err != nil || it.lastCursor() >= earliest && it.lastOrder().Compare(o.floor) >= 0
+			}))
+		}
+		return err
+	})
+	return walks, err
+}
+
+// earliest returns the least cursor of an event that is after o.after, or whose parts are.
+func (o *ordering) earliest(c *catalog) (uint64, error) {
+	earliest := o.after + 1
+	for next := earliest; o.after > 0 && next <= o.view.cursor; {
+		items, i, err := c.pageAt(next)
+		if err != nil {
+			return 0, err
+		}
+		for _, it := range items[i:] {
+			if next = it.lastCursor() + 1; it.Kind == itemUnfolding {
+				earliest = min(earliest, it.Of)
+			}
+		}
+	}
+	return earliest, nil
+}
+
+func (o *ordering) refill(w *orderedWalk) (more bool, err error) {
+	for len(w.entries) == 0 {
+		newPage := len(w.ahead) == 0
+		if more, err := w.fill(o.view.log); !more || err != nil {
 			return false, err
 		}
-		// No event claims a later time than its place in the order has.
-		if it := w.ahead[0]; it.lastOrder().Time >= filter.Since-msPerDay {
-			if err := v.find(func(f *finder) (err error) {
-				f.how = how
-				w.entries, err = f.withParts(it)
-				return err
-			}); err != nil {
-				return false, err
+		it, next := w.ahead[0], uint64(0)
+		if err := o.view.find(func(f *finder) (err error) {
+			if newPage {
+				next, err = o.sieve.next(f.catalog, it.Cursor)
 			}
+			if f.how = o.how; err == nil && next <= it.Cursor {
+				w.entries, err = f.withParts(it)
+			}
+			return err
+		}); err != nil {
+			return false, err
+		}
+		for w.pass(); next > it.Cursor && len(w.ahead) > 0; {
+			w.pass()
 		}
 		if w.backwards {
 			slices.Reverse(w.entries)

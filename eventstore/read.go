@@ -136,12 +136,12 @@ func (r *Reader) readShifts(f *finder, list *item, entries []Entry) ([]Entry, er
 	return entries, ErrDamaged
 }
 
-// Backwards iterates over the entries that count, from the view's last to the one after a cursor.
+// Backwards iterates over the entries that count, from the one at the cursor upTo to the one after another.
 // It may pass over what a filter does not pick. An error is the last item.
-func (v *View) Backwards(after uint64, filter Filter) iter.Seq2[Entry, error] {
+func (v *View) Backwards(after, upTo uint64, filter Filter) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		s := sieve{Filter: filter}
-		for cursor := v.cursor; cursor > after; {
+		for cursor := min(upTo, v.cursor); cursor > after; {
 			var entries []Entry
 			err := v.find(func(f *finder) (err error) {
 				var last uint64
@@ -173,7 +173,7 @@ func (f *finder) itemBackwards(last uint64, s *sieve) (entries []Entry, before u
 		return nil, 0, err
 	}
 	it := items[i]
-	if it.Kind == itemUnfolding {
+	if s.picked = [2]uint64{items[0].Cursor, last}; it.Kind == itemUnfolding {
 		last = it.Cursor
 	} else if it.Kind != itemRun || !s.picks(f.View, it.Branch) {
 		last = 0

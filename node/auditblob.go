@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 
 	"idrelay/chain"
@@ -18,34 +19,40 @@ func carriesMessages(h session.Header) bool {
 // openers remembers the events that opened sessions, since many checkpoints in a row share one. The zero value is ready.
 type openers struct {
 	cursor uint64 // of the view that they are from, since a later one may retract them
-	byID   map[ID]*chain.Event
+	byID   map[ID]eventstore.Entry
 }
 
 const maxOpeners = 64
 
-func (o *openers) find(view *eventstore.View, id ID) (opened *chain.Event, err error) {
+func (o *openers) find(view *eventstore.View, id ID) (opened eventstore.Entry, err error) {
 	if o.byID == nil || o.cursor != view.Cursor() || len(o.byID) > maxOpeners {
-		o.cursor, o.byID = view.Cursor(), map[ID]*chain.Event{}
+		o.cursor, o.byID = view.Cursor(), map[ID]eventstore.Entry{}
 	}
-	if o.byID[id] == nil {
-		o.byID[id], err = findMarked(view, markSession, "session", id.String())
+	if o.byID[id].Event == nil {
+		err = view.Marked(mark(markSession, id), nil, func(entry eventstore.Entry) bool {
+			o.byID[id] = entry
+			return false
+		})
 	}
-	return o.byID[id], err
+	if opened = o.byID[id]; opened.Event == nil {
+		return opened, cmp.Or(err, ErrNotFound)
+	}
+	return opened, nil
 }
 
-// auditedBy returns the checkpoint that an event is, and its session's header.
-func (o *openers) auditedBy(view *eventstore.View, e *chain.Event) (c session.Checkpoint, header session.Header, err error) {
-	if c, err = session.ParseCheckpoint(e); err != nil {
+// auditedBy returns the checkpoint that an entry is, and its session's header. That may be retracted only if the entry is.
+func (o *openers) auditedBy(view *eventstore.View, e eventstore.Entry) (c session.Checkpoint, header session.Header, err error) {
+	if c, err = session.ParseCheckpoint(e.Event); err != nil {
 		return c, header, err
 	}
 	opened, err := o.find(view, c.Session)
-	if err != nil {
-		return c, header, err
+	if err != nil || opened.Retracted && !e.Retracted {
+		return c, header, cmp.Or(err, ErrNotFound)
 	}
 	if len(e.Blobs) == 0 || opened.Tenure != e.Tenure || !bytes.Equal(opened.Channel, e.Channel) {
 		return c, header, errors.New("the checkpoint has no audit blob, or is not of its session")
 	}
-	header, err = session.ParseHeader(opened)
+	header, err = session.ParseHeader(opened.Event)
 	return c, header, err
 }
 

@@ -207,12 +207,12 @@ func (p *auditPass) makeRoom(author MemberID, more, before uint64) (fits bool) {
 	if excess == 0 || author == g.node.ID() { // its own may be the only copies
 		return true
 	}
-	_ = g.scan(p.ctx, p.evicted[author], false, func(_ *eventstore.View, e eventstore.Entry) bool {
-		if e.Cursor >= before {
-			return false
+	_ = drain(p.ctx, p.view.Read(0, p.evicted[author]+1, eventstore.Filter{Author: author}), p.view, func(e eventstore.Entry) error {
+		if e.Cursor >= before || excess == 0 {
+			return errEnough
 		}
 		if p.evicted[author] = e.Cursor; e.Author != author || e.Kind != session.KindCheckpoint || len(e.Blobs) == 0 || e.Parts > 0 {
-			return true
+			return nil
 		}
 		ref, _ := auditOf(e.Event)
 		if removed, _, _ := g.log.Blobs.RemoveUnless(ref.Hash, func() (bool, error) { return p.othersNeed(ref.Hash, author) }); removed {
@@ -220,7 +220,7 @@ func (p *auditPass) makeRoom(author MemberID, more, before uint64) (fits bool) {
 			p.ledger.Refund(author, blob.Footprint(ref.Size))
 			excess -= min(excess, blob.Footprint(ref.Size))
 		}
-		return excess > 0
+		return nil
 	})
 	return p.ledger.Excess(author, more) == 0
 }

@@ -130,7 +130,7 @@ func (a *auditor) judge(view *eventstore.View, entries []eventstore.Entry) []pen
 		case entry.Retracted:
 			p.fate = auditRetracted
 		default:
-			c, header, err := sessions.auditedBy(view, entry.Event)
+			c, header, err := sessions.auditedBy(view, entry)
 			if p.checkpoint = c; err != nil || p.ref.Size > session.MaxAudit {
 				p.fate = auditVoid
 			} else if _, large := session.LargeAudit(entry.Event); carriesMessages(header) && !large {

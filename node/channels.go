@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -137,21 +138,26 @@ func (g *Group) submitLive(ctx context.Context, d chain.Draft) (Pending, error) 
 
 func messageID(session ID, index uint64) ID { return domainMessage.Hash(session[:], number(index)) }
 
+// messageOrder puts a checkpoint's messages right after it. It has at most 65,536.
+func messageOrder(checkpoint string, i uint64) string {
+	return checkpoint + hex.EncodeToString(number(i)[6:])
+}
+
+// unfoldedBefore reports whether a checkpoint's messages have cursors below one, so that a reader may have seen them.
+func unfoldedBefore(view *eventstore.View, c session.Checkpoint, cursor uint64) bool {
+	id := messageID(c.Session, c.First)
+	first, err := view.Find(id[:])
+	return err == nil && first.Cursor < cursor
+}
+
 // eachMessage visits the messages that a live channel's checkpoint stands for.
 // A retraction or a restoration of the checkpoint is one of each of them, under its one cursor.
 func (g *Group) eachMessage(view *eventstore.View, sessions *openers, stored eventstore.Entry, base Entry, visit func(Entry) bool) bool {
-	c, header, err := sessions.auditedBy(view, stored.Event)
-	if err != nil && stored.Retracted { // so is the header
-		c, _ = session.ParseCheckpoint(stored.Event)
-		header.Kind = DefaultKind
-	}
-	if !carriesMessages(header) || len(stored.Blobs) == 0 {
+	c, header, err := sessions.auditedBy(view, stored)
+	if err != nil || !carriesMessages(header) || stored.Parts == 0 && !unfoldedBefore(view, c, stored.Cursor) {
 		return true
 	}
 	_, frames, err := g.openAudit(stored.Event, &c)
-	if err != nil && stored.Parts == 0 {
-		return true
-	}
 	base.Kind, base.Files, base.Payload, base.Compacted = header.Kind, nil, nil, err != nil
 	if expires := stored.Blobs[0].Expires; expires != 0 {
 		base.Expires = time.UnixMilli(expires)
@@ -159,7 +165,7 @@ func (g *Group) eachMessage(view *eventstore.View, sessions *openers, stored eve
 	for i := stored.FirstPart; i < c.Count; i++ {
 		e := base
 		e.ID, e.Seq, e.Time = messageID(c.Session, c.First+i), c.First+i, time.UnixMilli(c.ToMs)
-		if i == 0 {
+		if e.Order = messageOrder(base.Order, i); i == 0 {
 			e.Time = time.UnixMilli(c.FromMs)
 		}
 		if stored.Parts > 0 {

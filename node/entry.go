@@ -26,7 +26,9 @@ var vias = map[eventstore.Via]Via{eventstore.Local: ViaLocal, eventstore.Gossip:
 type Entry struct {
 	ID ID
 	// Cursor is the entry's place on this node. It never changes, and means nothing on another.
-	Cursor     uint64
+	Cursor uint64
+	// Order is its place in the order that is the same on every node, as text that sorts bytewise.
+	Order      string
 	Author     MemberID
 	AuthorName string
 	// Seq counts the author's events during one stay in the group or, on a live channel, one session's frames.
@@ -86,7 +88,7 @@ func (m *entryMaker) make(state *group.State, stored eventstore.Entry) Entry {
 		})
 	}
 	e := Entry{
-		ID: stored.ID, Cursor: stored.Cursor, Author: stored.Author, Seq: stored.Seq, Position: stored.Ref(),
+		ID: stored.ID, Cursor: stored.Cursor, Order: stored.Order(), Author: stored.Author, Seq: stored.Seq, Position: stored.Ref(),
 		Kind: stored.Kind, Channel: string(stored.Channel), Time: time.UnixMilli(stored.Time),
 		Payload: stored.Payload(), Compacted: stored.Body == nil, Via: vias[stored.Via],
 		Retracted: stored.Retracted, Restored: stored.Restored, hops: m.hops,

@@ -13,7 +13,7 @@ import (
 
 // indexing says what the store is to index. Its version must rise with any change to that.
 func indexing() eventstore.Options {
-	return eventstore.Options{IndexVersion: "1", Marks: marks, PartIDs: messageIDs, ChannelKey: names.Key}
+	return eventstore.Options{IndexVersion: "2", Marks: marks, PartIDs: messageIDs, ChannelKey: names.Key}
 }
 
 // messageIDs returns those of the first so many messages that a live channel's checkpoint stands for.
@@ -32,6 +32,7 @@ const (
 	markAttestation = 'a' // attestation → its genesis
 	markBlob        = 'b' // blob, event → an event that refers to it
 	markCheckpoint  = 'c' // session, tenure, segment, event → the checkpoint
+	markStray       = 'd' // event → a checkpoint whose time is far from its frames'
 	markKind        = 'k' // kind, 0, event → the event, if its kind is indexed
 	markClaim       = 'l' // attestation, author, event → the claim
 	markOpenSession = 'o' // session, tenure → its header, until its last checkpoint
@@ -79,6 +80,9 @@ func marks(e *chain.Event) (all []eventstore.Mark) {
 		}
 		if len(e.Blobs) > 0 {
 			all = append(all, eventstore.Mark{Todo: true})
+		}
+		if len(e.Blobs) > 0 && strays(e, c) {
+			add(mark(markStray, e.ID))
 		}
 	}
 	return all

@@ -46,7 +46,10 @@ func (g *Group) Byline(e Entry) string {
 // Member finds a current member by its ID, a unique prefix of that, its label, or
 // its name in any Unicode form. The error for an ambiguous who lists the matches.
 func (g *Group) Member(who string) (Member, error) {
-	members, labels := g.Members(), g.Labels()
+	return findMember(g.Members(), g.Labels(), who)
+}
+
+func findMember(members []Member, labels map[MemberID]string, who string) (Member, error) {
 	who = names.Key(who)
 	if i := slices.IndexFunc(members, func(m Member) bool {
 		return m.ID.String() == who || who != "" && names.Key(labels[m.ID]) == who

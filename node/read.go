@@ -6,15 +6,28 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"time"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
-	"idrelay/node/internal/names"
-	"idrelay/session"
+)
+
+// None, as a Query's Last, leaves out all that is there already.
+const None = -1
+
+// An Order says how the entries that are there already are sorted.
+type Order string
+
+// The orders. Both are causal.
+const (
+	// LocalOrder is that of the cursors, and is the default.
+	LocalOrder Order = "local"
+	// CommonOrder is that of Entry.Order, which is the same on every node.
+	CommonOrder Order = "common"
 )
 
 // A Query picks entries from a group's history. The zero value picks every
-// message that is there now.
+// message that is there now. An entry must pass all the filters that are set.
 type Query struct {
 	// After is the cursor of the last entry already seen.
 	After uint64
@@ -26,10 +39,36 @@ type Query struct {
 	Kind string
 	// All adds the protocol's own events.
 	All bool
+	// UpTo, if set, leaves out later cursors. With Last, it pages backwards. It cannot go with Follow.
+	UpTo uint64
+	// Last, if set, keeps only the last so many of the entries that are there already, or None.
+	Last int
+	// Since and Until, if set, leave out entries whose Time is before the one, or not before the other.
+	Since, Until time.Time
+	// From, if set, leaves out other authors. Group.Author finds one by name.
+	From MemberID
+	// Grep, if set, leaves out payloads that do not contain it, in any letter case and Unicode form.
+	Grep string
+	// Order sorts what is there already. New entries come as they arrive, and may belong further back.
+	Order Order
 }
 
 func (q Query) picks(kind string) bool {
 	return strings.HasPrefix(kind, q.Kind) && (q.All || q.Kind != "" || !chain.Reserved(kind))
+}
+
+func (q Query) check(end uint64) error {
+	switch {
+	case q.After > end:
+		return fmt.Errorf("cursor %d is past the end of this node's log (%d); a cursor is good only on the node that gave it", q.After, end)
+	case q.Last < None:
+		return fmt.Errorf("a query's Last is a count or None, not %d", q.Last)
+	case q.Order != "" && q.Order != LocalOrder && q.Order != CommonOrder:
+		return fmt.Errorf("the order is %s or %s, not %q", LocalOrder, CommonOrder, q.Order)
+	case q.Follow && q.UpTo != 0:
+		return errors.New("a query that follows has no end; leave out UpTo")
+	}
+	return nil
 }
 
 // Cursor returns the end of the history. Reading after it gives only what is new.
@@ -40,50 +79,31 @@ func (g *Group) Cursor() uint64 { return g.log.View().Cursor() }
 // as it likes, since it reads from the store and holds nobody up.
 func (g *Group) Read(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		var maker entryMaker
-		var sessions openers
-		err := g.scan(ctx, q.After, q.Follow, func(view *eventstore.View, stored eventstore.Entry) bool {
-			if q.Channel != "" && !names.Same(q.Channel, string(stored.Channel)) {
-				return true
-			}
-			if stored.Parts == 0 && q.picks(stored.Kind) && !yield(maker.make(view.State(), stored), nil) {
-				return false
-			}
-			if stored.Kind != session.KindCheckpoint || stored.Parts == 0 && !stored.Retracted && !stored.Restored || chain.Reserved(q.Kind) {
-				return true
-			}
-			return g.eachMessage(view, &sessions, stored, maker.make(view.State(), stored), func(e Entry) bool { return !q.picks(e.Kind) || yield(e, nil) })
-		})
-		if err != nil {
+		ctx, cancel := g.bound(ctx)
+		defer cancel()
+		s, err := newSearch(ctx, g, q)
+		if err == nil {
+			err = s.run(func(e Entry) bool { return yield(e, nil) })
+		}
+		if err != nil && !errors.Is(err, errEnough) {
 			yield(Entry{}, err)
 		}
 	}
 }
 
-// scan visits the stored entries after a cursor until visit returns false.
-func (g *Group) scan(ctx context.Context, after uint64, follow bool, visit func(*eventstore.View, eventstore.Entry) bool) error {
-	ctx, cancel := g.bound(ctx)
-	defer cancel()
-	reader := g.log.Read(after)
-	view := reader.Start()
-	if after > view.Cursor() {
-		return fmt.Errorf("cursor %d is past the end of this node's log (%d); a cursor is good only on the node that gave it", after, view.Cursor())
-	}
+// errEnough ends a visit early.
+var errEnough = errors.New("no more entries are wanted")
+
+// drain visits what a reader gives up to the end of a view.
+func drain(ctx context.Context, reader *eventstore.Reader, view *eventstore.View, visit func(eventstore.Entry) error) error {
 	for ctx.Err() == nil {
 		entries, err := reader.Next(view)
-		if err != nil || len(entries) == 0 && !follow {
+		if err != nil || len(entries) == 0 {
 			return err
 		}
 		for _, entry := range entries {
-			if !visit(view, entry) {
-				return nil
-			}
-		}
-		if len(entries) == 0 {
-			select {
-			case <-view.Replaced():
-				view = g.log.View()
-			case <-ctx.Done():
+			if err := visit(entry); err != nil {
+				return err
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"idrelay/node/internal/names"
 )
 
-// spellingReach is how many of the latest entries are searched for a channel's spelling.
+// spellingReach is how many entries are read for a channel's spelling, of its latest and those near them.
 const spellingReach = 50_000
 
 // spelling returns the bytes to write for a channel. Older nodes tell spellings
@@ -30,13 +30,18 @@ func (g *Group) spelling(channel string) string {
 }
 
 func (g *Group) spellingInUse(channel string) (found string) {
-	end := g.Cursor()
-	// After an error the name goes out as it was given, and the write meets the error itself.
-	_ = g.scan(g.ctx, end-min(end, spellingReach), false, func(_ *eventstore.View, e eventstore.Entry) bool {
-		if names.Same(string(e.Channel), channel) {
+	view, read := g.log.View(), 0
+	for e, err := range view.Backwards(0, view.Cursor(), eventstore.Filter{Channel: channel}) {
+		// After an error the name goes out as it was given, and the write meets the error itself.
+		if read++; err != nil || read > spellingReach {
+			break
+		}
+		if string(e.Channel) == channel {
+			return channel
+		}
+		if found == "" && names.Same(string(e.Channel), channel) {
 			found = string(e.Channel)
 		}
-		return found != channel
-	})
+	}
 	return found
 }

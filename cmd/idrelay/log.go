@@ -1,50 +1,131 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"idrelay/chain"
+	"idrelay/cmd/idrelay/internal/when"
 	"idrelay/node"
 	"idrelay/node/control"
 )
 
+// logFlags are those of log, as they were typed.
+type logFlags struct {
+	node.Query
+	from, since, until string
+	counted            bool
+}
+
 func (c *cli) logCommand() *cobra.Command {
-	var q node.Query
-	command := c.command("log", "Show the history, and follow it", func(ctx context.Context, _ []string) error {
-		args := control.Args{"after": q.After, "follow": q.Follow, "channel": q.Channel, "all": q.All}
+	var f logFlags
+	var command *cobra.Command
+	command = c.command("log", "Show the history, search it, and follow it", func(ctx context.Context, _ []string) error {
+		f.counted = command.Flags().Changed("last")
+		args, err := f.args(time.Now())
+		if err != nil {
+			return err
+		}
 		empty := true
-		err := show(ctx, c, "log", args, nil, func(e control.Entry) {
+		err = c.each(ctx, "log", args, nil, func(line []byte) error {
+			if bytes.HasPrefix(line, []byte(`{"damaged":`)) {
+				return c.noteDamage(line)
+			}
 			empty = false
-			c.printEntry(e)
+			return showLine(c, line, c.printEntry)
 		})
-		if err == nil && empty && !c.json && q.After == 0 {
-			noteEmptyLog(q.Channel)
+		if err == nil && empty && !c.json && f.After == 0 && f.Last != node.None {
+			f.noteEmpty()
 		}
 		return untilInterrupted(ctx, err)
 	})
 	command.Long = `Show the history in this node's order, in which a reply never precedes what it answers.
 
-With --json each entry has a cursor. --after CURSOR goes on from there, with no gap and no repeat.`
+With --json each entry has a cursor. --after CURSOR goes on from there, with no gap and no repeat.
+
+TIME is a date (2026-03-14, today), a date and time (2026-03-14 09:30) or a duration ago (90m, 2d).
+It is local unless it ends in Z or an offset. --until includes all of a day that it names.
+` + aboutWho
 	flags := command.Flags()
-	flags.BoolVarP(&q.Follow, "follow", "f", false, "go on with new messages until interrupted")
-	flags.Uint64Var(&q.After, "after", 0, "begin after this `CURSOR`")
-	flags.StringVar(&q.Channel, "channel", "", "show only the channel of this `NAME`")
-	flags.BoolVar(&q.All, "all", false, "add the protocol's own events")
+	flags.BoolVarP(&f.Follow, "follow", "f", false, "go on with new messages until interrupted")
+	flags.Uint64Var(&f.After, "after", 0, "begin after this `CURSOR`")
+	flags.StringVar(&f.Channel, "channel", "", "show only the channel of this `NAME`")
+	flags.BoolVar(&f.All, "all", false, "add the protocol's own events")
+	flags.IntVarP(&f.Last, "last", "n", 0, "show only the last `N` that match; with --follow, 0 starts from now")
+	flags.StringVar(&f.since, "since", "", "show only what was written from this `TIME` on")
+	flags.StringVar(&f.until, "until", "", "show only what was written up to this `TIME`")
+	flags.StringVar(&f.from, "from", "", "show only what `WHO` wrote, who may have left")
+	flags.StringVar(&f.Kind, "kind", "", "show only the kinds that begin with this `PREFIX`")
+	flags.StringVar(&f.Grep, "grep", "", "show only messages that contain this `TEXT`, in any case")
+	flags.StringVar((*string)(&f.Order), "order", string(node.LocalOrder), "the `ORDER`: local, or common, which is the same on every node")
+	_ = command.RegisterFlagCompletionFunc("from", c.complete("member/list", "name"))
+	_ = command.RegisterFlagCompletionFunc("order", cobra.FixedCompletions([]string{"local", "common"}, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
-func noteEmptyLog(channel string) {
-	if channel == "" {
-		notef("No messages yet. Write one with `idrelay send TEXT`.\n")
-	} else {
-		notef("No messages on the channel %q. Leave out --channel to see all.\n", channel)
+func (f *logFlags) args(now time.Time) (args control.Args, err error) {
+	switch f.Order = node.Order(strings.ToLower(string(f.Order))); {
+	case f.Order != node.LocalOrder && f.Order != node.CommonOrder:
+		return nil, wrongCallf("--order takes local or common, not %q", f.Order)
+	case f.Last < 0:
+		return nil, wrongCallf("-n takes a count of 0 or more, not %d", f.Last)
+	case !utf8.ValidString(f.Grep):
+		return nil, wrongCallf("--grep must be UTF-8, and %q is not", f.Grep)
+	case f.counted && f.Last == 0:
+		f.Last = node.None
 	}
+	if f.since != "" {
+		if f.Since, _, err = when.Parse(f.since, now); err != nil {
+			return nil, wrongCallf("--since %q: %w", f.since, err)
+		}
+	}
+	if f.until != "" {
+		if _, f.Until, err = when.Parse(f.until, now); err != nil {
+			return nil, wrongCallf("--until %q: %w", f.until, err)
+		} else if !f.Since.Before(f.Until) {
+			return nil, wrongCallf("--since %q is later than --until %q, so nothing can match", f.since, f.until)
+		}
+	}
+	args = control.Args{
+		"after": f.After, "follow": f.Follow, "channel": f.Channel, "all": f.All, "last": f.Last,
+		"who": f.from, "kind": f.Kind, "grep": f.Grep, "order": f.Order, "tell_damage": true,
+	}
+	for name, bound := range map[string]time.Time{"since_ms": f.Since, "until_ms": f.Until} {
+		if !bound.IsZero() {
+			args[name] = bound.UnixMilli()
+		}
+	}
+	return args, nil
+}
+
+func (f *logFlags) noteEmpty() {
+	switch {
+	case f.from+f.since+f.until+f.Kind+f.Grep != "":
+		notef("No messages match.\n")
+	case f.Channel != "":
+		notef("No messages on the channel %q. Leave out --channel to see all.\n", f.Channel)
+	default:
+		notef("No messages yet. Write one with `idrelay send TEXT`.\n")
+	}
+}
+
+func (c *cli) noteDamage(line []byte) error {
+	var notice struct{ Damaged uint64 }
+	if err := errors.Join(json.Unmarshal(line, &notice), c.out.Flush()); err != nil {
+		return err
+	}
+	notef("idrelay: warning: this leaves out %s, until a member supplies good copies; see `idrelay status`\n", count(notice.Damaged, "damaged event"))
+	return nil
 }
 
 // untilInterrupted makes an interrupt the normal end of a command that has no other.
@@ -73,6 +154,8 @@ func (c *cli) printEntry(e control.Entry) {
 		c.printf("[%s] ", e.Kind)
 	}
 	switch {
+	case e.Compacted && e.ExpiresMs > time.Now().UnixMilli():
+		c.printf("(not on this node)\n")
 	case e.Compacted:
 		c.printf("(expired)\n")
 	case e.File != nil:

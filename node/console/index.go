@@ -19,28 +19,26 @@ const (
 	scanStep = 50_000
 )
 
-// A channel is where in the history one name has been used, in any spelling.
+// A channel is how much one name has been used, in any spelling.
 type channel struct {
 	node.Channel
 	Messages uint64 `json:"messages"`
 	// Last is the cursor of the latest message or retraction.
 	Last uint64 `json:"last"`
 
-	first, lastSession uint64
+	lastSession uint64
 }
 
 func (c channel) used() uint64 { return max(c.Last, c.lastSession) }
 
 // An index lists a group's channels, which only the history itself names. All open pages share it.
 type index struct {
-	// reading is held for a whole step, and mu only briefly. Moving at takes both.
+	// reading is held for a whole step, and mu only briefly.
 	reading sync.Mutex
+	at      uint64
 
 	mu       sync.Mutex
-	at       uint64
 	channels map[string]*channel
-	// partial says that channels have been forgotten or missed, so older messages may be anywhere.
-	partial bool
 }
 
 func (h *Handler) indexOf(g *node.Group) *index {
@@ -61,11 +59,12 @@ func (x *index) advance(ctx context.Context, g *node.Group) (more bool) {
 		return false
 	}
 	// A page that goes away must not leave half a step counted.
-	err := between(context.WithoutCancel(ctx), g, x.at, stop, func(e node.Entry) bool { x.note(e); return true })
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	// Damage is passed over, since the page must stay up to show the node's warning of it.
-	x.at, x.partial = stop, x.partial || err != nil
+	for e, err := range g.Read(context.WithoutCancel(ctx), node.Query{After: x.at, UpTo: stop, All: true}) {
+		if err == nil { // the page must stay up to show the node's warning
+			x.note(e)
+		}
+	}
+	x.at = stop
 	return stop < end
 }
 
@@ -82,9 +81,8 @@ func (x *index) note(e node.Entry) {
 		if len(x.channels) == maxChannels {
 			stalest := slices.MinFunc(slices.Collect(maps.Values(x.channels)), func(a, b *channel) int { return cmp.Compare(a.used(), b.used()) })
 			delete(x.channels, stalest.Name)
-			x.partial = true
 		}
-		c = &channel{Channel: node.Channel{Name: name}, first: e.Cursor}
+		c = &channel{Channel: node.Channel{Name: name}}
 		x.channels[name] = c
 	}
 	switch {
@@ -112,30 +110,4 @@ func (x *index) list(g *node.Group) (list []channel) {
 	}
 	slices.SortFunc(list, func(a, b channel) int { return cmp.Compare(a.Name, b.Name) })
 	return list
-}
-
-// skipBack returns the latest cursor, up to the given one, at which a channel may have a message.
-func (x *index) skipBack(name string, cursor uint64) uint64 {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	switch c := x.channels[names.Key(name)]; {
-	case cursor > x.at:
-		return cursor
-	case c != nil && cursor >= c.first:
-		return min(cursor, c.Last)
-	case x.partial:
-		return cursor
-	}
-	return 0
-}
-
-// between visits the entries after one cursor and up to another, until visit returns false.
-func between(ctx context.Context, g *node.Group, after, upTo uint64, visit func(node.Entry) bool) error {
-	// With a filter, a read would run on past upTo in search of its next match.
-	for e, err := range g.Read(ctx, node.Query{After: after, All: true}) {
-		if err != nil || e.Cursor > upTo || !visit(e) {
-			return err
-		}
-	}
-	return nil
 }

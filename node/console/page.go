@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"slices"
 
 	"idrelay/node"
 	"idrelay/node/internal/names"
@@ -42,7 +41,7 @@ func (h *Handler) page(c *ops.Call, r pageRequest) error {
 	if r.Earliest {
 		entries, p.UpTo, err = r.earliest(c, g)
 	} else {
-		entries, p.After, err = r.latest(c, g, h.indexOf(g))
+		entries, p.After, err = r.latest(c, g)
 	}
 	if err != nil {
 		return err
@@ -56,46 +55,49 @@ func (h *Handler) page(c *ops.Call, r pageRequest) error {
 	return c.Emit(p)
 }
 
-func (r pageRequest) picks(e node.Entry) bool {
-	return names.Same(e.Channel, r.Channel) && ops.IsMessage(e)
+// query returns how many entries to read, too. No query picks the channel that has no name, so that one takes many.
+func (r pageRequest) query() (q node.Query, most int) {
+	if q = (node.Query{Channel: r.Channel, After: min(r.After, r.UpTo), UpTo: r.UpTo}); r.Channel == "" {
+		return q, scanStep
+	}
+	return q, pageSize
 }
 
 func (r pageRequest) earliest(ctx context.Context, g *node.Group) (entries []node.Entry, upTo uint64, err error) {
-	upTo = min(r.UpTo, r.After+scanStep)
-	err = between(ctx, g, r.After, upTo, func(e node.Entry) bool {
-		if r.picks(e) {
-			if entries = append(entries, e); len(entries) == pageSize {
-				upTo = e.Cursor
-			}
-		}
-		return len(entries) < pageSize
-	})
-	return entries, upTo, err
-}
-
-// latest reads ever longer stretches, each before the last, since history can only be read forwards.
-func (r pageRequest) latest(ctx context.Context, g *node.Group, x *index) (entries []node.Entry, after uint64, err error) {
-	after = r.UpTo
-	for length := uint64(2 * pageSize); length < scanStep; length *= 2 {
-		upTo := x.skipBack(r.Channel, after)
-		if upTo <= r.After {
-			return entries, r.After, nil
-		}
-		after = upTo - min(length, upTo-r.After)
-		var found []node.Entry
-		err := between(ctx, g, after, upTo, func(e node.Entry) bool {
-			if r.picks(e) {
-				found = append(found[max(0, len(found)-pageSize+1):], e)
-			}
-			return true
-		})
-		if entries = slices.Concat(found, entries); err != nil {
+	q, left := r.query()
+	for e, err := range g.Read(ctx, q) {
+		if err != nil {
 			return nil, 0, err
 		}
-		if len(entries) >= pageSize {
-			entries = entries[len(entries)-pageSize:]
-			return entries, entries[0].Cursor - 1, nil
+		if left--; names.Same(e.Channel, r.Channel) {
+			entries = append(entries, e)
 		}
+		if left == 0 || len(entries) == pageSize {
+			return entries, e.Cursor, nil
+		}
+	}
+	return entries, r.UpTo, nil
+}
+
+func (r pageRequest) latest(ctx context.Context, g *node.Group) (entries []node.Entry, after uint64, err error) {
+	q, left := r.query()
+	q.Last = left
+	for e, err := range g.Read(ctx, q) {
+		if err != nil {
+			return nil, 0, err
+		}
+		if left == q.Last {
+			after = e.Cursor - 1
+		}
+		if left--; names.Same(e.Channel, r.Channel) {
+			entries = append(entries[max(0, len(entries)-pageSize+1):], e)
+		}
+	}
+	switch {
+	case len(entries) == pageSize:
+		after = entries[0].Cursor - 1
+	case left > 0:
+		after = r.After
 	}
 	return entries, after, nil
 }

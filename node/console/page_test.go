@@ -30,18 +30,15 @@ func TestPagesCoverAChannelInBothDirections(t *testing.T) {
 		}
 		return p, ids
 	}
-	for _, indexed := range []bool{false, true} {
-		var back, forth, ids []string
-		for p := (page{After: g.Cursor()}); p.After > 0; back = append(ids, back...) {
-			p, ids = read(pageRequest{UpTo: p.After})
-		}
-		for p := (page{}); p.UpTo < g.Cursor(); forth = append(forth, ids...) {
-			p, ids = read(pageRequest{After: p.UpTo, Earliest: true})
-		}
-		if !slices.Equal(back, want) || !slices.Equal(forth, want) {
-			t.Errorf("indexed %t: %d backwards and %d forwards, of %d", indexed, len(back), len(forth), len(want))
-		}
-		s.handler.indexOf(g).advance(t.Context(), g)
+	var back, forth, ids []string
+	for p := (page{After: g.Cursor()}); p.After > 0; back = append(ids, back...) {
+		p, ids = read(pageRequest{UpTo: p.After})
+	}
+	for p := (page{}); p.UpTo < g.Cursor(); forth = append(forth, ids...) {
+		p, ids = read(pageRequest{After: p.UpTo, Earliest: true})
+	}
+	if !slices.Equal(back, want) || !slices.Equal(forth, want) {
+		t.Errorf("%d backwards and %d forwards, of %d", len(back), len(forth), len(want))
 	}
 }
 

@@ -32,6 +32,7 @@ func bytesOf(b []byte) Bytes {
 type Entry struct {
 	ID         node.ID `json:"id"`
 	Cursor     uint64  `json:"cursor"`
+	Order      string  `json:"order"`
 	Author     string  `json:"author"`
 	AuthorName string  `json:"author_name"`
 	// AuthorLabel is what to show people, where AuthorName is not enough.
@@ -51,12 +52,6 @@ type Entry struct {
 	Restored  bool       `json:"restored,omitempty"`
 }
 
-type retraction struct {
-	ID        node.ID `json:"id"`
-	Cursor    uint64  `json:"cursor"`
-	Retracted bool    `json:"retracted"`
-}
-
 // authorNames saves encoding the same member ID for every entry.
 type authorNames struct {
 	id   node.MemberID
@@ -72,7 +67,7 @@ func (a *authorNames) of(id node.MemberID) string {
 
 func (a *authorNames) entry(g *node.Group, e node.Entry) Entry {
 	entry := Entry{
-		ID: e.ID, Cursor: e.Cursor, Author: a.of(e.Author), AuthorName: e.AuthorName, Seq: e.Seq,
+		ID: e.ID, Cursor: e.Cursor, Order: e.Order, Author: a.of(e.Author), AuthorName: e.AuthorName, Seq: e.Seq,
 		Kind: e.Kind, Channel: e.Channel, TimeMs: e.Time.UnixMilli(), Compacted: e.Compacted,
 		Via: e.Via, Hops: append([]node.Hop{}, e.Hops()...), Retracted: e.Retracted, Restored: e.Restored,
 	}
@@ -193,22 +188,6 @@ func submitNext(c *Call, g *node.Group, r sendRequest) (node.Pending, error) {
 		return node.Pending{}, err
 	}
 	return g.Submit(c, message)
-}
-
-func readLog(c *Call, g *node.Group, q node.Query) error {
-	c.ignoreInput()
-	var names authorNames
-	for e, err := range g.Read(c, q) {
-		if err == nil && e.Retracted {
-			err = c.Emit(retraction{e.ID, e.Cursor, true})
-		} else if err == nil {
-			err = c.Emit(names.entry(g, e))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // ignoreInput reads the request to its end, after which the server notices a client that goes away.

@@ -1,0 +1,91 @@
+package node
+
+import (
+	"math"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+	"idrelay/node/internal/names"
+	"idrelay/session"
+)
+
+// A picker applies a query's filters.
+type picker struct {
+	Query
+	// since is the first claimed time that passes, and until the first that does not.
+	since, until int64
+	text         *names.Needle
+	// channel is the last that was seen, which spares comparing Unicode forms for each entry.
+	channel       string
+	channelPasses bool
+}
+
+func newPicker(q Query) *picker {
+	p := &picker{Query: q, since: math.MinInt64, until: math.MaxInt64}
+	roundedUp := func(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }
+	if !q.Since.IsZero() {
+		p.since = roundedUp(q.Since)
+	}
+	if !q.Until.IsZero() {
+		p.until = roundedUp(q.Until)
+	}
+	if q.Grep != "" {
+		p.text = names.NewNeedle(q.Grep)
+	}
+	return p
+}
+
+// picksOrigin checks what a checkpoint's messages share with it.
+func (p *picker) picksOrigin(e *chain.Event) bool {
+	if p.Channel != "" && p.channel != string(e.Channel) {
+		p.channel = string(e.Channel)
+		p.channelPasses = names.Same(p.Channel, p.channel)
+	}
+	return (p.Channel == "" || p.channelPasses) && (p.From == MemberID{} || p.From == e.Author)
+}
+
+func (p *picker) takesMessages() bool { return !chain.Reserved(p.Kind) }
+
+func (p *picker) picksEvent(e eventstore.Entry) bool {
+	return p.picksPlace(e.Cursor, e.Time) && p.picks(e.Kind) && p.picksText(e.Payload(), e.Retracted && e.Body == nil)
+}
+
+func (p *picker) picksEntry(e Entry) bool {
+	return p.picksPlace(e.Cursor, e.Time.UnixMilli()) && p.picks(e.Kind) && p.picksText(e.Payload, e.Retracted && e.Compacted)
+}
+
+func (p *picker) picksPlace(cursor uint64, ms int64) bool {
+	return p.After < cursor && cursor <= p.UpTo && p.picksTime(ms)
+}
+
+func (p *picker) picksTime(ms int64) bool {
+	return p.since <= ms && (ms < p.until || p.Until.IsZero())
+}
+
+// picksText passes a retraction whose text is gone, since the reader may have had it.
+func (p *picker) picksText(payload []byte, retractedAndGone bool) bool {
+	return p.text == nil || retractedAndGone || p.text.In(payload)
+}
+
+// hint returns what the store may go by. It knows only the times of events, so
+// the bounds take in each stray checkpoint that has a message within the query's.
+func (p *picker) hint(view *eventstore.View) (f eventstore.Filter, err error) {
+	if f = (eventstore.Filter{Channel: p.Channel, Author: p.From}); p.Since.IsZero() && p.Until.IsZero() {
+		return f, nil
+	}
+	f.Since, f.Until = max(p.since, 0), max(p.until, 1)
+	err = view.Marked(mark(markStray), nil, func(e eventstore.Entry) bool {
+		if c, _ := session.ParseCheckpoint(e.Event); p.picksTime(c.FromMs) || p.picksTime(c.ToMs) {
+			f.Since, f.Until = min(f.Since, e.Time), max(f.Until, e.Time)
+		}
+		return true
+	})
+	return f, err
+}
+
+// strays reports whether a checkpoint is over a day from its frames, as when its writer slept before sealing them.
+func strays(e *chain.Event, c session.Checkpoint) bool {
+	day := (24 * time.Hour).Milliseconds()
+	return min(c.FromMs, c.ToMs) < e.Time-day || max(c.FromMs, c.ToMs) > e.Time+day
+}

@@ -1,0 +1,154 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"idrelay/eventstore"
+	"idrelay/session"
+)
+
+// A search answers one Query. It holds no entries, so its memory does not grow with the history or with Last.
+type search struct {
+	*picker
+	ctx   context.Context
+	group *Group
+	// start is the view that divides what is there already from what is new.
+	start    *eventstore.View
+	hint     eventstore.Filter
+	maker    entryMaker
+	sessions openers
+}
+
+// A beginning is an entry, and the stored one that it came from. The zero value is that of the history.
+type beginning struct {
+	Entry
+	stored eventstore.Entry
+}
+
+func newSearch(ctx context.Context, g *Group, q Query) (s *search, err error) {
+	s = &search{ctx: ctx, group: g, start: g.log.View()}
+	if err = q.check(s.start.Cursor()); err != nil {
+		return nil, err
+	}
+	q.UpTo = cmp.Or(q.UpTo, math.MaxUint64)
+	s.picker = newPicker(q)
+	s.hint, err = s.picker.hint(s.start)
+	return s, err
+}
+
+// run returns errEnough if visit has had that.
+func (s *search) run(visit func(Entry) bool) (err error) {
+	switch {
+	case s.Last == 0:
+		err = s.history(beginning{}, visit)
+	case s.Last > 0:
+		err = s.tail(visit)
+	}
+	if err != nil || !s.Follow {
+		return err
+	}
+	reader := s.start.Read(s.start.Cursor(), 0, s.hint)
+	for view := s.start; err == nil; {
+		select {
+		case <-view.Replaced():
+			view = s.group.log.View()
+		case <-s.ctx.Done():
+		}
+		err = drain(s.ctx, reader, view, func(stored eventstore.Entry) error { return s.expand(view, stored, visit) })
+	}
+	return err
+}
+
+// history visits what is there already. In the common order, news of the entries up to After comes first.
+func (s *search) history(from beginning, visit func(Entry) bool) (err error) {
+	common := s.Order == CommonOrder
+	if !common || s.After > 0 && from.Cursor == 0 {
+		err = drain(s.ctx, s.start.Read(s.After, from.Cursor, s.hint), s.start, func(stored eventstore.Entry) error {
+			switch {
+			case stored.Cursor > s.UpTo:
+				return errPastTheEnd
+			case common && !stored.Retracted && !stored.Restored:
+				return nil
+			}
+			return s.expand(s.start, stored, visit)
+		})
+	}
+	if errors.Is(err, errPastTheEnd) {
+		err = nil
+	}
+	if err != nil || !common {
+		return err
+	}
+	later := func(e Entry) bool { return e.Order < from.Order || visit(e) }
+	for stored, err := range s.start.Ordered(s.After, from.stored, s.hint) {
+		if err = cmp.Or(err, context.Cause(s.ctx)); err == nil {
+			err = s.expand(s.start, stored, later)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errPastTheEnd = errors.New("the entry is past the query's last cursor")
+
+// tail visits the last of what history would.
+func (s *search) tail(visit func(Entry) bool) error {
+	from, err := s.countBack()
+	surplus := -s.Last
+	if err == nil && s.After > 0 { // retractions and restorations are entries too, and countBack meets none
+		err = s.history(from, func(Entry) bool { surplus++; return true })
+	}
+	if err != nil {
+		return err
+	}
+	return s.history(from, func(e Entry) bool {
+		surplus--
+		return surplus >= 0 || visit(e)
+	})
+}
+
+// countBack returns the earliest of the last entries that match, if there are so many.
+func (s *search) countBack() (beginning, error) {
+	backwards := s.start.Backwards(s.After, s.UpTo, s.hint)
+	if s.Order == CommonOrder {
+		backwards = s.start.OrderedBackwards(s.After, s.hint)
+	}
+	var found []Entry
+	left, keep := s.Last, func(e Entry) bool { found = append(found, e); return true }
+	for stored, err := range backwards {
+		if err = cmp.Or(err, context.Cause(s.ctx)); err == nil {
+			err = s.expand(s.start, stored, keep)
+		}
+		if err != nil {
+			return beginning{}, err
+		}
+		if len(found) >= left {
+			return beginning{found[len(found)-left], stored}, nil
+		}
+		left, found = left-len(found), slices.Delete(found, 0, len(found))
+	}
+	return beginning{}, nil
+}
+
+// expand visits those that match of the entries that a stored one stands for: itself, and a live channel's messages.
+func (s *search) expand(view *eventstore.View, stored eventstore.Entry, visit func(Entry) bool) error {
+	if !s.picksOrigin(stored.Event) {
+		return nil
+	}
+	if stored.Parts == 0 && s.picksEvent(stored) && !visit(s.maker.make(view.State(), stored)) {
+		return errEnough
+	}
+	if stored.Kind != session.KindCheckpoint || stored.Parts == 0 && !stored.Retracted && !stored.Restored || !s.takesMessages() {
+		return nil
+	}
+	if !s.group.eachMessage(view, &s.sessions, stored, s.maker.make(view.State(), stored), func(e Entry) bool { return !s.picksEntry(e) || visit(e) }) {
+		return errEnough
+	}
+	return nil
+}
