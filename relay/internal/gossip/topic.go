@@ -80,8 +80,15 @@ func Open(ctx context.Context, base host.Host, name string, gate Gate, dropped f
 	if t.topic, err = t.router.Join(name); err != nil {
 		return nil, err
 	}
-	_, err = t.topic.Relay()
+	_, err = t.topic.Subscribe(pubsub.WithMessageFilter(uncache))
 	return t, err
+}
+
+// uncache sees each message after the router's checks for duplicates, and before it is sent. From there on the ID
+// only names it in a cache for requests that are ignored, which would hold all that a second carries. Under one name it holds the latest.
+func uncache(m *pubsub.Message) (deliver bool) {
+	m.ID = "latest"
+	return false
 }
 
 // inspect strips an RPC down to this topic's messages, and counts them against their sender.
