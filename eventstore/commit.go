@@ -99,7 +99,7 @@ func (l *Log) linkBatch(first *Pending, adds []*Pending) (*batch, error) {
 		l.linker.Offer(add.arrival)
 		add.arrival = nil
 	}
-	b.Batch = l.linker.Begin(b.base.tree, archive{l}, b.room)
+	b.Batch = l.linker.Begin(b.base.tree, archive{l}, b.room, 1+len(l.writes))
 	b.takeWrites(first)
 	err := b.Drain(commitBytes)
 	l.unsaved = b.Linked

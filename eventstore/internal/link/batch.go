@@ -53,10 +53,11 @@ type Link struct {
 	Cites []int
 }
 
-// Begin starts the batch that follows a tree.
-func (l *Linker) Begin(base *Tree, past Archive, room Room) *Batch {
+// Begin starts the batch that follows a tree, and will have about so many drafts.
+func (l *Linker) Begin(base *Tree, past Archive, room Room, drafts int) *Batch {
 	b := &Batch{Tree: *base, Refused: map[Source]bool{}, linker: l, base: base, past: past, room: room}
 	b.Branches = slices.Clone(b.Branches)
+	b.Linked = make([]Link, 0, min(len(l.pool.ready)+drafts, 4096))
 	l.recent.age()
 	return b
 }
