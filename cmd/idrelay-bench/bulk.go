@@ -15,7 +15,7 @@ import (
 )
 
 func catchUp(count int) contest {
-	return contest{rows: []row{{"catch-up", "events/s", "batch verification alone", false, 0.5}}, sides: func(shared *stage) (ours, peer side) {
+	return contest{rows: []row{{"catch-up", "events/s", "batch verification alone", false, 0.55}}, sides: func(shared *stage) (ours, peer side) {
 		founder := found(shared)
 		founder.fill(shared, count)
 		return func(s *stage) []float64 {

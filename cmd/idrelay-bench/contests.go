@@ -30,7 +30,7 @@ func contests(quick bool) []contest {
 		return between(l.throughput(ours), l.throughput(peer), row{name, unit, against, false, target})
 	}
 	all := []contest{
-		race("chained-2", "events/s", "stock gossipsub", 2, events(20_000), chained(2), gossipsub(2)),
+		race("chained-2", "events/s", "stock gossipsub", 3.5, events(20_000), chained(2), gossipsub(2)),
 		race("chained-5", "events/s", "stock gossipsub", 3, events(10_000), chained(5), gossipsub(5)),
 		catchUp(200_000),
 		race("live", "frames/s", "NATS core with TLS", 0.8, frames, live(direct), natsCore),
@@ -47,7 +47,7 @@ func contests(quick bool) []contest {
 		idleConnections(5000),
 		idleNode(rest).inAtMost(scale),
 		between(events(10_000).traffic(chained(2)), events(10_000).traffic(gossipsub(2)),
-			row{"wire-bytes", "B/event", "stock gossipsub", true, 0}),
+			row{"wire-bytes", "B/event", "stock gossipsub", true, 1}),
 		diskUse(scale * 20_000),
 		longHistory(10_000, history),
 	}

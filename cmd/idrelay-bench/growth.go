@@ -31,7 +31,7 @@ func diskUse(count int) contest {
 		l.count = count / 10 // it takes the same for each, and syncs each by itself
 		l.start(s, jetStreamOn(servers, inFlight)).pour(l)
 		return []float64{10 * perEvent(servers[0].StoreDir())[0]}
-	}, row{"disk-bytes", "B/event", "JetStream", true, 0})
+	}, row{"disk-bytes", "B/event", "JetStream", true, 1.4})
 }
 
 // spread times one event at a time through a whole group, and counts the copies that each member is sent.
