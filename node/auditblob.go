@@ -81,17 +81,16 @@ func (g *Group) readAudit(ref chain.BlobRef) ([]byte, error) {
 	if expired(ref, g.node.config.Now()) {
 		return nil, blob.ErrMissing
 	}
-	file, err := g.log.Blobs.Open(ref.Hash)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
 	var content bytes.Buffer
-	if file.Size <= session.MaxAudit {
-		_, err = file.WriteTo(&content)
+	file, err := g.log.Blobs.Open(ref.Hash)
+	if err == nil {
+		defer func() { _ = file.Close() }()
+		if file.Size <= session.MaxAudit {
+			_, err = file.WriteTo(&content)
+		}
 	}
 	if errors.Is(err, blob.ErrCorrupt) {
-		g.log.NoteDamage()
+		_ = g.keeper.assess(ref.Hash, err) // the next check makes up for a failure
 	}
 	return content.Bytes(), err
 }

@@ -91,6 +91,7 @@ func (a *auditor) recall(ctx context.Context) (done bool) {
 
 func (a *auditor) findLost() error {
 	g, lost, cost := a.group, map[MemberID][]chain.BlobRef{}, map[MemberID]uint64{}
+	passed := map[MemberID]uint64{}
 	err := g.eachReference(nil, func(r reference) bool {
 		author := r.entry.Author
 		if r.entry.Kind != session.KindCheckpoint || r.entry.Retracted || r.Size > session.MaxAudit ||
@@ -99,10 +100,12 @@ func (a *auditor) findLost() error {
 		}
 		if cost[author] += blob.Footprint(r.Size); len(lost[author]) < maxMissed && a.ledger.Excess(author, cost[author]) == 0 {
 			lost[author] = append(lost[author], r.BlobRef)
+		} else {
+			passed[author] = max(passed[author], r.entry.Cursor)
 		}
 		return g.ctx.Err() == nil
 	})
-	if err = errors.Join(err, context.Cause(g.ctx)); err == nil {
+	if err = errors.Join(err, context.Cause(g.ctx), g.holdings.LetGoUpTo(passed)); err == nil {
 		a.lost = lost
 	}
 	return err

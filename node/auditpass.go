@@ -27,6 +27,8 @@ type auditPass struct {
 	coming uint64
 	last   *eventstore.Pending
 	left   bool
+	// forgone holds the checkpoints that are passed over for the quota, and are not settled yet.
+	forgone []pendingAudit
 }
 
 // pass reports whether it left nothing to ask for again.
@@ -96,22 +98,34 @@ func (p *auditPass) takePage(page []pendingAudit) {
 			p.settle(c.Cursor, 0)
 		case c.fate == auditWanted && p.ahead[c.Author] > p.ledger.Quota(): // newer ones would only push it out
 			p.ahead[c.Author] -= cost
-			p.forgo(c)
+			p.forgone = append(p.forgone, c)
 		case c.fate == auditWanted:
 			p.ahead[c.Author] -= min(cost, p.ahead[c.Author])
 			batch, size = append(batch, c), size+cost
 		}
 		if p.coming -= min(c.messages, p.coming); size >= min(auditBatch, p.ledger.Quota()/16) || i == len(page)-1 {
 			p.take(batch)
+			p.forgo()
 			p.report()
 			batch, size = nil, 0
 		}
 	}
 }
 
-func (p *auditPass) forgo(c pendingAudit) {
-	p.group.node.dropped("audit_quota")
-	p.settle(c.Cursor, 0)
+// forgo settles the forgone checkpoints, once it is on record that their blobs are no loss.
+func (p *auditPass) forgo() {
+	forgone, upTo := p.forgone, map[MemberID]uint64{}
+	for _, c := range forgone {
+		upTo[c.Author] = max(upTo[c.Author], c.Cursor)
+	}
+	if p.forgone = nil; p.group.holdings.LetGoUpTo(upTo) != nil {
+		p.left = true
+		return
+	}
+	for _, c := range forgone {
+		p.group.node.dropped("audit_quota")
+		p.settle(c.Cursor, 0)
+	}
 }
 
 // take fetches some blobs, settles the checkpoints of those that came, and reports whether any did.
@@ -128,14 +142,18 @@ func (p *auditPass) take(batch []pendingAudit) (some bool) {
 		}
 	}
 	for _, c := range batch {
-		switch _, _, err := p.group.framesOf(c.Event, &c.checkpoint); {
+		err := blob.ErrMissing
+		if p.group.log.Blobs.Has(c.ref.Hash) { // opening one that is not would have it looked into
+			_, _, err = p.group.framesOf(c.Event, &c.checkpoint)
+		}
+		switch {
 		case err == nil:
 			some = true
 			p.settle(c.Cursor, c.messages)
 		case errors.Is(err, chain.ErrMalformed): // the writer signed a blob that is not its frames, which replay reports
 			p.settle(c.Cursor, 0)
 		case refused[c.Author]:
-			p.forgo(c)
+			p.forgone = append(p.forgone, c)
 		default:
 			if p.left = true; len(p.missed[c.Author]) < maxMissed {
 				p.missed[c.Author] = append(p.missed[c.Author], missedAudit{c.Cursor, c.messages})
@@ -215,6 +233,12 @@ func (p *auditPass) makeRoom(author MemberID, more, before uint64) (fits bool) {
 			return nil
 		}
 		ref, _ := auditOf(e.Event)
+		if !expired(ref, g.node.config.Now()) {
+			if err := g.holdings.LetGoUpTo(map[MemberID]uint64{author: e.Cursor}); err != nil {
+				p.evicted[author]--
+				return err
+			}
+		}
 		if removed, _, _ := g.log.Blobs.RemoveUnless(ref.Hash, func() (bool, error) { return p.othersNeed(ref.Hash, author) }); removed {
 			g.node.dropped("audit_quota")
 			p.ledger.Refund(author, blob.Footprint(ref.Size))

@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -54,7 +53,7 @@ func (a *auditor) run() {
 	lacking := true
 	for wait, again := time.Second, time.Now(); ctx.Err() == nil; {
 		changed, view := g.mesh.Changed(), g.log.View()
-		if now := slices.SortedFunc(maps.Keys(g.mesh.Routes()), MemberID.Compare); !slices.Equal(now, online) {
+		if now := g.online(); !slices.Equal(now, online) {
 			online, wait, again = now, time.Second, time.Now()
 		}
 		if a.lapse.clockWentBack(g.node.config.Now()) {
@@ -88,6 +87,19 @@ func (a *auditor) run() {
 		case <-ctx.Done():
 		}
 	}
+}
+
+// fetched reports whether a counted checkpoint's blob was here, and has been let go neither for the quota nor for a fast clock.
+func (a *auditor) fetched(view *eventstore.View, e eventstore.Entry) (bool, error) {
+	g, lapsed := a.group, a.lapse.get()
+	if lapsed.Recalling || g.node.config.Now().UnixMilli() < lapsed.Horizon {
+		return false, nil
+	}
+	if e.Via == eventstore.Local {
+		return true, nil
+	}
+	_, unsettled, err := view.Todos(e.Cursor-1, 1)
+	return unsettled != e.Cursor && e.Cursor > g.holdings.LetGo(e.Author) && a.judge(view, []eventstore.Entry{e})[0].fate == auditWanted, err
 }
 
 // backlog returns how many live messages are on their way, and how many are on no member that is online.

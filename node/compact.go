@@ -47,7 +47,13 @@ func (g *Group) compactBlobs(ctx context.Context, c *Compaction) error {
 	audited, now := map[MemberID]uint64{}, g.node.config.Now()
 	var stuck error // a full disk keeps a pack from being rewritten, and the other blobs must still go
 	err := g.log.Blobs.Each(func(hash ID) error {
-		removed, freed, err := g.log.Blobs.RemoveUnless(hash, func() (bool, error) { return g.needsBlob(hash, now, audited) })
+		removed, freed, err := g.log.Blobs.RemoveUnless(hash, func() (bool, error) {
+			needed, err := g.needsBlob(hash, now, audited)
+			if !needed && err == nil {
+				_ = g.holdings.DropFile(hash) // a full disk must not stop a compaction, and the next check drops it
+			}
+			return needed, err
+		})
 		if c.BytesFreed += freed; removed {
 			c.BlobsRemoved++
 		}

@@ -49,6 +49,7 @@ func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (
 		return Receipt{}, File{}, err
 	}
 	defer release()
+	g.keeper.forget(ref.Hash)
 	if g.goesLive(draft) {
 		draft.Expires = g.node.config.Now().UnixMilli() + cmp.Or(g.Channel(draft.Channel).KeepMs, DefaultKeep.Milliseconds())
 	}
@@ -124,10 +125,16 @@ func (g *Group) Fetch(ctx context.Context, id string, progress Progress) (File, 
 	if err != nil {
 		return File{}, err
 	}
+	hash := found[0].Hash
+	if _, _, err := g.keeper.inspect(ctx, hash, nil); err != nil { // so that a damaged copy is fetched again
+		return File{}, err
+	}
 	if err := g.fetch(ctx, found, progress); err != nil {
 		return File{}, err
 	}
-	file, err := g.log.Blobs.Open(found[0].Hash)
+	_ = g.holdings.AddFile(hash) // failing that, the next check finds it here
+	g.keeper.forget(hash)
+	file, err := g.log.Blobs.Open(hash)
 	if err != nil {
 		return File{}, err
 	}
@@ -169,12 +176,14 @@ func (g *Group) fetch(ctx context.Context, found []reference, progress Progress)
 // CopyFile writes a file that is on this node to w. It stops before a piece that is damaged.
 func (g *Group) CopyFile(w io.Writer, id ID) (File, error) {
 	size, err := g.log.Blobs.Copy(w, id)
+	if errors.Is(err, blob.ErrMissing) || errors.Is(err, blob.ErrCorrupt) {
+		_ = g.keeper.assess(id, err) // the next check makes up for a failure
+	}
 	switch {
 	case errors.Is(err, blob.ErrMissing):
 		err = notFound("%v; fetch it first", err)
 	case errors.Is(err, blob.ErrCorrupt):
-		g.log.NoteDamage()
-		err = fmt.Errorf("%w; run `idrelay verify --repair`", err)
+		err = fmt.Errorf("%w; fetch it again", err)
 	}
 	return File{id, uint64(size)}, err
 }

@@ -9,6 +9,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/media"
+	"idrelay/node/internal/holdings"
 	"idrelay/node/internal/names"
 	"idrelay/relay"
 )
@@ -29,6 +30,8 @@ type Group struct {
 	sessions sessions
 	carriers carriers
 	audits   *auditor
+	holdings *holdings.Holdings
+	keeper   *keeper
 	names    names.Book
 	naming   naming
 }

@@ -12,6 +12,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/media"
+	"idrelay/node/internal/holdings"
 	"idrelay/node/internal/names"
 	"idrelay/relay"
 )
@@ -22,7 +23,7 @@ func (n *Node) adopt(mesh *relay.Group) {
 	g.ctx, g.cancel = context.WithCancelCause(n.ctx)
 	g.sessions.opening, g.sessions.byID = semaphore.NewWeighted(1), map[ID]*Session{}
 	g.carriers = carriers{semaphore.NewWeighted(1), map[[2]string]*Session{}}
-	g.audits = newAuditor(g)
+	g.audits, g.holdings, g.keeper = newAuditor(g), holdings.Open(g.log, n.config.Now().UnixMilli()), newKeeper(g)
 	mesh.Handle(serviceSession, g.serveSession)
 	n.mu.Lock()
 	n.groups[g.ID()] = g
@@ -30,6 +31,8 @@ func (n *Node) adopt(mesh *relay.Group) {
 	g.spawn(g.keepRecords)
 	g.spawn(g.closeOrphans)
 	g.spawn(g.audits.run)
+	g.spawn(g.keeper.keepChecking)
+	g.spawn(g.keeper.keepMending)
 }
 
 // ensure returns a group, starting an empty one if there is none.

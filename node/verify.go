@@ -2,11 +2,9 @@ package node
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
-	"idrelay/eventstore/blob"
 	"idrelay/node/internal/archive"
 )
 
@@ -32,11 +30,6 @@ type Report struct {
 	Attestation *Attestation `json:"attestation,omitempty"`
 }
 
-type findings struct {
-	Report
-	blobs []ID
-}
-
 // Verify checks every signature, link, payload and file that this node holds of
 // the group. The error is for not being able to check; faults are in the report.
 func (g *Group) Verify(ctx context.Context, options VerifyOptions) (Report, error) {
@@ -44,23 +37,20 @@ func (g *Group) Verify(ctx context.Context, options VerifyOptions) (Report, erro
 	defer cancel()
 	found, err := g.examine(ctx, options.Progress)
 	if err == nil && !found.OK && options.Repair {
-		before := len(found.Faults)
-		if err = g.repair(ctx, found); err == nil {
+		before := len(found.Faults) + found.Repaired
+		if err = g.repair(ctx); err == nil {
 			found, err = g.examine(ctx, options.Progress)
 			found.Repaired = max(before-len(found.Faults), 0)
 		}
 	}
-	if err == nil && found.OK {
-		g.log.Healed()
-	}
-	return found.Report, err
+	return found, err
 }
 
-func (g *Group) examine(ctx context.Context, progress Progress) (f findings, err error) {
+func (g *Group) examine(ctx context.Context, progress Progress) (f Report, err error) {
 	view := g.log.View()
 	_, total := view.Everything()
 	checked, faults, err := view.Verify(ctx, func(done uint64) { progress.report(done, total) })
-	f.Report = Report{Events: checked, Faults: []string{}}
+	f = Report{Events: checked, Faults: []string{}}
 	for _, fault := range faults {
 		name := fault.Ref.ID.String()
 		if t := view.State().Tenure(fault.Ref.Tenure); fault.Ref.ID.IsZero() && t != nil {
@@ -74,33 +64,30 @@ func (g *Group) examine(ctx context.Context, progress Progress) (f findings, err
 	if err != nil {
 		return f, err
 	}
-	err = g.log.Blobs.Each(func(hash ID) error {
-		_, err := g.log.Blobs.Copy(io.Discard, hash)
-		if errors.Is(err, blob.ErrMissing) {
-			return nil
+	err = g.eachBlob(ctx, nil, func(hash ID) error {
+		here, remade, err := g.keeper.inspect(ctx, hash, nil)
+		if here {
+			f.Blobs++
 		}
-		if f.Blobs++; errors.Is(err, blob.ErrCorrupt) {
-			g.log.NoteDamage()
-			f.blobs, f.Faults, err = append(f.blobs, hash), append(f.Faults, fmt.Sprintf("blob %s: its bytes are damaged", hash)), nil
+		if remade {
+			f.Repaired++
 		}
-		return errors.Join(err, context.Cause(ctx))
+		if l, lost := g.keeper.lossOf(hash); lost && l.damaged {
+			f.Faults = append(f.Faults, fmt.Sprintf("blob %s: its bytes are damaged", hash))
+		} else if lost {
+			f.Faults = append(f.Faults, fmt.Sprintf("blob %s: it was on this node, and is gone", hash))
+		}
+		return err
 	})
 	f.OK = err == nil && len(f.Faults) == 0
 	return f, err
 }
 
-func (g *Group) repair(ctx context.Context, f findings) error {
+func (g *Group) repair(ctx context.Context) error {
 	if err := g.mesh.Repair(ctx); err != nil {
 		return err
 	}
-	for _, hash := range f.blobs {
-		if found, err := g.references(hash.String()); err == nil {
-			if err := g.log.Blobs.Replace(hash, func() error { return g.fetch(ctx, found, nil) }); err != nil && !errors.Is(err, ErrNotFound) {
-				return err
-			}
-		}
-	}
-	return nil
+	return g.keeper.mendSoon(ctx)
 }
 
 // Verify checks every group in the store, those that the node has left too.

@@ -44,8 +44,8 @@ func (g *Group) warnings() (warnings []string) {
 	if contest := g.naming.warning(state.Member(g.node.ID())); contest != "" {
 		warn("%s", contest)
 	}
-	if g.log.SawDamage() && !g.log.SawDamagedEvents() {
-		warn("stored files are damaged; run `idrelay verify --repair`")
+	if losses := g.keeper.warning(); losses != "" {
+		warn("%s", losses)
 	}
 	for _, t := range state.Tenures() {
 		switch branches := view.Branches(t.ID); {

@@ -50,10 +50,7 @@ func (g *Group) serveBlobs(s *Stream) error {
 		case request.Piece == nil:
 			answer = file.Tree
 		default:
-			var err error
-			if piece, err = file.Piece(*request.Piece, piece); errors.Is(err, blob.ErrCorrupt) {
-				g.log.NoteDamage()
-			}
+			piece, _ = file.Piece(*request.Piece, piece) // the store itself takes note of damage
 			answer = piece
 		}
 		if err := s.WriteMessage(answer); err != nil {

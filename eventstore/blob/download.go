@@ -93,7 +93,30 @@ func (d *Download) resume(ctx context.Context) error {
 			break
 		}
 	}
+	if err := d.borrow(ctx); err != nil {
+		return err
+	}
 	return context.Cause(ctx)
+}
+
+// borrow goes on with the pieces of a damaged copy, up to its next bad one.
+func (d *Download) borrow(ctx context.Context) error {
+	old, err := d.store.open(d.file.Hash, whole)
+	if err != nil {
+		if old, err = d.store.open(d.file.Hash, damaged); err != nil {
+			return nil // there is nothing to borrow
+		}
+	}
+	defer func() { _ = old.Close() }()
+	old.Size, old.Tree = d.file.Size, d.saved
+	for piece := []byte(nil); ctx.Err() == nil && err == nil; {
+		var bad error
+		if piece, bad = old.Piece(d.next, piece); bad != nil {
+			break
+		}
+		err = d.Put(piece)
+	}
+	return err
 }
 
 // begin drops what follows the good pieces. It refuses a blob that would fill the disk and still not be whole.

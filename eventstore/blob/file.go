@@ -23,12 +23,27 @@ type File struct {
 
 	file   *os.File // nil for a packed blob
 	packed []byte
+	// store, if set, is told of damage.
+	store *Store
 }
 
 // Open opens a whole blob.
 func (s *Store) Open(hash chain.ID) (*File, error) {
+	f, err := s.open(hash, whole)
+	switch {
+	case errors.Is(err, ErrMissing) || errors.Is(err, ErrCorrupt):
+		s.doubt(hash)
+	case err == nil && f.file != nil:
+		if f.store = s; f.Size > PieceSize && !f.treeFits() {
+			s.spoil(hash)
+		}
+	}
+	return f, err
+}
+
+func (s *Store) open(hash chain.ID, ending string) (*File, error) {
 	// Unlike os.Open, this lets Windows move or delete the file meanwhile, as repair and compaction do.
-	file, err := os.OpenInRoot(s.dir, hash.String()+whole)
+	file, err := os.OpenInRoot(s.dir, hash.String()+ending)
 	if errors.Is(err, fs.ErrNotExist) {
 		content, err := s.unpack(hash)
 		if err != nil {
@@ -48,6 +63,10 @@ func (s *Store) Open(hash chain.ID) (*File, error) {
 	return f, nil
 }
 
+func (f *File) treeFits() bool {
+	return len(f.Tree) == TreeSize(f.Size) && binary.LittleEndian.Uint64(f.Tree) == f.Size
+}
+
 func (f *File) pieceSize(n uint64) uint64 { return min(f.Size-n*PieceSize, PieceSize) }
 
 func (f *File) holds(n uint64, piece []byte) bool {
@@ -57,8 +76,7 @@ func (f *File) holds(n uint64, piece []byte) bool {
 	case f.Size <= PieceSize:
 		return blake3.Sum256(piece) == f.Hash
 	}
-	return len(f.Tree) == TreeSize(f.Size) && binary.LittleEndian.Uint64(f.Tree) == f.Size &&
-		bao.VerifyChunk(piece, f.Tree, baoGroup, n*PieceSize, f.Hash)
+	return f.treeFits() && bao.VerifyChunk(piece, f.Tree, baoGroup, n*PieceSize, f.Hash)
 }
 
 // Piece reads the nth piece, into buf if it fits.
@@ -74,9 +92,14 @@ func (f *File) Piece(n uint64, buf []byte) ([]byte, error) {
 	if f.file == nil {
 		source = bytes.NewReader(f.packed)
 	}
-	if _, err := source.ReadAt(buf, int64(n*PieceSize)); err != nil && !errors.Is(err, io.EOF) {
+	_, err := source.ReadAt(buf, int64(n*PieceSize))
+	if errors.Is(err, fs.ErrClosed) {
 		return nil, err
-	} else if err != nil || !f.holds(n, buf) {
+	}
+	if err != nil && len(buf) > 0 || !f.holds(n, buf) { // a sector that cannot be read is damage too
+		if f.store != nil {
+			f.store.spoil(f.Hash)
+		}
 		return nil, ErrCorrupt
 	}
 	return buf, nil
@@ -110,26 +133,4 @@ func (s *Store) Copy(w io.Writer, hash chain.ID) (int64, error) {
 	}
 	defer func() { _ = f.Close() }()
 	return f.WriteTo(w)
-}
-
-// Replace sets a damaged blob aside while fetch gets it again. If that fails
-// the damaged one is put back, since most of it may be the only copy.
-func (s *Store) Replace(hash chain.ID, fetch func() error) error {
-	defer s.hold(hash)()
-	if old, err := s.repack(hash, nil); err != nil {
-		return err
-	} else if old != nil {
-		if err = fetch(); err != nil {
-			_, failure := s.repack(hash, old)
-			return errors.Join(err, failure)
-		}
-		return nil
-	}
-	if err := os.Rename(s.path(hash, whole), s.path(hash, damaged)); err != nil {
-		return err
-	}
-	if err := fetch(); err != nil {
-		return errors.Join(err, os.Rename(s.path(hash, damaged), s.path(hash, whole)))
-	}
-	return os.Remove(s.path(hash, damaged))
 }

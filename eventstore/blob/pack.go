@@ -3,12 +3,15 @@ package blob
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 
 	"lukechampine.com/blake3"
 
@@ -49,6 +52,9 @@ func (s *Store) Keep(content []byte) (ref chain.BlobRef, release func(), err err
 	if err = s.prepare(); err == nil {
 		_, err = s.repack(ref.Hash, appendPacked(nil, ref.Hash, content))
 	}
+	if _, spoiled := s.spoiled.LoadAndDelete(ref.Hash); spoiled && err == nil {
+		err = removeIfThere(s.path(ref.Hash, whole)) // it would hide the good copy
+	}
 	if err != nil {
 		release()
 		return ref, nil, err
@@ -64,27 +70,56 @@ func appendPacked(pack []byte, hash chain.ID, content []byte) []byte {
 	return append(binary.BigEndian.AppendUint16(append(pack, hash[:]...), uint16(len(content))), content...)
 }
 
-func blobsIn(pack []byte) iter.Seq2[chain.ID, []byte] {
-	return func(yield func(chain.ID, []byte) bool) {
-		for len(pack) >= packedHead {
-			end := min(packedHead+int(binary.BigEndian.Uint16(pack[packedHead-2:])), len(pack))
-			if !yield(chain.ID(pack), pack[packedHead:end]) {
+// entryAt returns the entry that a stretch of a pack begins with, going by its size alone, or nil.
+func entryAt(pack []byte) []byte {
+	if len(pack) >= packedHead {
+		if size := int(binary.BigEndian.Uint16(pack[packedHead-2:])); size <= maxPacked && packedHead+size <= len(pack) {
+			return pack[:packedHead+size]
+		}
+	}
+	return nil
+}
+
+func isSound(entry []byte) bool {
+	return entry != nil && blake3.Sum256(entry[packedHead:]) == chain.ID(entry)
+}
+
+// stretchesOf cuts a pack into its sound entries and the damage between them, so that a wrong size costs one entry only.
+func stretchesOf(pack []byte) iter.Seq2[[]byte, bool] {
+	return func(yield func(stretch []byte, sound bool) bool) {
+		for len(pack) > 0 {
+			stretch := entryAt(pack)
+			sound := isSound(stretch)
+			if !sound {
+				end := 1
+				for end < len(pack) && !isSound(entryAt(pack[end:])) {
+					end++
+				}
+				stretch = pack[:end]
+			}
+			if pack = pack[len(stretch):]; !yield(stretch, sound) {
 				return
 			}
-			pack = pack[end:]
 		}
 	}
 }
 
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 func readPack(path string) ([]byte, error) {
 	pack, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EIO) { // what could be read is kept, and the rest is lost
+		return pack, nil
 	}
 	return pack, err
 }
 
-// unpack returns a packed blob, unchecked, or ErrMissing.
+// unpack returns a packed blob, or ErrCorrupt, or ErrMissing.
 func (s *Store) unpack(hash chain.ID) ([]byte, error) {
 	lock := &s.packs[int(hash[0])%len(s.packs)]
 	lock.RLock() // Windows cannot replace a file that is being read
@@ -93,44 +128,62 @@ func (s *Store) unpack(hash chain.ID) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for other, content := range blobsIn(pack) {
-		if other == hash {
-			return content, nil
+	at := bytes.Index(pack, hash[:])
+	if at < 0 {
+		return nil, ErrMissing
+	}
+	if entry := entryAt(pack[at:]); isSound(entry) {
+		return entry[packedHead:], nil
+	}
+	err = ErrMissing // the hash may only be in another blob's content
+	for stretch, sound := range stretchesOf(pack) {
+		if its := bytes.HasPrefix(stretch, hash[:]); its && sound {
+			return stretch[packedHead:], nil
+		} else if its {
+			err = ErrCorrupt
 		}
 	}
-	return nil, ErrMissing
+	return nil, err
 }
 
-// repack puts an entry, which may be empty, in the place of a hash's. It returns the entry that was there.
-func (s *Store) repack(hash chain.ID, entry []byte) (old []byte, err error) {
+// repack puts an entry, which may be empty, in the place of a hash's, and drops what is damaged. It returns the size of all that it took out.
+func (s *Store) repack(hash chain.ID, entry []byte) (dropped uint64, err error) {
 	lock, path := &s.packs[int(hash[0])%len(s.packs)], s.packOf(hash)
 	lock.Lock()
 	defer lock.Unlock()
 	pack, err := readPack(path)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	fresh := slices.Clone(entry)
-	for other, content := range blobsIn(pack) {
-		if other == hash {
-			old = appendPacked(nil, hash, content)
+	fresh, old := slices.Clone(entry), []byte(nil)
+	for stretch, sound := range stretchesOf(pack) {
+		if sound && chain.ID(stretch) != hash {
+			fresh = append(fresh, stretch...)
 		} else {
-			fresh = appendPacked(fresh, other, content)
+			old = append(old, stretch...)
 		}
 	}
 	switch {
 	case bytes.Equal(old, entry):
-		return old, nil
 	case len(fresh) == 0:
-		return old, os.Remove(path)
+		err = os.Remove(path)
+	default:
+		err = durable.WriteFile(path, fresh)
 	}
-	return old, durable.WriteFile(path, fresh)
+	return uint64(len(old)), err
 }
 
+// eachPacked gives a damaged stretch a hash that leads to its pack, so that removing that deletes it.
 func (s *Store) eachPacked(name string, visit func(chain.ID) error) error {
+	digits, invalid := hex.DecodeString(strings.TrimSuffix(name, packEnding) + "0")
+	if invalid != nil || len(digits) != 2 {
+		return nil //nolint:nilerr // the file is not the store's
+	}
 	pack, err := readPack(filepath.Join(s.dir, name))
-	for hash := range blobsIn(pack) {
-		if err == nil && filepath.Base(s.packOf(hash)) == name {
+	for stretch := range stretchesOf(pack) {
+		var hash chain.ID
+		copy(hash[:], stretch)
+		if hash[0], hash[1] = digits[0], digits[1]|hash[1]&0xf; err == nil {
 			err = visit(hash)
 		}
 	}

@@ -36,8 +36,8 @@ const (
 const (
 	whole   = ""
 	partial = ".part"
-	damaged = ".damaged"
-	tree    = ".tree" // absent for a blob of one piece
+	damaged = ".damaged" // left by a repair of version 1.0.0 that was cut off
+	tree    = ".tree"    // absent for a blob of one piece
 )
 
 var (
@@ -57,13 +57,17 @@ type Store struct {
 	mu       sync.Mutex
 	holds    map[chain.ID]int
 	fetching map[chain.ID]chan struct{}
+
+	// spoiled has a key for each file that was found damaged. It stays in place until it is replaced, since most of it may be the only copy.
+	spoiled sync.Map
+	doubts  chan chain.ID
 }
 
 // Open returns the store in dir, which is made when it is first needed. room is
 // asked before writing whether the disk can take so many more bytes.
 func Open(dir string, room func(bytes uint64) error) *Store {
 	durable.Tidy(dir)
-	return &Store{dir: dir, room: room, holds: map[chain.ID]int{}, fetching: map[chain.ID]chan struct{}{}}
+	return &Store{dir: dir, room: room, holds: map[chain.ID]int{}, fetching: map[chain.ID]chan struct{}{}, doubts: make(chan chain.ID, maxDoubts)}
 }
 
 func (s *Store) path(hash chain.ID, ending string) string {
@@ -91,12 +95,13 @@ func (s *Store) hold(hash chain.ID) (release func()) {
 	})
 }
 
-// Has reports whether a blob is here and whole.
+// Has reports whether a blob is here and whole, and not known to be damaged.
 func (s *Store) Has(hash chain.ID) bool {
-	_, err := os.Stat(s.path(hash, whole))
-	if err != nil {
-		_, err = s.unpack(hash)
+	if _, err := os.Stat(s.path(hash, whole)); err == nil {
+		_, spoiled := s.spoiled.Load(hash)
+		return !spoiled
 	}
+	_, err := s.unpack(hash)
 	return err == nil
 }
 
@@ -161,6 +166,10 @@ func (s *Store) settle(file *os.File, hash chain.ID, hashes []byte) (err error) 
 	if errors.As(err, new(*os.LinkError)) && s.Has(hash) {
 		return nil // Windows replaces no file that is being read, and that one has the same hash
 	}
+	if err == nil {
+		s.spoiled.Delete(hash)
+		_ = os.Remove(s.path(hash, damaged)) // compaction would, in the end
+	}
 	return err
 }
 
@@ -203,11 +212,10 @@ func (s *Store) RemoveUnless(hash chain.ID, needed func() (bool, error)) (remove
 	if keep, err := needed(); keep || err != nil {
 		return false, 0, err
 	}
-	old, err := s.repack(hash, nil)
-	if err != nil {
+	if freed, err = s.repack(hash, nil); err != nil {
 		return false, 0, err
 	}
-	removed, freed = old != nil, uint64(len(old))
+	removed = freed > 0
 	for _, ending := range []string{whole, partial, damaged, tree} {
 		if info, err := os.Stat(s.path(hash, ending)); err == nil {
 			if err := os.Remove(s.path(hash, ending)); err != nil {
@@ -216,5 +224,6 @@ func (s *Store) RemoveUnless(hash chain.ID, needed func() (bool, error)) (remove
 			removed, freed = true, freed+uint64(info.Size())
 		}
 	}
+	s.spoiled.Delete(hash)
 	return removed, freed, nil
 }
