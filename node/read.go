@@ -12,7 +12,7 @@ import (
 	"idrelay/eventstore"
 )
 
-// None, as a Query's Last, leaves out all that is there already.
+// None is the Last of a Query that leaves out all that is there already.
 const None = -1
 
 // An Order says how the entries that are there already are sorted.

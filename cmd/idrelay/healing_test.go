@@ -48,6 +48,10 @@ func TestAFlippedBitAfterAKillIsToldAndHealed(t *testing.T) {
 	if status, log := on("victim", "status"), on("victim", "log"); !strings.Contains(status, "2 stored events are damaged") || strings.Count(log, "\n") != 198 {
 		t.Fatalf("%d messages, and\n%s", strings.Count(log, "\n"), status)
 	}
+	reading := doomed(t)(spawn(dir, "--home", "victim", "log", "-n", "1", "--json"))
+	if check(t, reading.wait(0)); !strings.Contains(reading.stderr.String(), "leaves out 2 damaged events") || len(decodeLines(t, reading.stdout.String())) != 1 {
+		t.Fatalf("log printed %q, and said %q", reading.stdout, reading.stderr)
+	}
 	fails(t, dir, "found 2 faults", "--home", "victim", "verify")
 	fails(t, dir, "idrelay resume", "--home", "victim", "send", "nobody could link this yet")
 

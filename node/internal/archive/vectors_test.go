@@ -3,6 +3,7 @@ package archive
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -60,12 +61,12 @@ type digestVector struct {
 }
 
 // imported takes events through a file into a new store, as an import does.
-func imported(t *testing.T, events []*chain.Event) digestVector {
+func imported(t *testing.T, events []*chain.Event) *eventstore.View {
 	store, err := eventstore.Open(t.TempDir(), signer(0), eventstore.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = store.Close() }()
+	t.Cleanup(func() { _ = store.Close() })
 	file := archived(t, events...)
 	id, _, err := verify(file)
 	log, logErr := store.Log(id)
@@ -76,7 +77,11 @@ func imported(t *testing.T, events []*chain.Event) digestVector {
 	if err != nil {
 		t.Fatal(err)
 	}
-	view := log.View()
+	return log.View()
+}
+
+func digestOf(t *testing.T, events []*chain.Event) digestVector {
+	view := imported(t, events)
 	v := digestVector{Events: len(events), Counted: view.Counted(), Digest: view.Digest()}
 	for _, tip := range view.Tips() {
 		v.Tips = append(v.Tips, tipVector{tip.Tenure, tip.Seq, tip.ID})
@@ -89,7 +94,7 @@ func TestDigestVectors(t *testing.T) {
 	var made []digestVector
 	// The genesis; a join not yet admitted; a fork; its author's removal; everything.
 	for _, n := range []int{1, 3, 18, 19, len(events)} {
-		made = append(made, imported(t, events[:n]))
+		made = append(made, digestOf(t, events[:n]))
 	}
 	for _, v := range vectortest.Pinned(t, "digests.json", made) {
 		var tips [][]any
@@ -100,4 +105,51 @@ func TestDigestVectors(t *testing.T) {
 			t.Errorf("after %d events the tips give the digest %s", v.Events, got)
 		}
 	}
+}
+
+type orderVector struct {
+	Name   string         `json:"name"`
+	Record vectortest.Hex `json:"record"`
+	Order  string         `json:"order"`
+}
+
+func TestOrderVectors(t *testing.T) {
+	const noon, latest = 1_767_268_800_000, 1<<53 - 1
+	var made struct {
+		Acts   []string      `json:"acts"`
+		Clocks []orderVector `json:"clocks"`
+	}
+	orderOf := func(view *eventstore.View, e *chain.Event) string {
+		entry, err := view.Get(e.Ref())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return entry.Order()
+	}
+	events := history(t)
+	view := imported(t, events)
+	for _, e := range events {
+		made.Acts = append(made.Acts, orderOf(view, e))
+	}
+	events = events[:1]
+	for _, c := range []struct {
+		name                 string
+		claimed, time, count int64
+	}{
+		{"a later time", noon + 1000, noon + 1000, 0},
+		{"the same time again", noon + 1000, noon + 1000, 1},
+		{"a clock that went back", 0, noon + 1000, 2},
+		{"a clock that is right again", noon + 1001, noon + 1001, 0},
+		{"the latest time that can be claimed", latest, latest, 0},
+		{"any time after that", noon + 2000, latest, 1},
+	} {
+		e := following(t, signer(1), events[len(events)-1], 0, func(h *chain.Header) { h.Time = c.claimed })
+		events = append(events, e)
+		order := orderOf(imported(t, events), e)
+		if want := fmt.Sprintf("%014x%016x%s", c.time, c.count, e.ID); order != want {
+			t.Errorf("%s has the order %s, want %s", c.name, order, want)
+		}
+		made.Clocks = append(made.Clocks, orderVector{c.name, chain.Append(nil, e), order})
+	}
+	vectortest.Pinned(t, "orders.json", made)
 }
