@@ -95,6 +95,9 @@ func TestBlobsHealByThemselves(t *testing.T) {
 				if w.pass(5 * time.Second); m.warns(lossWarning) == strings.HasSuffix(harm, ".tree") {
 					w.Fatalf("after %s it warns of %q", harm, m.Status().Warnings)
 				}
+				if report, err := m.g.Verify(w.Context(), node.VerifyOptions{}); err != nil || report.OK == m.warns(lossWarning) {
+					w.Fatalf("after %s verify gives %+v, %v", harm, report, err)
+				}
 				peer.start()
 			} else {
 				m.start()
