@@ -20,7 +20,7 @@ type Reader struct {
 	start  *View
 	after  uint64
 	cursor uint64
-	sieve  sieve
+	sieve  *sieve // a pointer keeps Reader comparable, as it was released
 }
 
 // Read returns a reader of the entries after a cursor. Cursor 0 is the beginning.
@@ -35,7 +35,7 @@ func (l *Log) Tail() *Reader {
 // Read is Log.Read for a reader that starts in this view. It may pass over
 // what a filter does not pick, and does so with all before the cursor from.
 func (v *View) Read(after, from uint64, filter Filter) *Reader {
-	return &Reader{log: v.log, start: v, after: after, cursor: max(after, max(from, 1)-1), sieve: sieve{Filter: filter}}
+	return &Reader{log: v.log, start: v, after: after, cursor: max(after, max(from, 1)-1), sieve: &sieve{Filter: filter}}
 }
 
 // Start returns the view in which the reader started.
