@@ -133,13 +133,18 @@ func (db *database) mergeIfDue() {
 }
 
 func (db *database) close() error {
+	db.writing.Lock() // so that no write begins a merge during the wait
 	db.merges.Wait()
+	db.writing.Unlock()
 	db.users.Lock()
 	db.closed = true
 	db.users.Unlock()
 	if db.dir != "" {
 		if err := db.options.Room(0); err != nil {
-			return err // closing would write a table, so its memory is left to the system
+			if db.guard(db.badger.DropAll) == nil { // closing would otherwise write a table
+				_ = db.guard(db.badger.Close)
+			}
+			return err
 		}
 	}
 	return cmp.Or(db.guard(db.badger.Close), context.Cause(db.life))

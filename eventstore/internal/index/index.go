@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 )
@@ -34,11 +35,12 @@ type Options struct {
 // An Index hands out tables.
 type Index struct {
 	options Options
-	closing sync.WaitGroup
 
 	mu      sync.Mutex
 	current *database
 	closed  bool
+	// closing has a channel for each database that is on its way out, which is closed when it has gone.
+	closing []chan struct{}
 	// failures counts how often the disk has let the index down in this run.
 	failures int
 }
@@ -90,12 +92,21 @@ func (x *Index) database() (db *database, err error) {
 func (x *Index) retire() {
 	if db := x.current; db != nil {
 		x.current = nil
-		x.closing.Go(func() {
+		x.inBackground(func() {
 			if _ = db.close(); db.dir != "" {
 				_ = os.RemoveAll(db.dir)
 			}
 		})
 	}
+}
+
+func (x *Index) inBackground(finish func()) {
+	done := make(chan struct{})
+	x.closing = append(x.closing, done)
+	go func() {
+		defer close(done)
+		finish()
+	}()
 }
 
 var errCleared = errors.New("the index was cleared")
@@ -112,15 +123,20 @@ func (x *Index) Clear() {
 }
 
 func (x *Index) awaitRetired() {
-	done := make(chan struct{})
-	go func() {
-		x.closing.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-time.After(5 * time.Second):
+	x.mu.Lock()
+	closing := slices.Clone(x.closing)
+	x.mu.Unlock()
+	giveUp := time.After(5 * time.Second)
+	for _, done := range closing {
+		select {
+		case <-done:
+		case <-giveUp:
+			return
+		}
 	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.closing = slices.DeleteFunc(x.closing, func(done chan struct{}) bool { return slices.Contains(closing, done) })
 }
 
 // Tables are numbered. Table 0 holds their numbers by name, and under the empty name the last one given.
@@ -145,7 +161,7 @@ func (x *Index) Names() (names []string) {
 	return names
 }
 
-// Fresh returns an empty table, in the place of any that had the name.
+// Fresh returns an empty table, in the place of any that had the name. That one must not be used again.
 func (x *Index) Fresh(name string) (Table, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -154,6 +170,13 @@ func (x *Index) Fresh(name string) (Table, error) {
 		return Table{}, fmt.Errorf("opening the index: %w", err)
 	}
 	directory := tableOf(db, make([]byte, 4))
+	old, err := directory.Get([]byte(name))
+	if old != nil {
+		err = tableOf(db, old).empty()
+	}
+	if err != nil {
+		return Table{}, err
+	}
 	last, err := directory.Get(nil)
 	if err != nil {
 		return Table{}, err
@@ -176,7 +199,7 @@ func (x *Index) Close() {
 	x.mu.Lock()
 	if db := x.current; db != nil && db.sound() && db.dir != "" && x.options.Room(0) == nil {
 		x.current = nil
-		x.closing.Go(func() {
+		x.inBackground(func() {
 			if db.close() == nil {
 				_ = seal(x.options.Dir, filepath.Base(db.dir), x.options.Version) // failing that, it is rebuilt
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -86,4 +87,35 @@ func TestDamageToARunningIndexIsNoticed(t *testing.T) {
 	if x.Check(); err != nil || table.Sound() || len(broke) == 0 {
 		t.Fatalf("it is still trusted: %v", err)
 	}
+}
+
+func TestATableThatIsReplacedLeavesNoKeys(t *testing.T) {
+	x, _ := openIn(t, t.TempDir())
+	for range 3 {
+		table, err := x.Fresh("t")
+		for round := range 5 {
+			err = errors.Join(err, fill(table, round))
+		}
+		keys := 0
+		err = errors.Join(err, Table{db: table.db}.Scan(nil, nil, func(_, _ []byte) bool { keys++; return true }))
+		if err != nil || keys != 5000+2 { // with the directory's
+			t.Fatalf("%d keys: %v", keys, err)
+		}
+	}
+}
+
+func TestManyMayClearAtOnce(t *testing.T) {
+	x, _ := openIn(t, "")
+	var work sync.WaitGroup
+	for range 4 {
+		work.Go(func() {
+			for range 10 {
+				table, err := x.Fresh("t")
+				if x.Clear(); err != nil || table.Sound() {
+					t.Errorf("it is still in use: %v", err)
+				}
+			}
+		})
+	}
+	work.Wait()
 }

@@ -133,3 +133,20 @@ func (t Table) writeSome(changes []Change) (n int, err error) {
 	}
 	return n, t.db.commit(txn, size)
 }
+
+// empty deletes every key.
+func (t Table) empty() error {
+	for from := []byte(nil); ; {
+		var some []Change
+		err := t.Scan(nil, from, func(key, _ []byte) bool {
+			some, from = append(some, Change{Key: key}), key
+			return len(some) < 4096
+		})
+		if err != nil || len(some) == 0 {
+			return err
+		}
+		if err := t.Write(some...); err != nil {
+			return err
+		}
+	}
+}
