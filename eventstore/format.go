@@ -57,7 +57,8 @@ func upgrade(dir string, signer *chain.Signer, options Options) error {
 		err = migrate(dir, signer, options)
 	}
 	if err == nil && version != FormatVersion {
-		err = writeFormat(dir) // from here on the new store is the one
+		_ = durable.SyncDir(filepath.Dir(dir)) // the store's own name may be new, and its parent may be closed to us
+		err = writeFormat(dir)                 // from here on the new store is the one
 	}
 	if err == nil && has(migratingDir) {
 		err = durable.Rename(filepath.Join(dir, migratingDir), filepath.Join(dir, groupsDir))

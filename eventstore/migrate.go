@@ -242,7 +242,7 @@ func (m *migration) verify() error {
 		}
 		return nil
 	})
-	err = cmp.Or(err, m.notes.replay(m.notes.journal.End(), func(some []note) error {
+	err = cmp.Or(err, m.notes.replay(func(some []note) error {
 		for _, note := range some {
 			sumUp(stored, note.Key, note.Value)
 		}

@@ -125,10 +125,12 @@ func (n *notes) consider(j *journal.Journal, generation int, oldest bool) (chose
 	return chosen, err
 }
 
-func (n *notes) replay(until journal.Pos, visit func([]note) error) error {
-	_, err := n.journal.Replay(until, func(c journal.Commit) error {
+// replay visits all notes as they were saved. The caller holds writing or indexing.
+func (n *notes) replay(visit func([]note) error) error {
+	var size int64
+	_, err := n.journal.Replay(n.end, func(c journal.Commit) error {
 		var some []note
-		if c.AfterHole {
+		if size += int64(len(c.Outline)); c.AfterHole {
 			n.lost.Store(true)
 		}
 		if err := decode(c.Outline, &some); err != nil {
@@ -136,6 +138,9 @@ func (n *notes) replay(until journal.Pos, visit func([]note) error) error {
 		}
 		return visit(some)
 	})
+	if err == nil && size < n.saved.Size {
+		n.lost.Store(true)
+	}
 	return err
 }
 
@@ -176,7 +181,7 @@ func (n *notes) reindex() error {
 		return err
 	}
 	var changes []index.Change
-	err = n.replay(n.end, func(some []note) (err error) {
+	err = n.replay(func(some []note) (err error) {
 		if changes = append(changes, changesOf(some)...); len(changes) >= 256 {
 			changes, err = nil, table.Write(changes...)
 		}
@@ -203,10 +208,10 @@ func (n *notes) put(pairs []Pair) error {
 		return n.store.refusal(err)
 	}
 	n.indexing.Lock()
-	n.end = n.journal.End()
+	n.end, n.saved.Size = n.journal.End(), n.saved.Size+int64(len(outline))
 	_ = n.table.Write(changesOf(some)...) // a table that fails is made again
 	n.indexing.Unlock()
-	if n.saved.Size += int64(len(outline)); n.saved.Size > 2*n.saved.Base+noteGrowth {
+	if n.saved.Size > 2*n.saved.Base+noteGrowth {
 		_ = n.renew() // the notes are safe, and a failure that lasts shows at the next write
 	}
 	return nil
@@ -227,13 +232,13 @@ func (n *notes) scrub() error {
 	if n.journal == nil {
 		return ErrClosed
 	}
-	return n.replay(n.journal.End(), func([]note) error { return nil })
+	return n.replay(func([]note) error { return nil })
 }
 
 // renew begins a generation. The caller holds writing.
 func (n *notes) renew() error {
 	live := map[string][]byte{}
-	err := n.replay(n.journal.End(), func(some []note) error {
+	err := n.replay(func(some []note) error {
 		for _, note := range some {
 			if live[string(note.Key)] = note.Value; note.Value == nil {
 				delete(live, string(note.Key))
@@ -268,8 +273,8 @@ func (n *notes) renew() error {
 	n.indexing.Lock()
 	old := n.journal
 	saved.Base, n.journal, n.end = saved.Size, next, next.End()
-	n.indexing.Unlock()
 	n.saved = saved
+	n.indexing.Unlock()
 	return old.Delete()
 }
 

@@ -112,6 +112,9 @@ func (l *Log) recover(known uint64) error {
 func (l *Log) reload(e *errata) error {
 	l.indexing.Lock()
 	defer l.indexing.Unlock()
+	if l.catalog != nil {
+		l.catalog.stale = true // its table is emptied even if this fails
+	}
 	c, tree, err := l.build(l.journal.End(), e)
 	if err != nil {
 		return err
@@ -144,7 +147,7 @@ func (l *Log) build(until journal.Pos, e *errata) (c *catalog, tree *link.Tree, 
 			return nil, nil, err
 		}
 	}
-	if e.hole != 0 {
+	if view := l.View(); e.hole != 0 || view != nil && e.cursor < view.cursor {
 		return nil, nil, fmt.Errorf("%w: a part of the journal has gone while the node was running; restart it", ErrDamaged)
 	}
 	c, tree = &catalog{log: l, end: until, disowned: len(e.disowned) > 0}, link.NewTree(l.id, nil)

@@ -104,9 +104,6 @@ func (s snapshot) addBlob(name string) error {
 	if path.Ext(name) == ".pack" {
 		return s.addSmall(name)
 	}
-	if path.Ext(name) == ".pack" {
-		return s.addSmall(name)
-	}
 	if err := s.addSmall(name + ".tree"); err != nil {
 		return err
 	}

@@ -61,6 +61,10 @@ type Journal struct {
 	failure            error
 	// untidy says that a copy of some outline is missing.
 	untidy atomic.Bool
+	// unreadTo is the end of the furthest read that failed during recovery.
+	unreadTo Pos
+	// putOff holds the segments that were not rewritten because a read failed.
+	putOff map[int]bool
 
 	// replacing keeps readers from a file for as long as it takes to rename one over it.
 	replacing sync.RWMutex
@@ -69,7 +73,7 @@ type Journal struct {
 
 // Open finds a journal's files. It makes none until the first commit.
 func Open(fsys FS, dir, name string) (*Journal, error) {
-	j := &Journal{fs: fsys, dir: dir, magic: make([]byte, magicSize)}
+	j := &Journal{fs: fsys, dir: dir, magic: make([]byte, magicSize), putOff: map[int]bool{}}
 	j.layouts, _ = lru.New[int, *layout](16)
 	j.end.Store(uint64(startOf(1)))
 	rand.Read(j.magic)
@@ -109,6 +113,8 @@ func (j *Journal) files() (map[int]fs.FileInfo, error) {
 
 // End returns a position after every commit.
 func (j *Journal) End() Pos { return Pos(j.end.Load()) }
+
+func (j *Journal) recovering() bool { return j.End() == 0 }
 
 // A Mark says where a journal ended, and how its files looked then.
 type Mark struct {
@@ -156,7 +162,7 @@ func (j *Journal) Append(outline, content []byte) (Pos, error) {
 	}
 	at := j.End()
 	file, err := j.openAtEnd(at)
-	if at.offset() > 0 && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errFull)) {
+	if at.offset() > 0 && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errFull) || errors.Is(err, errUnreadable)) {
 		at = at.nextFile()
 		file, err = j.openAtEnd(at)
 	}

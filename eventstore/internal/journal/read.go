@@ -20,7 +20,9 @@ func (j *Journal) Read(at Pos, size int) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	file.readAt(at.offset(), data)
+	if !file.readAt(at.offset(), data) && j.recovering() {
+		j.unreadTo = max(j.unreadTo, at+Pos(size))
+	}
 	return data, file.Close()
 }
 

@@ -94,7 +94,12 @@ func (j *Journal) without(n int, cuts []cut) (*layout, []byte, error) {
 		return nil, nil, err
 	}
 	whole := make([]byte, file.size(info.Size()))
-	file.readAt(0, whole)
+	// The new file would have zeros for good where a read fails now. Only a second failure is believed.
+	if !file.readAt(0, whole) && !j.putOff[n] {
+		j.putOff[n] = true
+		return nil, nil, errUnreadable
+	}
+	delete(j.putOff, n)
 	cuts = append(cuts, file.cuts...)
 	slices.SortFunc(cuts, func(a, b cut) int { return cmp.Compare(a.from, b.from) })
 	l := j.newLayout(cuts)

@@ -37,8 +37,8 @@ func (j *Journal) Recover(visit func(Commit) error) (Recovery, error) {
 	if err != nil {
 		return Recovery{}, err
 	}
-	// An outline is copied only after its commit's sync, so even the ruins of a copy prove one.
-	r := Recovery{Mended: s.mended, Short: s.copied > s.copyAt || s.last > s.at.file()+1}
+	// An outline is copied only after its commit's sync, so even the ruins of a copy prove one. What cannot be read may hold one too.
+	r := Recovery{Mended: s.mended, Short: s.copied > s.copyAt || s.last > s.at.file()+1 || j.unreadTo > s.at}
 	if r.Short {
 		s.at, s.copyAt = startOf(max(s.last, s.at.file())+1), max(s.copyAt, s.copied)
 	} else if err := s.cutTail(); err != nil {
@@ -117,7 +117,7 @@ func (s *scan) next(until Pos) (frame, error) {
 	if f == nil || err != nil || f.at() >= until {
 		return nil, err
 	}
-	if recovering := s.End() == 0; recovering && f.copyAt() >= s.copied {
+	if s.recovering() && f.copyAt() >= s.copied {
 		if whole, err := s.settle(f); !whole || err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"os"
 	"sort"
 )
 
@@ -26,6 +27,8 @@ type layout struct {
 	// table is one copy, padded, and worn says that the other is damaged.
 	table []byte
 	worn  bool
+	// guessed says that no table was found, but both of its places may be among what could not be read.
+	guessed bool
 }
 
 type cut struct {
@@ -98,31 +101,43 @@ type segment struct {
 	*layout
 }
 
+var errUnreadable = errors.New("a part of the journal cannot be read; check the disk")
+
 func (j *Journal) open(n, flag int) (*segment, error) {
 	file, err := j.fs.OpenFile(j.path(n), flag)
 	if err != nil {
 		return nil, err
 	}
 	s, known := &segment{File: file}, false
-	if s.layout, known = j.layouts.Get(n); !known {
-		s.layout = j.readLayout(s, n)
+	if s.layout, known = j.layouts.Get(n); known {
+		return s, nil
+	}
+	if s.layout = j.readLayout(s, n); !s.guessed {
 		j.layouts.Add(n, s.layout)
+	} else if flag != os.O_RDONLY {
+		return nil, errors.Join(errUnreadable, file.Close())
 	}
 	return s, nil
 }
 
 func (j *Journal) readLayout(s *segment, n int) *layout {
-	head := make([]byte, tableHead)
+	head, failures := make([]byte, tableHead), 0
 	for at := int64(0); n != outlineFile && at <= maxTable; at += blockSize {
-		if _, err := s.ReadAt(head, at); errors.Is(err, io.EOF) || at == 0 && bytes.HasPrefix(head, j.magic) {
+		_, err := s.ReadAt(head, at)
+		if errors.Is(err, io.EOF) || at == 0 && bytes.HasPrefix(head, j.magic) {
 			break
+		} else if err != nil {
+			failures++
 		}
 		size := binary.BigEndian.Uint32(head[magicSize:])
-		if !bytes.HasPrefix(head, j.tableMagic()) || size > maxTable {
+		if err != nil || !bytes.HasPrefix(head, j.tableMagic()) || size > maxTable {
 			continue
 		}
 		table := make([]byte, tableHead+size+crc32.Size)
-		if s.salvage(table, at); !sealed(table) {
+		if !s.salvage(table, at) {
+			failures++
+		}
+		if !sealed(table) {
 			continue
 		}
 		var cuts []cut
@@ -137,29 +152,30 @@ func (j *Journal) readLayout(s *segment, n int) *layout {
 		l.worn = !bytes.Equal(both, bytes.Repeat(l.table, 2))
 		return l
 	}
-	return new(layout)
+	return &layout{guessed: failures > 1}
 }
 
-// salvage reads what it can from a place in the file, and leaves the rest of data alone.
-func (s *segment) salvage(data []byte, place int64) {
-	for len(data) > 0 {
+// salvage reads what it can from a place in the file, and leaves the rest of data alone. It reports whether no read failed.
+func (s *segment) salvage(data []byte, place int64) (readable bool) {
+	for readable = true; len(data) > 0; readable = false {
 		n, err := s.ReadAt(data, place)
 		if err == nil || errors.Is(err, io.EOF) {
-			return
+			break
 		}
 		n = min(len(data), n+int(blockSize-(place+int64(n))%blockSize))
 		data, place = data[n:], place+int64(n)
 	}
+	return readable
 }
 
-func (s *segment) readAt(offset int64, data []byte) {
+func (s *segment) readAt(offset int64, data []byte) (readable bool) {
 	if len(s.cuts) == 0 {
-		s.salvage(data, offset)
-		return
+		return s.salvage(data, offset) && !s.guessed
 	}
 	kept := make([]byte, s.physical(offset+int64(len(data)))-s.physical(offset))
-	s.salvage(kept, s.physical(offset))
+	readable = s.salvage(kept, s.physical(offset))
 	s.eachKept(offset, data, func(part []byte, _ int64) { kept = kept[copy(part, kept):] })
+	return readable
 }
 
 func (s *segment) writeAt(offset int64, data []byte) (err error) {
