@@ -42,7 +42,7 @@ func (e *errata) note(commit journal.Commit) error {
 		case itemPatch:
 			e.patches = append(e.patches, it)
 		case itemDisowned:
-			e.disowned[it.Of] = true
+			e.disowned[it.Of], e.doubt = true, true
 		case itemResumed:
 			e.doubt = false
 		case itemSalvaged:

@@ -48,7 +48,7 @@ const (
 	itemErasure
 	// A patch is a good copy of the run at Of.
 	itemPatch
-	// The own run at Of is lost, and the chain goes on from before it.
+	// The own run at Of is lost, and the chain goes on from before it once the node may write again.
 	itemDisowned
 	// The node may write again.
 	itemResumed

@@ -43,7 +43,11 @@ type Log struct {
 	closing    chan struct{}
 	stopped    chan struct{}
 
-	// The locks are taken in this order. Only committing is held across a commit's sync, and no reader takes it.
+	// The locks are taken in this order. Only resuming and committing are held across a commit's sync, and no reader takes them.
+	resuming sync.Mutex
+	// cutBacks counts how often own events were given up.
+	cutBacks int
+
 	committing sync.Mutex
 
 	linking sync.Mutex

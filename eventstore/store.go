@@ -208,6 +208,9 @@ func (s *Store) Log(id chain.ID) (*Log, error) {
 	if log := s.logs[id]; log != nil {
 		return log, nil
 	}
+	if err := s.deleteForgotten(id); err != nil { // later on, that would take the new log's blobs
+		return nil, err
+	}
 	log, err := openLog(s, id)
 	if err != nil {
 		return nil, s.refusal(err)
@@ -227,17 +230,17 @@ func (s *Store) Forget(id chain.ID) (bytesFreed uint64, err error) {
 	log, dir := s.logs[id], filepath.Join(s.groups, id.String())
 	if s.closed {
 		return 0, ErrClosed
-	} else if log == nil {
-		return 0, nil
 	}
-	s.mu.Lock()
-	delete(s.logs, id)
-	s.mu.Unlock()
-	log.close()
-	s.runs.purge()
-	s.index.Clear() // it has the group's acts and notes
+	if log != nil { // otherwise an earlier call may have failed further down
+		s.mu.Lock()
+		delete(s.logs, id)
+		s.mu.Unlock()
+		log.close()
+		s.runs.purge()
+		s.index.Clear() // it has the group's acts and notes
+	}
 	bytesFreed = measure(dir) + measure(s.blobsOf(id))
-	if err := cmp.Or(s.disk.Rename(dir, dir+forgottenEnding), s.disk.SyncDir(s.groups)); err != nil {
+	if err := cmp.Or(unlessGone(s.disk.Rename(dir, dir+forgottenEnding)), s.disk.SyncDir(s.groups)); err != nil {
 		return 0, err
 	}
 	return bytesFreed, s.deleteForgotten(id)
@@ -246,7 +249,10 @@ func (s *Store) Forget(id chain.ID) (bytesFreed uint64, err error) {
 func (s *Store) deleteForgotten(id chain.ID) error {
 	dir := filepath.Join(s.groups, id.String()+forgottenEnding)
 	files, err := s.disk.List(dir)
-	err = cmp.Or(err, os.RemoveAll(s.blobsOf(id)))
+	if err != nil {
+		return unlessGone(err)
+	}
+	err = os.RemoveAll(s.blobsOf(id))
 	for _, file := range files {
 		err = cmp.Or(err, s.disk.Remove(filepath.Join(dir, file.Name())))
 	}

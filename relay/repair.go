@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -30,7 +31,9 @@ func (g *Group) Copies(ctx context.Context, refs []chain.Ref) map[chain.ID]*chai
 
 const (
 	// rangesAtOnce bounds the good copies that are in memory.
-	rangesAtOnce  = 128
+	rangesAtOnce = 128
+	// rangeBytes is more than the records of a run can take.
+	rangeBytes    = 128 << 10
 	slowestRepair = 10 * time.Minute
 )
 
@@ -75,6 +78,7 @@ func (g *Group) linksAndSync() (changed <-chan struct{}, links []*link, synced b
 func (g *Group) Repair(ctx context.Context) error {
 	_, links, synced := g.linksAndSync()
 	answered := len(links) > 0 && synced
+	asked := g.log.Damaged()                           // what is found later may pass some neighbours by
 	for _, l := range append([]*link{nil}, links...) { // what can still be read may be enough
 		for ranges := range slices.Chunk(g.log.Damaged(), rangesAtOnce) {
 			copies, failure := g.copiesOf(ctx, l, ranges)
@@ -99,15 +103,36 @@ func (g *Group) Repair(ctx context.Context) error {
 		err = g.log.FinishMending(ctx)
 	}
 	if err == nil && answered {
-		err = g.log.Resume(ctx)
+		err = g.log.ResumeAfter(ctx, asked, func() error { return g.pullOwn(ctx, links) })
 	}
 	g.announce()
 	return err
 }
 
+// pullOwn fails unless the node ends up with all of its own events that some neighbours have.
+func (g *Group) pullOwn(ctx context.Context, links []*link) error {
+	for _, l := range links {
+		puller := g.puller(l.conn)
+		tips, err := puller.Tips(ctx)
+		if err == nil {
+			err = puller.Pull(ctx, tips)
+		}
+		if g.host.punish(l.peer, err); err != nil {
+			return err
+		}
+		view := g.log.View()
+		if own := view.State().Member(g.host.self); own != nil && slices.ContainsFunc(tips, func(tip chain.Ref) bool { return tip.Tenure == own.ID && !view.Has(tip) }) {
+			return errOwnEventsElsewhere
+		}
+	}
+	return nil
+}
+
+var errOwnEventsElsewhere = errors.New("a member has later events of this node's, and has not supplied them")
+
 // copiesOf asks a neighbour, if there is one, for some ranges.
 func (g *Group) copiesOf(ctx context.Context, l *link, ranges []eventstore.Range) (map[chain.ID]*chain.Event, error) {
-	copies, wanted := map[chain.ID]*chain.Event{}, 0
+	copies, wanted, room := map[chain.ID]*chain.Event{}, 0, len(ranges)*rangeBytes
 	if l == nil {
 		return nil, nil
 	}
@@ -119,12 +144,12 @@ func (g *Group) copiesOf(ctx context.Context, l *link, ranges []eventstore.Range
 			return false, err
 		}
 		for _, e := range events {
-			if e.GroupID() == g.log.ID() {
+			if room -= e.Size(); e.GroupID() == g.log.ID() {
 				copies[e.ID] = e
 			}
 		}
 		wanted -= max(len(events), 1)
-		return wanted > 0, nil
+		return wanted > 0 && room > 0, nil
 	})
 	g.host.punish(l.peer, err)
 	return copies, err
