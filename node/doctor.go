@@ -33,7 +33,8 @@ func (n *Node) Doctor() []Check {
 
 func (n *Node) checkStore(status Status) Check {
 	if slices.ContainsFunc(n.allGroups(), func(g *Group) bool { return g.log.SawDamage() }) {
-		return Check{"store", false, "some stored events or files are damaged", "run `idrelay verify --repair` while another member is online"}
+		return Check{"store", false, "some stored events or files are damaged", "start a member who has them, and they come back by themselves (`idrelay verify --repair` asks at once); " +
+			"if none has, see `idrelay status`; then check the disk"}
 	}
 	var events uint64
 	for _, g := range status.Groups {
