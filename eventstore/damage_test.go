@@ -44,7 +44,7 @@ func newPatient(t *testing.T, seed uint64) *patient {
 		n := min(len(rest), 1+h.IntN(8))
 		check(t, l.Take(t.Context(), &Source{Via: Gossip, Trail: []byte("a trail"), Complete: true}, rest[:n]...))
 		check(t, l.Put(Pair{[]byte("note"), fmt.Append(nil, len(rest))}))
-		if rest = rest[n:]; len(rest) < len(h.events)/2 && now == epoch {
+		if rest = rest[n:]; len(rest) < len(h.events)/2 && now.Equal(epoch) {
 			now = epoch.Add(time.Millisecond)
 			_, _, err := s.Compact(t.Context())
 			check(t, err)
@@ -202,12 +202,12 @@ func (p *patient) survives(t *testing.T, blows int) (costly bool) {
 	return costly
 }
 
-// spoil zeroes some bytes in the one file that holds a text, from an offset to it.
-func spoil(t *testing.T, dir, text string, offset, size int) {
+// spoil zeroes the start of a text, in the one file that holds it.
+func spoil(t *testing.T, dir, text string) {
 	t.Helper()
 	for _, path := range filesUnder(t, filepath.Join(dir, groupsDir)) {
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(text)) {
-			clear(data[bytes.Index(data, []byte(text))+offset:][:size])
+			clear(data[bytes.Index(data, []byte(text)):][:4])
 			check(t, os.WriteFile(path, data, 0o600))
 			return
 		}
@@ -224,7 +224,7 @@ func TestADamagedPayloadCostsOnlyItsOwnEvent(t *testing.T) {
 		burst = append(burst, writer.write(message(fmt.Sprintf("message %03d", i))))
 	}
 	check(t, errors.Join(l.Take(t.Context(), writer.source(), burst...), s.Close()))
-	spoil(t, dir, "message 037", 0, 4)
+	spoil(t, dir, "message 037")
 	_, l = found(t, dir)
 	_, faults, err := l.View().Verify(t.Context(), func(uint64) {})
 	if entries := readAll(t, l, l.Read(0)); err != nil || len(entries) != 4+199 || len(faults) != 1 || faults[0].Ref != burst[37].Ref() {
@@ -238,7 +238,7 @@ func TestLostOwnEventsHoldWritesUntilTheyAreBackOrGivenUp(t *testing.T) {
 	s, l := found(t, dir)
 	before, lost := say(t, l, message("before")), say(t, l, message("the latest"))
 	check(t, s.Close())
-	spoil(t, dir, "the latest", 0, 4)
+	spoil(t, dir, "the latest")
 	s, l = found(t, dir)
 	if _, err := l.Commit(t.Context(), message("nobody could link this")); !errors.Is(err, ErrHeld) || l.Damage() != (Damage{Events: 1, Held: true}) {
 		t.Fatalf("got %v, with %+v", err, l.Damage())
@@ -284,7 +284,7 @@ func TestRotIsFoundWithoutAReader(t *testing.T) {
 	dir, now := t.TempDir(), epoch
 	s, l := found(t, dir, Options{Now: func() time.Time { return now }})
 	say(t, l, message("nobody reads this"))
-	spoil(t, dir, "nobody reads this", 0, 4)
+	spoil(t, dir, "nobody reads this")
 	now = now.Add(scrubSpacing)
 	if _, _, err := s.Compact(t.Context()); err != nil || l.Damage().Events != 1 {
 		t.Fatalf("%+v: %v", l.Damage(), err)

@@ -3,6 +3,7 @@ package eventstore
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"idrelay/eventstore/internal/index"
 )
@@ -51,7 +52,7 @@ func (v *View) Marked(prefix, from []byte, visit func(Entry) bool) error {
 		if len(pairs) < limit {
 			return nil
 		}
-		from = append(pairs[limit-1].Key, 0)
+		from = slices.Concat(pairs[limit-1].Key, []byte{0})
 	}
 }
 

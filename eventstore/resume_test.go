@@ -34,7 +34,7 @@ func TestNoWriteOvertakesTheEventsThatResumeKeeps(t *testing.T) {
 		return 1 << 40, nil
 	}})
 	events := inOneRun(t, l, "readable", "damaged")
-	spoil(t, dir, "damaged", 0, 4)
+	spoil(t, dir, "damaged")
 	findDamage(t, l)
 	during = func() {
 		if view := l.View(); view.Length(l.id) == events[0].Seq && !l.damage.holds(view) {
@@ -52,9 +52,9 @@ func TestANodeGivesUpOnlyWhatItHasAskedFor(t *testing.T) {
 	_, l := found(t, dir)
 	say(t, l, message("a peer has this"))
 	say(t, l, message("nobody has this"))
-	spoil(t, dir, "nobody has this", 0, 4)
+	spoil(t, dir, "nobody has this")
 	findDamage(t, l)
-	spoil(t, dir, "a peer has this", 0, 4)
+	spoil(t, dir, "a peer has this")
 	check(t, l.ResumeAfter(t.Context(), l.Damaged(), func() error { return nil }))
 	if l.Damage() != (Damage{Events: 2, Held: true}) {
 		t.Fatalf("%+v", l.Damage())
@@ -65,8 +65,8 @@ func TestANodeThatHasGivenUpEventsIsHeldUntilItHasCaughtUp(t *testing.T) {
 	dir := t.TempDir()
 	s, l := found(t, dir)
 	events := inOneRun(t, l, "a peer has this", "nobody has this")
-	spoil(t, dir, "a peer has this", 0, 4)
-	spoil(t, dir, "nobody has this", 0, 4)
+	spoil(t, dir, "a peer has this")
+	spoil(t, dir, "nobody has this")
 	findDamage(t, l)
 	if err := l.ResumeAfter(t.Context(), l.Damaged(), func() error { return errInjected }); !errors.Is(err, errInjected) {
 		t.Fatal(err)
