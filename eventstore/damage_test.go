@@ -206,8 +206,9 @@ func (p *patient) survives(t *testing.T, blows int) (costly bool) {
 func spoil(t *testing.T, dir, text string) {
 	t.Helper()
 	for _, path := range filesUnder(t, filepath.Join(dir, groupsDir)) {
-		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(text)) {
-			clear(data[bytes.Index(data, []byte(text)):][:4])
+		data, _ := os.ReadFile(path)
+		if at := bytes.Index(data, []byte(text)); at >= 0 {
+			clear(data[at:][:4])
 			check(t, os.WriteFile(path, data, 0o600))
 			return
 		}
