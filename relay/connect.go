@@ -92,6 +92,6 @@ func (g *Group) remember(member *p2p.Pin) error {
 	c.retrySoon()
 	g.mu.Unlock()
 	g.eachLink(func(l *link) { l.queue(func() { l.digestDue, l.echoWanted = true, true }) })
-	g.wakeTend.ring()
+	g.wakeTend.Ring()
 	return g.saveBook()
 }

@@ -158,7 +158,7 @@ func (g *Group) attempt(c *contact) {
 	if err != nil && !errors.Is(err, errBusy) {
 		c.tried, c.outcome = time.Now(), outcomeOf(err, c.addresses())
 	}
-	g.wakeTend.ring()
+	g.wakeTend.Ring()
 	switch _, routed := g.routesLocked()[c.key]; {
 	case err == nil:
 	case errors.Is(err, errEnded):
@@ -225,7 +225,7 @@ func (g *Group) connected(peer chain.Key) {
 		g.announceLocked() // a hole punch may be waiting for it
 	} else if c != nil {
 		c.next = time.Now().Add(time.Second)
-		g.wakeTend.ring()
+		g.wakeTend.Ring()
 	}
 }
 
@@ -237,5 +237,5 @@ func (g *Group) moved() {
 		c.retrySoon()
 	}
 	g.noteDue = true
-	g.wakeTend.ring()
+	g.wakeTend.Ring()
 }

@@ -12,6 +12,7 @@ import (
 	"lukechampine.com/blake3"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore/blob"
 	"idrelay/relay/internal/feature"
 )
@@ -185,7 +186,7 @@ func (f *Fetcher) converse(source chain.Key, exchange func(*supply) error) (err 
 	g, s := f.group, f.streams[source]
 	if s == nil {
 		paced := g.featuresOf(source).Has(feature.Pacing)
-		stream, err := g.dial(f.ctx, source, preface{Tag: g.tag, Service: serviceBlob, Paced: paced})
+		stream, err := g.dial(f.ctx, source, preface{Tag: g.tag, Service: serviceBlob, Paced: paced}, group.Carry)
 		if err != nil {
 			f.unanswering[source] = true
 			return errNoRoute

@@ -14,6 +14,7 @@ import (
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/eventstore/bell"
 	"idrelay/relay/internal/envelope"
 	"idrelay/relay/internal/gossip"
 	"idrelay/relay/internal/reach"
@@ -37,7 +38,7 @@ type Group struct {
 	released                                                          atomic.Bool                        // the first write need not be held
 	admitting                                                         *semaphore.Weighted
 	syncs, transfers, served, splices, splicesByOrigin, splicesOnward quota
-	wakeTend                                                          bell
+	wakeTend                                                          bell.Bell
 
 	mu        sync.Mutex
 	changed   chan struct{}
@@ -55,18 +56,18 @@ type Group struct {
 	notice    []*group.Act
 	offers    map[string][]byte
 	preferred map[string][]chain.Key // by purpose
-	services  map[string]Handler
-	streams   map[*Stream][]chain.Key // and who must stay a member for each
+	services  map[string]registration
+	streams   map[*Stream][]requirement
 	suspects  map[chain.Key]suspicion
 }
 
 func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 	g := &Group{
 		scope: newScope(h.scope), host: h, log: log, tag: tagOf(log.ID()), logger: h.config.Logger.With("group", log.ID().Short()), started: time.Now(),
-		admitting: semaphore.NewWeighted(1), syncs: quota{each: 4, all: 64}, wakeTend: newBell(),
+		admitting: semaphore.NewWeighted(1), syncs: quota{each: 4, all: 64}, wakeTend: bell.New(),
 		transfers: quota{each: 8, all: 32}, served: quota{each: 96, all: 4096}, splices: quota{each: 192, all: 1024},
 		splicesByOrigin: quota{each: 64, all: 1024}, splicesOnward: quota{each: 96, all: 1024},
-		services: map[string]Handler{servicePing: servePing}, streams: map[*Stream][]chain.Key{}, suspects: map[chain.Key]suspicion{},
+		services: map[string]registration{servicePing: {group.Carry, servePing}}, streams: map[*Stream][]requirement{}, suspects: map[chain.Key]suspicion{},
 		changed: make(chan struct{}), links: map[chain.Key]*link{}, contacts: map[chain.Key]*contact{},
 		guests: map[chain.Key]*guest{}, pulls: map[*pull]struct{}{}, notes: reach.Table{}, noteDue: true,
 	}
@@ -85,7 +86,8 @@ func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 	if g.topic, err = gossip.Open(g.ctx, h.p2p, g.tag.String(), g.gate, h.config.Dropped); err != nil {
 		return nil, err
 	}
-	g.services[serviceBlob], g.services[servicePunch] = g.serveBlobs, g.servePunch
+	g.Serve(serviceBlob, group.Carry, g.serveBlobs)
+	g.Serve(servicePunch, group.Carry, g.servePunch)
 	g.offers, g.preferred = map[string][]byte{}, map[string][]chain.Key{}
 	log.OnWritten(g.Broadcast)
 	return g, nil
@@ -169,7 +171,7 @@ func (g *Group) enforce(before, now *group.State) {
 		}
 	}
 	for s, parties := range g.streams {
-		if slices.ContainsFunc(parties, func(key chain.Key) bool { return now.Member(key) == nil }) {
+		if slices.ContainsFunc(parties, func(r requirement) bool { return !now.May(r.party, r.needs) }) {
 			s.Abort()
 		}
 	}

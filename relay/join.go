@@ -177,10 +177,10 @@ func (g *Group) introduce(contacts []ticket.Contact) error {
 		c.retrySoon()
 	}
 	for _, l := range g.links {
-		l.wakePuller.ring()
+		l.wakePuller.Ring()
 	}
 	g.mu.Unlock()
-	g.wakeTend.ring()
+	g.wakeTend.Ring()
 	return g.saveBook()
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"idrelay/chain"
+	"idrelay/eventstore/bell"
 	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/gossip"
 	"idrelay/relay/internal/line"
@@ -46,7 +47,7 @@ type link struct {
 	// newer says that the peer has served events of a later version, and the digests have differed since.
 	newer atomic.Bool
 
-	wakeWriter, wakePuller bell
+	wakeWriter, wakePuller bell.Bell
 
 	mu         sync.Mutex
 	digestDue  bool
@@ -75,7 +76,7 @@ func (l *link) queue(set func()) {
 	l.mu.Lock()
 	set()
 	l.mu.Unlock()
-	l.wakeWriter.ring()
+	l.wakeWriter.Ring()
 }
 
 func (l *link) dismiss() { l.queue(func() { l.dismissed = true }) }
@@ -84,7 +85,7 @@ func (l *link) dismiss() { l.queue(func() { l.dismissed = true }) }
 func (g *Group) runLink(control, envelopes *Stream, features feature.Set, installed func()) {
 	l := &link{
 		group: g, peer: control.Peer, conn: control.conn, control: control, since: time.Now(), features: features,
-		wakeWriter: newBell(), wakePuller: newBell(), digestDue: true, notesDue: map[chain.Key]bool{},
+		wakeWriter: bell.New(), wakePuller: bell.New(), digestDue: true, notesDue: map[chain.Key]bool{},
 	}
 	l.ctx, l.end = context.WithCancel(g.ctx)
 	defer g.host.p2p.Hold(l.conn)()
@@ -222,7 +223,7 @@ func (l *link) nextMessage(digestDue bool) (message control, dismissed bool) {
 	}
 	l.digestDue, l.echoWanted, l.asks = false, false, l.asks[len(message.Asks):]
 	if len(l.notesDue)+len(l.asks) > 0 {
-		l.wakeWriter.ring()
+		l.wakeWriter.Ring()
 	}
 	l.mu.Unlock()
 	if digestDue {

@@ -21,28 +21,48 @@ const (
 // errNoRoute is returned for a member that cannot be reached now.
 var errNoRoute = errors.New("the member is offline, or more than max-hops bridges away")
 
-// A Handler serves a stream from a member. The stream is closed when it
-// returns, and aborted if it returns an error or either end stops being a member.
+// A Handler serves a stream from a member. The stream is closed when it returns,
+// and aborted if it returns an error or either end loses the capability that the service needs.
 type Handler func(s *Stream) error
 
-// Handle sets the handler for a service, or removes it if handler is nil.
-func (g *Group) Handle(service string, handler Handler) {
+type registration struct {
+	needs   group.Capability
+	handler Handler
+}
+
+// A requirement is a capability that one party to a stream must keep.
+type requirement struct {
+	party chain.Key
+	needs group.Capability
+}
+
+// Handle is Serve for a service that needs [group.Read].
+func (g *Group) Handle(service string, handler Handler) { g.Serve(service, group.Read, handler) }
+
+// Serve sets the handler for a service, or removes it if handler is nil.
+// A stream is served only while both of its ends have the capability that the service needs.
+func (g *Group) Serve(service string, needs group.Capability, handler Handler) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.services[service] = handler; handler == nil {
+	if g.services[service] = (registration{needs, handler}); handler == nil {
 		delete(g.services, service)
 	}
 }
 
-// Dial opens a stream to a member's service: directly if there is a link, and
-// otherwise through bridges, trying other routes if one fails. The stream is
-// private to the two ends either way, and is aborted when ctx ends.
+// Dial is DialFor for a service that needs [group.Read].
 func (g *Group) Dial(ctx context.Context, member chain.Key, service string) (*Stream, error) {
-	return g.dial(ctx, member, preface{Tag: g.tag, Service: service})
+	return g.DialFor(ctx, member, service, group.Read)
 }
 
-func (g *Group) dial(ctx context.Context, member chain.Key, first preface) (s *Stream, err error) {
-	if !g.counts(member) || !g.counts(g.host.self) {
+// DialFor opens a stream to a member's service: directly if there is a link, and otherwise through
+// bridges, trying other routes if one fails. The stream is private to the two ends either way, so bridges
+// need only [group.Carry]. It is aborted when ctx ends, or when either end no longer has what it needs.
+func (g *Group) DialFor(ctx context.Context, member chain.Key, service string, needs group.Capability) (*Stream, error) {
+	return g.dial(ctx, member, preface{Tag: g.tag, Service: service}, needs)
+}
+
+func (g *Group) dial(ctx context.Context, member chain.Key, first preface, needs group.Capability) (s *Stream, err error) {
+	if state := g.state(); !state.May(member, needs) || !state.May(g.host.self, needs) {
 		return nil, errNotServed
 	}
 	if member == g.host.self {
@@ -60,6 +80,7 @@ func (g *Group) dial(ctx context.Context, member chain.Key, first preface) (s *S
 			s, err = g.openThrough(ctx, via, member, first)
 		}
 		if err == nil {
+			g.bind(s, needs, g.host.self, member)
 			s.SetIdleTimeout(0)
 			return s, nil
 		}
@@ -79,17 +100,17 @@ func (g *Group) openOnLink(ctx context.Context, neighbour chain.Key, first prefa
 	}
 	s, err := g.host.open(ctx, l.conn, first)
 	if err == nil {
-		g.bind(s, neighbour)
+		g.bind(s, group.Carry, neighbour)
 	}
 	return s, err
 }
 
 // bind ties a stream to its link, and to the membership of this node and some others.
-func (g *Group) bind(s *Stream, parties ...chain.Key) {
+func (g *Group) bind(s *Stream, needs group.Capability, parties ...chain.Key) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.streams[s] == nil {
-		g.streams[s] = []chain.Key{g.host.self}
+		g.streams[s] = []requirement{{g.host.self, group.Carry}}
 		s.cleanup = append(s.cleanup, func() {
 			g.mu.Lock()
 			defer g.mu.Unlock()
@@ -101,9 +122,14 @@ func (g *Group) bind(s *Stream, parties ...chain.Key) {
 			s.cleanup = append(s.cleanup, func() { l.streams.Add(-1) })
 		}
 	}
-	all := slices.Concat(g.streams[s], parties)
+	all := slices.Clone(g.streams[s])
+	for _, party := range parties {
+		all = append(all, requirement{party, needs})
+	}
 	g.streams[s] = all
-	s.permitted = func() bool { return !slices.ContainsFunc(all, func(key chain.Key) bool { return !g.counts(key) }) }
+	s.permitted = func() bool {
+		return !slices.ContainsFunc(all, func(r requirement) bool { return !g.state().May(r.party, r.needs) })
+	}
 	if !s.permitted() {
 		s.Abort()
 	}
@@ -111,10 +137,13 @@ func (g *Group) bind(s *Stream, parties ...chain.Key) {
 
 func (g *Group) serveMember(s *Stream, service string) error {
 	g.mu.Lock()
-	handler := g.services[service]
+	registered := g.services[service]
 	g.mu.Unlock()
-	if handler == nil {
+	if registered.handler == nil {
 		return errors.ErrUnsupported
+	}
+	if state := g.state(); !state.May(s.Peer, registered.needs) || !state.May(g.host.self, registered.needs) {
+		return errNotServed
 	}
 	release, ok := g.served.take(s.Peer)
 	if !ok {
@@ -122,9 +151,9 @@ func (g *Group) serveMember(s *Stream, service string) error {
 		return errBusy
 	}
 	defer release()
-	g.bind(s, s.Peer)
+	g.bind(s, registered.needs, g.host.self, s.Peer)
 	s.SetIdleTimeout(0)
-	if err := handler(s); err != nil {
+	if err := registered.handler(s); err != nil {
 		// Not wrapped: what a service dislikes is no reason to cut a member off.
 		return errors.New(err.Error())
 	}
@@ -182,7 +211,7 @@ func (g *Group) route(member chain.Key) (via []chain.Key, ok bool) {
 
 // Ping returns the round trip to a member, and the bridges that it crossed.
 func (g *Group) Ping(ctx context.Context, member chain.Key) (rtt time.Duration, via []chain.Key, err error) {
-	s, err := g.Dial(ctx, member, servicePing)
+	s, err := g.DialFor(ctx, member, servicePing, group.Carry)
 	if err != nil {
 		return 0, nil, err
 	}

@@ -61,7 +61,7 @@ func (g *Group) passNotesLocked() {
 	for _, l := range g.links {
 		l.mu.Lock()
 		if l.asks = append(l.asks, asks...); len(l.notesDue)+len(l.asks) > 0 {
-			l.wakeWriter.ring()
+			l.wakeWriter.Ring()
 		}
 		l.mu.Unlock()
 	}
@@ -91,7 +91,7 @@ func (g *Group) takeNote(note *reach.Note, from *link) error {
 	case !g.isNewLocked(note):
 	case note.Author == g.host.self:
 		g.serial, g.noteDue = min(note.Serial, math.MaxUint64-1), true
-		g.wakeTend.ring()
+		g.wakeTend.Ring()
 	default:
 		c := g.contactLocked(note.Author)
 		if addrs := p2p.DecodeAddrs(note.Addrs); !slices.EqualFunc(addrs, c.addrs, ma.Multiaddr.Equal) {
@@ -123,7 +123,7 @@ func (g *Group) notesOf(authors []chain.Key) (signed [][]byte) {
 func (g *Group) topologyChangedLocked() {
 	g.routes = nil
 	g.announceLocked()
-	g.wakeTend.ring()
+	g.wakeTend.Ring()
 }
 
 func (g *Group) neighboursLocked() []chain.Key {

@@ -21,13 +21,13 @@ func (g *Group) Offer(name string) (withdraw func(), err error) {
 		return nil, errors.New("too many at once")
 	}
 	g.offers[name], g.noteDue = []byte{1}, true
-	g.wakeTend.ring()
+	g.wakeTend.Ring()
 	return func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		delete(g.offers, name)
 		g.noteDue = true
-		g.wakeTend.ring()
+		g.wakeTend.Ring()
 	}, nil
 }
 
@@ -91,7 +91,7 @@ func (g *Group) Prefer(purpose string, members []chain.Key) {
 	if g.preferred[purpose] = members; len(members) == 0 {
 		delete(g.preferred, purpose)
 	}
-	g.wakeTend.ring()
+	g.wakeTend.Ring()
 }
 
 func (g *Group) prefersLocked(member chain.Key) bool {

@@ -11,6 +11,7 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 )
 
 const (
@@ -98,7 +99,7 @@ func (g *Group) punch(ctx context.Context, c *contact, through chain.Key) (netwo
 	if err := g.host.p2p.AwaitPunching(ctx); err != nil {
 		return nil, err
 	}
-	s, err := g.Dial(ctx, c.key, servicePunch)
+	s, err := g.DialFor(ctx, c.key, servicePunch, group.Carry)
 	if err != nil {
 		return nil, err
 	}

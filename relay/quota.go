@@ -36,18 +36,6 @@ func (q *quota) take(holder any) (release func(), ok bool) {
 	}), true
 }
 
-// A bell wakes one goroutine, however often it has been rung.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
-
 // pause waits for d, and reports whether ctx outlasted it.
 func pause(ctx context.Context, d time.Duration) bool {
 	select {

@@ -19,7 +19,7 @@ func (h *Host) foundOnLAN(peer chain.Key, addrs []ma.Multiaddr) {
 		if c := g.contacts[peer]; c != nil {
 			c.prove(addrs...)
 			c.retrySoon()
-			g.wakeTend.ring()
+			g.wakeTend.Ring()
 		}
 		g.mu.Unlock()
 	}

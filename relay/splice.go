@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/eventstore/bell"
 )
 
 // Bytes that a bridge leaves unread count against the whole connection that
@@ -73,7 +74,7 @@ var blocks = sync.Pool{New: func() any { return new(block) }}
 type backlog struct {
 	slack         *quota
 	payer         chain.Key
-	filled, freed bell
+	filled, freed bell.Bell
 
 	mu     sync.Mutex
 	blocks []*block // each but the first takes its size from slack
@@ -83,7 +84,7 @@ type backlog struct {
 // carry copies one direction. A failed write is no error, since the far end may
 // only have finished reading, and what it wrote must still arrive.
 func (h *Host) carry(from, to *Stream, payer chain.Key) error {
-	b := &backlog{slack: &h.slack, payer: payer, filled: newBell(), freed: newBell(), blocks: []*block{blocks.Get().(*block)}}
+	b := &backlog{slack: &h.slack, payer: payer, filled: bell.New(), freed: bell.New(), blocks: []*block{blocks.Get().(*block)}}
 	b.blocks[0].start, b.blocks[0].end = 0, 0
 	written := make(chan struct{})
 	go func() {
@@ -94,7 +95,7 @@ func (h *Host) carry(from, to *Stream, payer chain.Key) error {
 	b.mu.Lock()
 	b.ended = true
 	b.mu.Unlock()
-	if b.filled.ring(); err != nil {
+	if b.filled.Ring(); err != nil {
 		to.Abort()
 	}
 	<-written
@@ -121,7 +122,7 @@ func (b *backlog) readFrom(from *Stream, written <-chan struct{}) error {
 		b.mu.Lock()
 		last.end += n
 		b.mu.Unlock()
-		b.filled.ring()
+		b.filled.Ring()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -164,7 +165,7 @@ func (b *backlog) writeTo(to *Stream) {
 		first, ended := b.blocks[0], b.ended
 		data := first.bytes[first.start:first.end]
 		b.mu.Unlock()
-		b.freed.ring()
+		b.freed.Ring()
 		switch {
 		case len(data) > 0:
 			if _, err := to.Write(data); err != nil {

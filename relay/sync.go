@@ -61,7 +61,7 @@ func (l *link) compare(digest chain.ID) {
 			return
 		}
 	}
-	l.wakePuller.ring()
+	l.wakePuller.Ring()
 }
 
 func raise(level *atomic.Uint64, to uint64) {
@@ -93,7 +93,7 @@ func (g *Group) pullFrom(peer chain.Key) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if l := g.links[peer]; l != nil {
-		l.wakePuller.ring()
+		l.wakePuller.Ring()
 	}
 }
 
@@ -115,7 +115,7 @@ func (l *link) pull() error {
 			if wait = pullRetry; errors.Is(err, rangesync.ErrQuota) {
 				wait = slowDigest
 			}
-			l.wakePuller.ring()
+			l.wakePuller.Ring()
 		}
 		pause(l.ctx, wait)
 	}

@@ -72,7 +72,7 @@ func (g *Group) serveSplice(s *Stream) error {
 		return errBusy
 	}
 	defer release()
-	g.bind(s, p.Members...)
+	g.bind(s, group.Carry, p.Members...)
 	if at < len(p.Members)-1 {
 		return g.splice(s, p, p.Members[at+1])
 	}
@@ -107,7 +107,7 @@ func (g *Group) secure(ctx context.Context, s *Stream, other chain.Key, initiato
 	}
 	s.Peer, s.pipe = other, secured
 	s.SetIdleTimeout(handshakeTime)
-	g.bind(s, other)
+	g.bind(s, group.Carry, other)
 	return nil
 }
 
