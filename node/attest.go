@@ -9,8 +9,10 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/attest"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/node/internal/archive"
+	"idrelay/node/internal/marks"
 )
 
 // How many different outcomes of one signer are read, and how many claims of each. Two outcomes already show a contradiction.
@@ -39,8 +41,8 @@ func (g *Group) OpenAttestation(ctx context.Context, subject string, others []Me
 	})
 }
 
-func (g *Group) attest(ctx context.Context, draft func(*eventstore.View) (chain.Draft, error)) (ID, error) {
-	e, err := g.act(ctx, draft)
+func (g *Group) attest(ctx context.Context, draft drafter) (ID, error) {
+	e, err := g.compose(ctx, group.Read, draft)
 	if err != nil {
 		return ID{}, err
 	}
@@ -69,7 +71,7 @@ func attestationEvents(view *eventstore.View, genesis *chain.Event) ([]*chain.Ev
 	said := map[MemberID]map[string]int{}
 	// read adds a signer's claims for as long as take wants more.
 	read := func(signer MemberID, take func(outcome string) (wanted, more bool)) {
-		err = errors.Join(err, view.Marked(mark(markClaim, genesis.ID, ID(signer)), nil, func(entry eventstore.Entry) bool {
+		err = errors.Join(err, view.Marked(marks.Claim.Key(genesis.ID, ID(signer)), nil, func(entry eventstore.Entry) bool {
 			c, _ := attest.ParseClaim(entry.Event)
 			wanted, more := take(c.Outcome)
 			if wanted && !entry.Retracted {
@@ -102,7 +104,7 @@ func attestationEvents(view *eventstore.View, genesis *chain.Event) ([]*chain.Ev
 
 func (g *Group) loadAttestation(id string) (Attestation, []*chain.Event, error) {
 	view := g.log.View()
-	genesis, err := findMarked(view, markAttestation, "attestation", id)
+	genesis, err := findMarked(view, marks.Attestation, "attestation", id)
 	if err != nil {
 		return Attestation{}, nil, err
 	}
@@ -123,7 +125,7 @@ func (g *Group) Attestation(id string) (Attestation, error) {
 // Attestations returns all of the group's attestations.
 func (g *Group) Attestations() (all []Attestation, err error) {
 	var failure error
-	err = g.log.View().Marked(mark(markAttestation), nil, func(entry eventstore.Entry) bool {
+	err = g.log.View().Marked(marks.Attestation.Key(), nil, func(entry eventstore.Entry) bool {
 		if !entry.Retracted {
 			var a Attestation
 			a, failure = g.Attestation(entry.ID.String())

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"idrelay/chain/group"
 	"idrelay/media"
 	"idrelay/node/internal/names"
 )
@@ -36,7 +37,7 @@ var ErrLeft = media.ErrLeft
 // receives the usual tracks of each participant, until Call.Want says otherwise.
 // Packets are encrypted by their sender, and never stored. The name matches in any Unicode form.
 func (g *Group) JoinCall(name string, usual Tracks) (*Call, error) {
-	if err := g.membership(); err != nil {
+	if err := g.allowed(group.Read); err != nil {
 		return nil, err
 	}
 	// A new call gets the composed name, so that two who begin it at once still meet.

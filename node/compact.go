@@ -9,6 +9,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore/blob"
+	"idrelay/node/internal/marks"
 	"idrelay/session"
 )
 
@@ -61,7 +62,7 @@ func (g *Group) compactBlobs(ctx context.Context, c *Compaction) error {
 		return context.Cause(ctx)
 	})
 	if err = errors.Join(stuck, err); err == nil {
-		g.audits.ledger.Recount(audited)
+		g.audits.Ledger.Recount(audited)
 	}
 	return err
 }
@@ -69,16 +70,16 @@ func (g *Group) compactBlobs(ctx context.Context, c *Compaction) error {
 // needsBlob asks the pool before the index, so an event that is linked meanwhile is seen in one or the other.
 func (g *Group) needsBlob(hash ID, now time.Time, audited map[MemberID]uint64) (needed bool, err error) {
 	needed = slices.ContainsFunc(g.log.WaitingBlobs(), func(ref chain.BlobRef) bool { return ref.Hash == hash })
-	err = g.eachReference(hash[:], func(r reference) bool {
-		if expired(r.BlobRef, now) && r.entry.Kind == session.KindCheckpoint {
-			g.audits.lapse.letGo(now.UnixMilli(), 0)
+	err = marks.EachReference(g.log.View(), hash[:], func(r marks.Reference) bool {
+		if marks.Expired(r.BlobRef, now) && r.Entry.Kind == session.KindCheckpoint {
+			g.audits.Expiring(now)
 		}
 		// This node's own copy may be the only one, should its event come to count again.
-		if expired(r.BlobRef, now) || r.entry.Retracted && r.entry.Author != g.node.ID() {
+		if marks.Expired(r.BlobRef, now) || r.Entry.Retracted && r.Entry.Author != g.node.ID() {
 			return true
 		}
-		if needed = true; r.entry.Kind == session.KindCheckpoint {
-			audited[r.entry.Author] += blob.Footprint(min(r.Size, session.MaxAudit))
+		if needed = true; r.Entry.Kind == session.KindCheckpoint {
+			audited[r.Entry.Author] += blob.Footprint(min(r.Size, session.MaxAudit))
 		}
 		return false
 	})

@@ -7,6 +7,7 @@ import (
 
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/node/internal/audit"
 	"idrelay/relay"
 )
 
@@ -101,6 +102,16 @@ func (m *entryMaker) make(state *group.State, stored eventstore.Entry) Entry {
 	}
 	if t := state.Tenure(stored.Ref().Tenure); t != nil {
 		e.AuthorName = t.Name
+	}
+	return e
+}
+
+// asMessage makes a checkpoint's entry into that of one of the live channel's messages that it stands for.
+func (e Entry) asMessage(m audit.Message) Entry {
+	e.ID, e.Cursor, e.Order, e.Seq = m.ID, m.Cursor, e.Order+m.Order, m.Frame
+	e.Kind, e.Time, e.Payload, e.Files, e.Compacted = m.Kind, time.UnixMilli(m.TimeMs), m.Payload, nil, m.Gone
+	if m.ExpiresMs != 0 {
+		e.Expires = time.UnixMilli(m.ExpiresMs)
 	}
 	return e
 }

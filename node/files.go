@@ -6,23 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"idrelay/chain"
-	"idrelay/eventstore"
+	"idrelay/chain/group"
 	"idrelay/eventstore/blob"
+	"idrelay/node/internal/marks"
+	"idrelay/node/internal/sources"
 )
 
 // FileKind is the kind of a message that sends a file, unless it has another.
 const FileKind = "chat.file"
 
 const (
-	// A fetch waits this long for a member to come online, and longer once one has broken off.
-	firstSourceTime = 3 * time.Second
-	nextSourceTime  = 30 * time.Second
-	sourceSpacing   = 500 * time.Millisecond
+	// nextSourceTime is how long a fetch waits for another member, once one has broken off.
+	nextSourceTime = 30 * time.Second
+	sourceSpacing  = 500 * time.Millisecond
 )
 
 // A File is a blob: bytes named by their BLAKE3 hash.
@@ -39,7 +39,7 @@ func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (
 	m.Kind = cmp.Or(m.Kind, FileKind)
 	draft, err := g.draft(m)
 	if err == nil {
-		err = g.writable(ctx)
+		err = g.writable(ctx, group.Read)
 	}
 	if err != nil {
 		return Receipt{}, File{}, err
@@ -49,61 +49,39 @@ func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (
 		return Receipt{}, File{}, err
 	}
 	defer release()
-	g.keeper.forget(ref.Hash)
+	g.keeper.Forget(ref.Hash)
 	if g.goesLive(draft) {
 		draft.Expires = g.node.config.Now().UnixMilli() + cmp.Or(g.Channel(draft.Channel).KeepMs, DefaultKeep.Milliseconds())
 	}
 	ref.Expires = draft.Expires
 	draft.Blobs = []chain.BlobRef{ref}
-	e, err := g.log.Commit(context.WithoutCancel(ctx), draft) // the blob must stay held until then
+	e, err := g.commit(context.WithoutCancel(ctx), draft) // the blob must stay held until then
 	if err != nil {
 		return Receipt{}, File{}, err
 	}
 	return Receipt{ID: e.ID, Seq: e.Seq}, File{ref.Hash, ref.Size}, nil
 }
 
-// A reference is one event's mention of a blob.
-type reference struct {
-	chain.BlobRef
-	entry eventstore.Entry
-}
-
-func expired(ref chain.BlobRef, now time.Time) bool {
-	return ref.Expires != 0 && ref.Expires <= now.UnixMilli()
-}
-
-// eachReference visits the mentions of the blobs whose hashes begin with prefix, until visit returns false.
-func (g *Group) eachReference(prefix []byte, visit func(reference) bool) error {
-	return g.log.View().Marked(append(mark(markBlob), prefix...), nil, func(entry eventstore.Entry) bool {
-		return !slices.ContainsFunc(entry.Blobs, func(ref chain.BlobRef) bool {
-			return slices.Equal(ref.Hash[:len(prefix)], prefix) && !visit(reference{ref, entry})
-		})
-	})
-}
-
-// references returns what the group says of one unexpired blob: a mention for each size
-// claimed, earliest first. Each member is heard once, so false sizes cannot crowd out the true one.
-func (g *Group) references(id string) (found []reference, err error) {
+// references returns what to try in fetching the one unexpired blob that has an ID, or a prefix of one.
+func (g *Group) references(id string) (found []marks.Reference, err error) {
 	prefix, err := idPrefix("blob", id)
 	if err != nil {
 		return nil, err
 	}
-	mentioned, ambiguous, heard := false, false, map[MemberID]bool{}
-	err = g.eachReference(prefix, func(r reference) bool {
-		if r.entry.Retracted || r.Size > blob.MaxSize || !strings.HasPrefix(r.Hash.String(), strings.ToLower(id)) {
-			return true
+	view, now := g.log.View(), g.node.config.Now()
+	var hash *ID
+	var mentioned, ambiguous bool
+	err = marks.EachReference(view, prefix, func(r marks.Reference) bool {
+		if r.Counts() && strings.HasPrefix(r.Hash.String(), strings.ToLower(id)) {
+			if mentioned = true; !marks.Expired(r.BlobRef, now) {
+				hash, ambiguous = &r.Hash, hash != nil && *hash != r.Hash
+			}
 		}
-		if mentioned = true; expired(r.BlobRef, g.node.config.Now()) {
-			return true
-		}
-		ambiguous = len(found) > 0 && r.Hash != found[0].Hash
-		if !heard[r.entry.Author] && !slices.ContainsFunc(found, func(other reference) bool { return other.Size == r.Size }) {
-			found = append(found, r)
-		}
-		heard[r.entry.Author] = true
 		return !ambiguous
 	})
-	slices.SortFunc(found, func(a, b reference) int { return cmp.Compare(a.entry.Cursor, b.entry.Cursor) })
+	if err == nil && hash != nil {
+		found, err = marks.Fetchable(view, *hash, now)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -126,14 +104,14 @@ func (g *Group) Fetch(ctx context.Context, id string, progress Progress) (File, 
 		return File{}, err
 	}
 	hash := found[0].Hash
-	if _, _, err := g.keeper.inspect(ctx, hash, nil); err != nil { // so that a damaged copy is fetched again
+	if _, _, err := g.keeper.Inspect(ctx, hash); err != nil { // so that a damaged copy is fetched again
 		return File{}, err
 	}
 	if err := g.fetch(ctx, found, progress); err != nil {
 		return File{}, err
 	}
 	_ = g.holdings.AddFile(hash) // failing that, the next check finds it here
-	g.keeper.forget(hash)
+	g.keeper.Forget(hash)
 	file, err := g.log.Blobs.Open(hash)
 	if err != nil {
 		return File{}, err
@@ -141,14 +119,14 @@ func (g *Group) Fetch(ctx context.Context, id string, progress Progress) (File, 
 	return File{file.Hash, file.Size}, file.Close()
 }
 
-func (g *Group) fetch(ctx context.Context, found []reference, progress Progress) error {
+func (g *Group) fetch(ctx context.Context, found []marks.Reference, progress Progress) error {
 	ctx, cancel := g.bound(ctx)
 	defer cancel()
 	fetcher := g.mesh.NewFetcher(ctx)
 	defer fetcher.Close()
-	for giveUp := time.Now().Add(firstSourceTime); ; fetcher.Close() {
+	for giveUp := time.Now().Add(sources.Patience); ; fetcher.Close() {
 		for _, r := range found {
-			err := fetcher.Fetch(r.BlobRef, g.mesh.Sources(r.entry.Author, true), func(have uint64) {
+			err := fetcher.Fetch(r.BlobRef, g.mesh.Sources(r.Entry.Author, true), func(have uint64) {
 				giveUp = time.Now().Add(nextSourceTime)
 				progress.report(have, r.Size)
 			})
@@ -156,15 +134,15 @@ func (g *Group) fetch(ctx context.Context, found []reference, progress Progress)
 				return err
 			}
 		}
-		if fetcher.Crowded() && time.Until(giveUp) < firstSourceTime {
-			giveUp = time.Now().Add(firstSourceTime)
+		if fetcher.Crowded() && time.Until(giveUp) < sources.Patience {
+			giveUp = time.Now().Add(sources.Patience)
 		}
 		if cause := fetcher.BrokeOff(); cause != nil && time.Now().After(giveUp) {
 			return notFound("the transfer broke off (%v), and no other member that is online has the rest; "+
 				"check the connection and fetch again, which goes on from there", cause)
 		} else if time.Now().After(giveUp) {
 			return notFound("no member that is online has a sound copy of the file; try again when %q, or someone who fetched it, is",
-				g.state().Tenure(found[0].entry.Tenure).Name)
+				g.state().Tenure(found[0].Entry.Tenure).Name)
 		}
 		select {
 		case <-time.After(sourceSpacing):
@@ -177,7 +155,7 @@ func (g *Group) fetch(ctx context.Context, found []reference, progress Progress)
 func (g *Group) CopyFile(w io.Writer, id ID) (File, error) {
 	size, err := g.log.Blobs.Copy(w, id)
 	if errors.Is(err, blob.ErrMissing) || errors.Is(err, blob.ErrCorrupt) {
-		_ = g.keeper.assess(id, err) // the next check makes up for a failure
+		_ = g.keeper.Assess(id, err) // the next check makes up for a failure
 	}
 	switch {
 	case errors.Is(err, blob.ErrMissing):

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"idrelay/relay"
 )
 
 var errForgotten = fmt.Errorf("%w: it has forgotten the group", ErrNotMember)
@@ -83,17 +81,6 @@ func (g *Group) describe() string {
 		standing = "never finished joining"
 	}
 	return fmt.Sprintf("%s %q: this node %s", g.ID(), g.Name(), cmp.Or(g.mesh.Ended(), standing))
-}
-
-// disown undoes adopt, for a group that the host is about to stop.
-func (n *Node) disown(mesh *relay.Group) {
-	n.mu.Lock()
-	g := n.groups[mesh.Log().ID()]
-	delete(n.groups, g.ID())
-	g.cancel(errForgotten)
-	n.mu.Unlock()
-	g.tasks.Wait()
-	g.calls.Close()
 }
 
 func (n *Node) saveForgotten(tags []ID) error {

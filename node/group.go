@@ -3,13 +3,17 @@ package node
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/media"
+	"idrelay/node/internal/audit"
 	"idrelay/node/internal/holdings"
+	"idrelay/node/internal/keeper"
+	"idrelay/node/internal/live"
 	"idrelay/node/internal/names"
 	"idrelay/relay"
 )
@@ -27,11 +31,10 @@ type Group struct {
 	log   *eventstore.Log
 	calls *media.Switch
 
-	sessions sessions
-	carriers carriers
-	audits   *auditor
+	sessions *live.Sessions
+	audits   *audit.Auditor
 	holdings *holdings.Holdings
-	keeper   *keeper
+	keeper   *keeper.Keeper
 	names    names.Book
 	naming   naming
 }
@@ -45,28 +48,31 @@ func (g *Group) Name() string { return g.state().Name }
 func (g *Group) state() *group.State { return g.log.View().State() }
 
 // IsMember reports whether this node is a member now.
-func (g *Group) IsMember() bool { return g.membership() == nil }
+func (g *Group) IsMember() bool { return g.allowed(group.Carry) == nil }
 
-// membership returns why this node cannot take part, if it cannot.
-func (g *Group) membership() error {
+// allowed returns why this node lacks a capability, if it does. Every member can Carry.
+func (g *Group) allowed(needs group.Capability) error {
 	if g.forgotten() {
 		return errForgotten
 	}
 	if reason := g.mesh.Ended(); reason != "" {
 		return fmt.Errorf("%w: it %s; %s", ErrNotMember, reason, g.wayBack())
 	}
-	if g.state().Member(g.node.ID()) == nil {
-		return fmt.Errorf("%w, or has not caught up yet; see `idrelay status`", ErrNotMember)
+	switch state := g.state(); {
+	case state.May(g.node.ID(), needs):
+		return nil
+	case state.May(g.node.ID(), group.Carry):
+		return ErrNotAllowed
 	}
-	return nil
+	return fmt.Errorf("%w, or has not caught up yet; see `idrelay status`", ErrNotMember)
 }
 
 // wayBack says whether, and as what, a former member can return.
 func (g *Group) wayBack() string {
 	state := g.state()
-	founder, members := state.Tenure(g.ID()), state.Members()
+	founder := state.Tenure(g.ID())
 	wasFounder := founder != nil && founder.Author == g.node.ID()
-	switch orphaned := len(members) == 0 || members[0].Role == group.Member; {
+	switch orphaned := !administered(state); {
 	case orphaned && wasFounder:
 		return "it was the founder, and no admin is left who could make a ticket, so only a new group can replace this one"
 	case orphaned:
@@ -77,27 +83,57 @@ func (g *Group) wayBack() string {
 	return "a new ticket lets it back in"
 }
 
+// administered reports whether anyone is left who can invite and remove.
+func administered(state *group.State) bool {
+	return slices.ContainsFunc(state.Members(), func(t *group.Tenure) bool { return state.May(t.Author, group.Administer) })
+}
+
 // writable waits until the node may write, or says why it may not.
-func (g *Group) writable(ctx context.Context) error {
+func (g *Group) writable(ctx context.Context, needs group.Capability) error {
 	if err := g.mesh.AwaitFirstWrite(ctx); err != nil {
 		return err
 	}
 	if err := g.awaitRelease(ctx); err != nil {
 		return err
 	}
-	return g.membership()
+	return g.allowed(needs)
 }
 
-// act writes what draft makes of the group as it is now.
-func (g *Group) act(ctx context.Context, draft func(*eventstore.View) (chain.Draft, error)) (*chain.Event, error) {
-	if err := g.writable(ctx); err != nil {
+// write queues a draft for the log. All that an app publishes comes through here, but for what goes into a live session.
+func (g *Group) write(ctx context.Context, d chain.Draft) (*eventstore.Pending, error) {
+	return g.log.Write(ctx, d)
+}
+
+// commit is write, and waits for the disk.
+func (g *Group) commit(ctx context.Context, d chain.Draft) (*chain.Event, error) {
+	queued, err := g.write(ctx, d)
+	if err == nil {
+		err = queued.Wait(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return queued.Event, nil
+}
+
+// A drafter makes an event from the group as it is just before the write.
+type drafter func(*eventstore.View) (chain.Draft, error)
+
+// act writes a change to the membership. Any member may try: the group's rules refuse, with a reason, what its role does not permit.
+func (g *Group) act(ctx context.Context, draft drafter) (*chain.Event, error) {
+	return g.compose(ctx, group.Carry, draft)
+}
+
+// compose waits until the node may write, and only then drafts and commits.
+func (g *Group) compose(ctx context.Context, needs group.Capability, draft drafter) (*chain.Event, error) {
+	if err := g.writable(ctx, needs); err != nil {
 		return nil, err
 	}
 	d, err := draft(g.log.View())
 	if err != nil {
 		return nil, err
 	}
-	return g.log.Commit(ctx, d)
+	return g.commit(ctx, d)
 }
 
 // Leave ends this node's stay in the group. What it wrote stays, for everyone.

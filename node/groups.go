@@ -7,33 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/semaphore"
-
 	"idrelay/chain/group"
 	"idrelay/eventstore"
-	"idrelay/media"
-	"idrelay/node/internal/holdings"
 	"idrelay/node/internal/names"
 	"idrelay/relay"
 )
-
-// adopt wraps each group that the host takes up.
-func (n *Node) adopt(mesh *relay.Group) {
-	g := &Group{node: n, mesh: mesh, log: mesh.Log(), calls: media.NewSwitch(mesh, n.ID(), n.dropped)}
-	g.ctx, g.cancel = context.WithCancelCause(n.ctx)
-	g.sessions.opening, g.sessions.byID = semaphore.NewWeighted(1), map[ID]*Session{}
-	g.carriers = carriers{semaphore.NewWeighted(1), map[[2]string]*Session{}}
-	g.audits, g.holdings, g.keeper = newAuditor(g), holdings.Open(g.log, n.config.Now().UnixMilli()), newKeeper(g)
-	mesh.Handle(serviceSession, g.serveSession)
-	n.mu.Lock()
-	n.groups[g.ID()] = g
-	n.mu.Unlock()
-	g.spawn(g.keepRecords)
-	g.spawn(g.closeOrphans)
-	g.spawn(g.audits.run)
-	g.spawn(g.keeper.keepChecking)
-	g.spawn(g.keeper.keepMending)
-}
 
 // ensure returns a group, starting an empty one if there is none.
 func (n *Node) ensure(id ID) (*Group, error) {
@@ -90,7 +68,7 @@ func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Gro
 	if err == nil {
 		ctx, cancel := g.bound(ctx)
 		defer cancel()
-		g.audits.ledger.Await(ctx, g.Cursor())
+		g.audits.Ledger.Await(ctx, g.Cursor())
 	}
 	return g, err
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"idrelay/node/internal/home"
+	"idrelay/node/internal/marks"
 )
 
 // Backup writes the whole home to w, and returns the number of bytes. It holds
@@ -31,5 +32,5 @@ func Restore(ctx context.Context, dir string, backup io.Reader) (MemberID, error
 	if dir == "" {
 		return MemberID{}, errors.New("a directory to restore into is required")
 	}
-	return home.Restore(ctx, dir, backup, indexing())
+	return home.Restore(ctx, dir, backup, marks.Options())
 }

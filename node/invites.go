@@ -44,11 +44,11 @@ func (g *Group) Invite(ctx context.Context, options InviteOptions) (Invite, erro
 	if options.Lifetime < 0 {
 		return Invite{}, errors.New("an invite must expire in the future")
 	}
-	if err := g.writable(ctx); err != nil {
+	if err := g.writable(ctx, group.Carry); err != nil {
 		return Invite{}, err
 	}
 	invite := g.mesh.Invite
-	if options.Dial != "" && g.Status().Role != group.Member { // whom Invite refuses below
+	if options.Dial != "" && g.allowed(group.Administer) == nil { // Invite refuses anyone else, below
 		if err := g.mesh.Approach(ctx, options.Dial); err != nil {
 			return Invite{}, err
 		}

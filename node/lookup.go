@@ -3,10 +3,11 @@ package node
 import (
 	"fmt"
 	"iter"
-	"strings"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/node/internal/audit"
+	"idrelay/node/internal/marks"
 )
 
 // A Position is an event's place in its author's chain. Unlike a cursor, it is the same on every node.
@@ -22,21 +23,16 @@ func (g *Group) At(cursors ...uint64) (entries []Entry, err error) {
 	stored, err := view.At(cursors...)
 	var maker entryMaker
 	for _, s := range stored {
-		if e := maker.make(view.State(), s); s.Parts == 0 {
+		if e := maker.make(view.State(), s); !audit.Unfolded(s) {
 			entries = append(entries, e)
 		} else {
-			g.eachMessage(view, new(openers), s, e, func(first Entry) bool {
-				entries = append(entries, first)
+			g.audits.NewReader().Each(view, s, func(first audit.Message) bool {
+				entries = append(entries, e.asMessage(first))
 				return false
 			})
 		}
 	}
 	return entries, err
-}
-
-// indexed reports whether events of a kind can be found without reading the history.
-func indexed(kind string) bool {
-	return strings.HasPrefix(kind, "identity.") || strings.HasPrefix(kind, "edge.") && kind != chain.KindEdgePublish
 }
 
 // Records iterates, in no order, over the counted events whose kind begins with
@@ -47,8 +43,8 @@ func (g *Group) Records(prefix string) iter.Seq2[Entry, error] {
 		var maker entryMaker
 		view := g.log.View()
 		err := fmt.Errorf("the kind %s is not indexed; use Read", prefix)
-		if indexed(prefix) {
-			err = view.Marked(append(mark(markKind), prefix...), nil, func(stored eventstore.Entry) bool {
+		if marks.Indexed(prefix) {
+			err = view.Marked(append(marks.Kind.Key(), prefix...), nil, func(stored eventstore.Entry) bool {
 				return stored.Retracted || yield(maker.make(view.State(), stored), nil)
 			})
 		}

@@ -111,7 +111,7 @@ func (g *Group) Demote(ctx context.Context, id MemberID) error {
 // anything else is void, however it is dated. Only the founder can remove an
 // admin. Removing someone who has left stops it from forking its old chain.
 func (g *Group) Remove(ctx context.Context, id MemberID) error {
-	if err := g.writable(ctx); err != nil {
+	if err := g.writable(ctx, group.Carry); err != nil {
 		return err
 	}
 	tenures := slices.DeleteFunc(g.state().TenuresOf(id), func(t *group.Tenure) bool { return !t.Admitted || len(t.Cuts) > 0 })

@@ -17,6 +17,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/node/internal/home"
+	"idrelay/node/internal/marks"
 	"idrelay/relay"
 )
 
@@ -116,7 +117,7 @@ func (n *Node) start() (err error) {
 	if err := n.settlePrivacy(); err != nil {
 		return err
 	}
-	options := indexing()
+	options := marks.Options()
 	options.Now, options.Dropped, options.FreeSpace, options.Logger = n.config.Now, n.dropped, n.config.freeSpace, n.config.Logger
 	if n.store, err = eventstore.Open(n.home.Path("store"), n.home.Signer, options); err != nil {
 		return err

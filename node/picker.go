@@ -6,6 +6,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/node/internal/marks"
 	"idrelay/node/internal/names"
 	"idrelay/session"
 )
@@ -75,17 +76,11 @@ func (p *picker) hint(view *eventstore.View) (f eventstore.Filter, err error) {
 		return f, nil
 	}
 	f.Since, f.Until = max(p.since, 0), max(p.until, 1)
-	err = view.Marked(mark(markStray), nil, func(e eventstore.Entry) bool {
+	err = view.Marked(marks.Stray.Key(), nil, func(e eventstore.Entry) bool {
 		if c, _ := session.ParseCheckpoint(e.Event); p.picksTime(c.FromMs) || p.picksTime(c.ToMs) {
 			f.Since, f.Until = min(f.Since, e.Time), max(f.Until, e.Time)
 		}
 		return true
 	})
 	return f, err
-}
-
-// strays reports whether a checkpoint is over a day from its frames, as when its writer slept before sealing them.
-func strays(e *chain.Event, c session.Checkpoint) bool {
-	day := (24 * time.Hour).Milliseconds()
-	return min(c.FromMs, c.ToMs) < e.Time-day || max(c.FromMs, c.ToMs) > e.Time+day
 }

@@ -3,6 +3,8 @@ package node
 import (
 	"context"
 	"time"
+
+	"idrelay/chain/group"
 )
 
 // A Pong is the outcome of a ping.
@@ -15,7 +17,7 @@ type Pong struct {
 
 // Ping measures the round trip to a member, on the path that a stream would take.
 func (g *Group) Ping(ctx context.Context, member MemberID) (Pong, error) {
-	if err := g.membership(); err != nil {
+	if err := g.allowed(group.Carry); err != nil {
 		return Pong{}, err
 	}
 	rtt, via, err := g.mesh.Ping(ctx, member)

@@ -7,6 +7,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/node/internal/marks"
 )
 
 // listing names the command that shows the IDs of a kind of thing.
@@ -30,13 +31,13 @@ func idPrefix(noun, id string) ([]byte, error) {
 }
 
 // findMarked returns the counted event that a table lists under an ID, or a unique prefix of one.
-func findMarked(view *eventstore.View, table byte, noun, id string) (*chain.Event, error) {
+func findMarked(view *eventstore.View, table marks.Table, noun, id string) (*chain.Event, error) {
 	prefix, err := idPrefix(noun, id)
 	if err != nil {
 		return nil, err
 	}
 	var matches []*chain.Event
-	err = view.Marked(append(mark(table), prefix...), nil, func(entry eventstore.Entry) bool {
+	err = view.Marked(append(table.Key(), prefix...), nil, func(entry eventstore.Entry) bool {
 		if !entry.Retracted && strings.HasPrefix(entry.ID.String(), strings.ToLower(id)) {
 			matches = append(matches, entry.Event)
 		}

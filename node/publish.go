@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
-	"idrelay/session"
+	"idrelay/node/internal/live"
 )
 
 // What a message gets where it leaves a field empty.
@@ -41,15 +42,15 @@ type Receipt struct {
 type Pending struct {
 	write *eventstore.Pending
 	// On a live channel, the message is a frame instead.
-	session *Session
-	at      session.Position
+	frame live.Sent
 }
 
 // Wait returns once the message is safe on this node's disk. If ctx ends
 // first, the message may still be published.
 func (p Pending) Wait(ctx context.Context) (Receipt, error) {
-	if p.session != nil {
-		return Receipt{ID: messageID(p.session.id, p.at.Index), Seq: p.at.Index}, p.session.awaitSegment(ctx, p.at.Segment)
+	if p.write == nil {
+		id, index, err := p.frame.Wait(ctx)
+		return Receipt{ID: id, Seq: index}, err
 	}
 	if err := p.write.Wait(ctx); err != nil {
 		return Receipt{}, err
@@ -74,15 +75,16 @@ func (g *Group) Publish(ctx context.Context, m Message) (Receipt, error) {
 func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
 	draft, err := g.draft(m)
 	if err == nil {
-		err = g.writable(ctx)
+		err = g.writable(ctx, group.Read)
 	}
 	if err != nil {
 		return Pending{}, err
 	}
 	if g.goesLive(draft) {
-		return g.submitLive(ctx, draft)
+		frame, err := g.sessions.Send(ctx, draft.Channel, draft.Kind, draft.Payload)
+		return Pending{frame: frame}, err
 	}
-	write, err := g.log.Write(ctx, draft)
+	write, err := g.write(ctx, draft)
 	return Pending{write: write}, err
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
+	"idrelay/node/internal/audit"
 )
 
 // None is the Last of a Query that leaves out all that is there already.
@@ -120,7 +121,7 @@ func (g *Group) Find(id string) (Entry, error) {
 	stored, err := g.log.View().Find(prefix)
 	var found []Entry
 	if err == nil {
-		found, err = g.At(stored.Cursor + stored.FirstPart)
+		found, err = g.At(audit.CursorOf(stored))
 	}
 	if err != nil && !errors.Is(err, eventstore.ErrNotFound) {
 		return Entry{}, err

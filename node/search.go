@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"idrelay/eventstore"
-	"idrelay/session"
+	"idrelay/node/internal/audit"
 )
 
 // A search answers one Query. It holds no entries, so its memory does not grow with the history or with Last.
@@ -20,7 +20,7 @@ type search struct {
 	start    *eventstore.View
 	hint     eventstore.Filter
 	maker    entryMaker
-	sessions openers
+	messages *audit.Reader
 }
 
 // A beginning is an entry, and the stored one that it came from. The zero value is that of the history.
@@ -30,7 +30,7 @@ type beginning struct {
 }
 
 func newSearch(ctx context.Context, g *Group, q Query) (s *search, err error) {
-	s = &search{ctx: ctx, group: g, start: g.log.View()}
+	s = &search{ctx: ctx, group: g, start: g.log.View(), messages: g.audits.NewReader()}
 	if err = q.check(s.start.Cursor()); err != nil {
 		return nil, err
 	}
@@ -141,13 +141,18 @@ func (s *search) expand(view *eventstore.View, stored eventstore.Entry, visit fu
 	if !s.picksOrigin(stored.Event) {
 		return nil
 	}
-	if stored.Parts == 0 && s.picksEvent(stored) && !visit(s.maker.make(view.State(), stored)) {
+	if !audit.Unfolded(stored) && s.picksEvent(stored) && !visit(s.maker.make(view.State(), stored)) {
 		return errEnough
 	}
-	if stored.Kind != session.KindCheckpoint || stored.Parts == 0 && !stored.Retracted && !stored.Restored || !s.takesMessages() {
+	if !audit.MayHaveMessages(stored) || !s.takesMessages() {
 		return nil
 	}
-	if !s.group.eachMessage(view, &s.sessions, stored, s.maker.make(view.State(), stored), func(e Entry) bool { return !s.picksEntry(e) || visit(e) }) {
+	checkpoint := s.maker.make(view.State(), stored)
+	more := s.messages.Each(view, stored, func(m audit.Message) bool {
+		e := checkpoint.asMessage(m)
+		return !s.picksEntry(e) || visit(e)
+	})
+	if !more {
 		return errEnough
 	}
 	return nil

@@ -120,7 +120,7 @@ func (g *Group) Status() GroupStatus {
 	view := g.log.View()
 	state := view.State()
 	done, total := g.mesh.Progress()
-	coming, _ := g.audits.backlog(view)
+	coming, _ := g.audits.Backlog(view)
 	s := GroupStatus{
 		ID: g.ID(), Name: state.Name, Members: state.Size(),
 		Events: view.Counted(), Digest: view.Digest(), Waiting: g.log.Waiting(), Behind: total - done + coming,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"idrelay/chain/group"
 	"idrelay/relay"
 )
 
@@ -19,7 +20,7 @@ type Stream struct {
 // Dial opens a stream to a service that a member has given to Handle. The
 // stream ends with ctx, or when either end stops being a member.
 func (g *Group) Dial(ctx context.Context, member MemberID, service string) (Stream, error) {
-	stream, err := g.mesh.Dial(ctx, member, appService+service)
+	stream, err := g.mesh.DialFor(ctx, member, appService+service, group.Read)
 	return Stream{stream}, err
 }
 
@@ -27,10 +28,10 @@ func (g *Group) Dial(ctx context.Context, member MemberID, service string) (Stre
 // the handler is set to nil. A stream is closed when its handler returns.
 func (g *Group) Handle(service string, handler func(Stream)) {
 	if handler == nil {
-		g.mesh.Handle(appService+service, nil)
+		g.mesh.Serve(appService+service, group.Read, nil)
 		return
 	}
-	g.mesh.Handle(appService+service, func(stream *relay.Stream) error {
+	g.mesh.Serve(appService+service, group.Read, func(stream *relay.Stream) error {
 		handler(Stream{stream})
 		return nil
 	})

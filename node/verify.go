@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"idrelay/node/internal/archive"
+	"idrelay/node/internal/marks"
 )
 
 // VerifyOptions adjust a verification. The zero value is valid.
@@ -64,15 +65,15 @@ func (g *Group) examine(ctx context.Context, progress Progress) (f Report, err e
 	if err != nil {
 		return f, err
 	}
-	err = g.eachBlob(ctx, nil, func(hash ID) error {
-		here, remade, err := g.keeper.inspect(ctx, hash, nil)
+	err = marks.EachBlob(ctx, g.log.View, nil, func(hash ID) error {
+		here, remade, err := g.keeper.Inspect(ctx, hash)
 		if here {
 			f.Blobs++
 		}
 		if remade {
 			f.Repaired++
 		}
-		if l, lost := g.keeper.lossOf(hash); lost && l.damaged {
+		if lost, damaged := g.keeper.Lost(hash); damaged {
 			f.Faults = append(f.Faults, fmt.Sprintf("blob %s: its bytes are damaged", hash))
 		} else if lost {
 			f.Faults = append(f.Faults, fmt.Sprintf("blob %s: it was on this node, and is gone", hash))
@@ -87,7 +88,7 @@ func (g *Group) repair(ctx context.Context) error {
 	if err := g.mesh.Repair(ctx); err != nil {
 		return err
 	}
-	return g.keeper.mendSoon(ctx)
+	return g.keeper.MendSoon(ctx)
 }
 
 // Verify checks every group in the store, those that the node has left too.

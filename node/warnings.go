@@ -20,7 +20,7 @@ func (g *Group) warnings() (warnings []string) {
 	warn := func(format string, args ...any) {
 		warnings = append(warnings, fmt.Sprintf("group %q: ", state.Name)+fmt.Sprintf(format, args...))
 	}
-	if err := g.membership(); err != nil {
+	if err := g.allowed(group.Carry); err != nil {
 		warn("%v", err)
 	}
 	if least := state.Value(group.MinVersion); least > chain.Version {
@@ -28,24 +28,28 @@ func (g *Group) warnings() (warnings []string) {
 	} else if newer := g.mesh.Newer(); len(newer) > 0 {
 		warn("%q has events of a later protocol version, so this node misses those and all that follows from them; upgrade idrelay", g.nameOf(newer[0]))
 	}
-	for _, author := range g.audits.ledger.Crowded() {
+	for _, author := range g.audits.Ledger.Crowded() {
 		warn("the live messages and audited frames of %q are at or near their quota of %s, beyond which other members drop the oldest early; "+
-			"a shorter --keep or a durable channel avoids that", g.nameOf(author), humanize.IBytes(g.audits.ledger.Quota()))
+			"a shorter --keep or a durable channel avoids that", g.nameOf(author), humanize.IBytes(g.audits.Ledger.Quota()))
 	}
-	if absent := g.audits.ledger.Backlog().Absent; absent > 0 {
+	if absent := g.audits.Ledger.Backlog().Absent; absent > 0 {
 		warn("%d messages of live channels are on no member that is online; they come when their writer, or a neighbour who has them, is", absent)
 	}
-	if members := state.Members(); len(members) > 0 && members[0].Role == group.Member {
+	if state.Size() > 0 && !administered(state) {
 		warn("its founder has left and it has no admin, so nobody can invite or remove; found a new group to change that")
 	}
-	if relay, private := g.node.host.PrivacyRelay(); private && state.Member(relay) == nil {
+	if relay, private := g.node.host.PrivacyRelay(); private && !state.May(relay, group.Carry) {
 		warn("the privacy relay is not a member, so this node is offline there; use another, or --privacy-relay off")
 	}
 	if contest := g.naming.warning(state.Member(g.node.ID())); contest != "" {
 		warn("%s", contest)
 	}
-	if losses := g.keeper.warning(); losses != "" {
-		warn("%s", losses)
+	if files, audits, obstacle := g.keeper.Losses(); files+audits > 0 {
+		remedy := "they are fetched again once a member who has them is online (`idrelay verify --repair` lists them, and asks at once)"
+		if obstacle != nil {
+			remedy = fmt.Sprintf("fetching them again has failed: %v", obstacle)
+		}
+		warn("%d stored files and %d blobs of live messages or frames are damaged or gone; %s", files, audits, remedy)
 	}
 	for _, t := range state.Tenures() {
 		switch branches := view.Branches(t.ID); {

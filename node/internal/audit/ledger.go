@@ -1,4 +1,3 @@
-// Package audit keeps the accounts of a group's audit blobs: whose take how much of the disk, and how many messages still wait for theirs.
 package audit
 
 import (
@@ -13,7 +12,8 @@ import (
 // Quota is how much of the disk one member's audit blobs may take in a group.
 const Quota = 1 << 30
 
-// A Ledger is safe for concurrent use.
+// A Ledger keeps the accounts: whose blobs take how much of the disk, and how many messages still wait for theirs.
+// It is safe for concurrent use.
 type Ledger struct {
 	quota uint64
 

@@ -1,4 +1,4 @@
-package node
+package live
 
 import (
 	"cmp"
@@ -7,9 +7,11 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore"
-	"idrelay/eventstore/blob"
 	"idrelay/session"
 )
+
+// DefaultKeep is how long audit blobs are kept unless a channel says otherwise.
+const DefaultKeep = 90 * 24 * time.Hour
 
 // A sealer writes a session's checkpoints. It queues each behind the last, without waiting for the disk.
 type sealer struct {
@@ -20,19 +22,20 @@ type sealer struct {
 	held []func()
 }
 
+// writeCheckpoints returns once the last one is on disk, or one has failed.
 func (s *Session) writeCheckpoints(header *eventstore.Pending) error {
-	g, ctx := s.group, context.Background()
+	ctx := context.Background()
 	w := &sealer{Session: s, last: header, keepMs: DefaultKeep.Milliseconds()}
 	defer w.release()
-	// A session that carries a channel's messages has no app to close it.
-	carrier, ending := s.writer.Header().Kind != "", session.Aborted
-	if carrier {
+	// A session that holds a channel's messages has no app to close it.
+	forChannel, ending := s.writer.Header().Kind != "", session.Aborted
+	if forChannel {
 		ending = session.Closed
 	}
 	due, idle := time.NewTimer(time.Hour), time.NewTimer(channelIdle)
 	defer due.Stop()
 	defer idle.Stop()
-	for closing, saved := g.ctx.Done(), header.Done(); ; {
+	for closing, saved := s.all.ctx.Done(), header.Done(); ; {
 		select {
 		case <-s.writer.Due():
 			idle.Reset(channelIdle)
@@ -44,18 +47,18 @@ func (s *Session) writeCheckpoints(header *eventstore.Pending) error {
 			saved = nil
 			w.release()
 		case <-idle.C:
-			if carrier {
-				s.writer.Close(ending, g.node.config.Now())
+			if forChannel {
+				s.writer.Close(ending, s.all.Now())
 			}
 		case <-closing:
-			s.writer.Close(ending, g.node.config.Now())
+			s.writer.Close(ending, s.all.Now())
 			closing = nil
 		}
-		s.writer.Tighten(g.limits())
-		w.keepMs = cmp.Or(g.Channel(s.options.Channel).KeepMs, w.keepMs)
-		now := g.node.config.Now()
+		s.writer.Tighten(s.all.limits())
+		w.keepMs = cmp.Or(s.all.KeepMs(s.channel), w.keepMs)
+		now := s.all.Now()
 		sealed, next := s.writer.Take(now)
-		signal(s.taken)
+		s.taken.Ring()
 		for _, segment := range sealed {
 			if err := w.write(ctx, segment, now); err != nil {
 				return err
@@ -79,25 +82,23 @@ func (w *sealer) release() {
 }
 
 func (w *sealer) write(ctx context.Context, segment session.Sealed, now time.Time) error {
-	c, log := segment.Checkpoint, w.group.log
-	draft := chain.Draft{Kind: session.KindCheckpoint, Channel: w.options.Channel}
-	extension := eventstore.Extension{Payload: func(prev ID) []byte {
+	c := segment.Checkpoint
+	d := draft{kind: session.KindCheckpoint, channel: w.channel, after: w.last, payload: func(prev chain.ID) any {
 		c.Session, c.Prev = w.id, prev
-		return chain.Encode(&c)
+		return &c
 	}}
 	if segment.Audit != nil {
-		ref, release, err := log.Blobs.Keep(segment.Audit)
+		ref, release, err := w.all.Audits.Keep(segment.Audit)
 		if err != nil {
 			return err
 		}
-		w.group.audits.ledger.Charge(w.group.node.ID(), blob.Footprint(ref.Size))
 		ref.Expires = now.UnixMilli() + w.keepMs
-		draft.Blobs, w.held = segment.References(ref), append(w.held, release)
+		d.blobs, w.held = segment.References(ref), append(w.held, release)
 	}
 	if w.writer.Header().Kind != "" {
-		extension.Parts = c.Count
+		d.messages = c.Count
 	}
-	queued, err := log.WriteAfter(ctx, w.last, draft, extension)
+	queued, err := w.all.write(ctx, d)
 	if err != nil {
 		return err
 	}

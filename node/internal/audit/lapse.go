@@ -1,4 +1,4 @@
-package node
+package audit
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"idrelay/chain"
 	"idrelay/eventstore"
 	"idrelay/eventstore/blob"
+	"idrelay/node/internal/marks"
 	"idrelay/session"
 )
 
@@ -17,7 +18,7 @@ var lapseKey = []byte("audit/lapse")
 
 // A lapse remembers what the clock has made the node let go of, in case the clock was fast.
 type lapse struct {
-	log *eventstore.Log
+	log Log
 	mu  sync.Mutex
 	lapsed
 }
@@ -32,7 +33,7 @@ type lapsed struct {
 	Recalling bool
 }
 
-func (l *lapse) load(log *eventstore.Log) {
+func (l *lapse) load(log Log) {
 	l.log = log
 	if saved, err := log.Get(lapseKey); err != nil || saved != nil && chain.Decode(saved, &l.lapsed) != nil {
 		l.lapsed = lapsed{Recalling: true}
@@ -50,7 +51,7 @@ func (l *lapse) change(edit func(*lapsed)) {
 	defer l.mu.Unlock()
 	before := l.lapsed
 	if edit(&l.lapsed); l.lapsed != before {
-		_ = l.log.Put(Note{Key: lapseKey, Value: chain.Encode(l.lapsed)}) // a full disk must not stop a compaction
+		_ = l.log.Put(eventstore.Pair{Key: lapseKey, Value: chain.Encode(l.lapsed)}) // a full disk must not stop a compaction
 	}
 }
 
@@ -58,6 +59,7 @@ func (l *lapse) letGo(horizon int64, floor uint64) {
 	l.change(func(s *lapsed) { s.Horizon, s.Floor = max(s.Horizon, horizon), max(s.Floor, floor) })
 }
 
+// clockWentBack reports whether blobs were let go by a time that has not come yet, and if so has them recalled.
 func (l *lapse) clockWentBack(now time.Time) (back bool) {
 	l.change(func(s *lapsed) {
 		if back = now.UnixMilli() < s.Horizon; back {
@@ -67,18 +69,21 @@ func (l *lapse) clockWentBack(now time.Time) (back bool) {
 	return back
 }
 
+// Expiring is told before a blob is deleted as expired, so that it can be fetched again if the clock turns out to have been fast.
+func (a *Auditor) Expiring(now time.Time) { a.lapse.letGo(now.UnixMilli(), 0) }
+
 // recall fetches again the unexpired audit blobs that are gone, as far as the quota has room, and reports whether it is done.
-func (a *auditor) recall(ctx context.Context) (done bool) {
+func (a *Auditor) recall(ctx context.Context) (done bool) {
 	if !a.lapse.get().Recalling {
 		return true
 	}
-	if a.lost == nil && a.findLost() != nil {
+	if a.lost == nil && a.findLost(ctx) != nil {
 		return false
 	}
-	fetcher := a.group.mesh.NewFetcher(ctx)
+	fetcher := a.Mesh.NewFetcher(ctx)
 	defer fetcher.Close()
 	for author, refs := range a.lost {
-		refs, _ = a.lacking(slices.DeleteFunc(refs, func(ref chain.BlobRef) bool { return expired(ref, a.group.node.config.Now()) }))
+		refs, _ = a.lacking(slices.DeleteFunc(refs, func(ref chain.BlobRef) bool { return marks.Expired(ref, a.Now()) }))
 		if a.lost[author] = a.bring(fetcher, author, refs); len(a.lost[author]) == 0 {
 			delete(a.lost, author)
 		}
@@ -89,23 +94,24 @@ func (a *auditor) recall(ctx context.Context) (done bool) {
 	return done
 }
 
-func (a *auditor) findLost() error {
-	g, lost, cost := a.group, map[MemberID][]chain.BlobRef{}, map[MemberID]uint64{}
-	passed := map[MemberID]uint64{}
-	err := g.eachReference(nil, func(r reference) bool {
-		author := r.entry.Author
-		if r.entry.Kind != session.KindCheckpoint || r.entry.Retracted || r.Size > session.MaxAudit ||
-			expired(r.BlobRef, g.node.config.Now()) || g.log.Blobs.Has(r.Hash) {
+// findLost lists what recall is to fetch, and records that what does not fit is no loss.
+func (a *Auditor) findLost(ctx context.Context) error {
+	lost, cost := map[chain.Key][]chain.BlobRef{}, map[chain.Key]uint64{}
+	passed := map[chain.Key]uint64{}
+	err := marks.EachReference(a.Log.View(), nil, func(r marks.Reference) bool {
+		author := r.Entry.Author
+		if r.Entry.Kind != session.KindCheckpoint || r.Entry.Retracted || r.Size > session.MaxAudit ||
+			marks.Expired(r.BlobRef, a.Now()) || a.Blobs.Has(r.Hash) {
 			return true
 		}
-		if cost[author] += blob.Footprint(r.Size); len(lost[author]) < maxMissed && a.ledger.Excess(author, cost[author]) == 0 {
+		if cost[author] += blob.Footprint(r.Size); len(lost[author]) < maxMissed && a.Ledger.Excess(author, cost[author]) == 0 {
 			lost[author] = append(lost[author], r.BlobRef)
 		} else {
-			passed[author] = max(passed[author], r.entry.Cursor)
+			passed[author] = max(passed[author], r.Entry.Cursor)
 		}
-		return g.ctx.Err() == nil
+		return ctx.Err() == nil
 	})
-	if err = errors.Join(err, context.Cause(g.ctx), g.holdings.LetGoUpTo(passed)); err == nil {
+	if err = errors.Join(err, context.Cause(ctx), a.Holdings.LetGoUpTo(passed)); err == nil {
 		a.lost = lost
 	}
 	return err

@@ -1,35 +1,36 @@
-package node
+package live
 
 import (
 	"context"
 	"errors"
 	"time"
 
+	"idrelay/chain"
 	"idrelay/session"
 )
 
 const (
 	// watchSilence is how long a stream may carry not even a heartbeat before another route is tried.
-	watchSilence = 4 * sessionBeat
+	watchSilence = 4 * heartbeat
 	// lostTime is how long a writer may be out of reach before its session is reported as ended.
 	lostTime      = 12 * time.Second
 	firstRedial   = 20 * time.Millisecond
 	slowestRedial = 4 * time.Second
 )
 
-// A feed brings one session to a watch.
-type feed struct {
+// A watched is one session of a watch. Its goroutine keeps a stream open to the writer, and posts what comes.
+type watched struct {
 	watch      *watch
-	id, tenure ID
-	author     MemberID
+	id, tenure chain.ID
+	author     chain.Key
 	receiver   *session.Receiver
 	stop       context.CancelFunc
 	tracker    *session.Tracker // the watch's
 }
 
-// A delivery is a message for a feed's tracker, or else news of its writer.
+// A delivery is a message for a session's tracker, or else news of its writer.
 type delivery struct {
-	feed    *feed
+	of      *watched
 	message session.Message
 	news    func(*session.Tracker)
 }
@@ -39,23 +40,23 @@ func (w *watch) post(d delivery) {
 	w.mu.Lock()
 	w.inbox = append(w.inbox, d)
 	w.mu.Unlock()
-	signal(w.arrived)
+	w.arrived.Ring()
 }
 
 func (w *watch) deliver(d delivery) {
 	if d.news != nil {
-		d.news(d.feed.tracker)
+		d.news(d.of.tracker)
 	} else {
-		d.feed.tracker.Message(d.message)
-		d.feed.receiver.Consumed(d.message)
+		d.of.tracker.Message(d.message)
+		d.of.receiver.Consumed(d.message)
 	}
-	w.retire(d.feed)
+	w.retire(d.of)
 }
 
 // tell gives the tracker news, and waits until the app has come to it.
-func (f *feed) tell(ctx context.Context, news func(*session.Tracker)) {
+func (s *watched) tell(ctx context.Context, news func(*session.Tracker)) {
 	told := make(chan struct{})
-	f.watch.post(delivery{feed: f, news: func(t *session.Tracker) {
+	s.watch.post(delivery{of: s, news: func(t *session.Tracker) {
 		defer close(told)
 		news(t)
 	}})
@@ -66,27 +67,27 @@ func (f *feed) tell(ctx context.Context, news func(*session.Tracker)) {
 }
 
 // run opens one stream after another, each from the last good frame, until the session is over.
-func (f *feed) run(ctx context.Context) {
-	g := f.watch.group
+func (s *watched) run(ctx context.Context) {
+	all := s.watch.all
 	heard, wait := time.Now(), firstRedial
-	for f.receiver.Drain(ctx.Done()) && ctx.Err() == nil {
-		changed := g.mesh.Changed()
-		err := f.receive(ctx, func() { heard, wait = time.Now(), firstRedial })
+	for s.receiver.Drain(ctx.Done()) && ctx.Err() == nil {
+		changed := all.Mesh.Changed()
+		err := s.receive(ctx, func() { heard, wait = time.Now(), firstRedial })
 		switch {
-		case !g.state().Tenure(f.tenure).Current():
-			f.tell(ctx, (*session.Tracker).Silent)
-			f.tell(ctx, (*session.Tracker).Lost)
+		case !all.Log.View().State().Tenure(s.tenure).Current():
+			s.tell(ctx, (*session.Tracker).Silent)
+			s.tell(ctx, (*session.Tracker).Lost)
 			return
 		case err == nil || errors.Is(err, session.ErrGone):
-			f.tell(ctx, (*session.Tracker).Silent)
+			s.tell(ctx, (*session.Tracker).Silent)
 			select {
 			case <-time.After(lostTime): // for the last checkpoint
-				f.tell(ctx, (*session.Tracker).Lost)
+				s.tell(ctx, (*session.Tracker).Lost)
 			case <-ctx.Done():
 			}
 			return
 		case time.Since(heard) >= lostTime:
-			f.tell(ctx, (*session.Tracker).Lost)
+			s.tell(ctx, (*session.Tracker).Lost)
 		}
 		select {
 		case <-changed:
@@ -97,18 +98,18 @@ func (f *feed) run(ctx context.Context) {
 	}
 }
 
-func (f *feed) receive(ctx context.Context, heard func()) error {
-	g := f.watch.group
-	stream, err := g.mesh.Dial(ctx, f.author, serviceSession)
+func (s *watched) receive(ctx context.Context, heard func()) error {
+	all := s.watch.all
+	stream, err := all.Mesh.Dial(ctx, s.author, service, needs)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = stream.Close() }()
 	stream.SetIdleTimeout(watchSilence)
-	err = f.receiver.Receive(stream, heard, func(m session.Message) { f.watch.post(delivery{feed: f, message: m}) })
+	err = s.receiver.Receive(stream, heard, func(m session.Message) { s.watch.post(delivery{of: s, message: m}) })
 	if err != nil && !errors.Is(err, session.ErrGone) && ctx.Err() == nil {
-		g.mesh.Distrust(stream.Via)
-		g.node.dropped("session_stream_broken")
+		stream.Distrust()
+		all.Dropped("session_stream_broken")
 	}
 	return err
 }

@@ -1,30 +1,31 @@
-package node
+package keeper
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"idrelay/chain"
 	"idrelay/eventstore/blob"
 	"idrelay/node/internal/holdings"
+	"idrelay/node/internal/marks"
+	"idrelay/node/internal/sources"
 	"idrelay/session"
 )
 
 const (
 	// firstMend lets the losses of one accident be fetched together.
-	firstMend   = time.Second
-	slowestMend = 10 * time.Minute
+	firstMend    = time.Second
+	slowestMend  = 10 * time.Minute
+	mendedAtOnce = 256
 )
 
-// keepMending looks into what readers have met, and asks for what is lost: ever less often
+// KeepMending looks into what readers have met, and asks for what is lost: ever less often
 // while the same members are online. With nothing lost, it sets no timer.
-func (k *keeper) keepMending() {
-	g, ctx := k.group, k.group.ctx
-	var online []MemberID
+func (k *Keeper) KeepMending(ctx context.Context) {
+	var online []chain.Key
 	var changed <-chan struct{}
 	var due <-chan time.Time
 	wait := firstMend
@@ -36,19 +37,19 @@ func (k *keeper) keepMending() {
 	defer k.saveLosses()
 	for ctx.Err() == nil {
 		select {
-		case hash := <-g.log.Blobs.Doubts():
+		case hash := <-k.Blobs.Doubts():
 			if _, lost := k.lossOf(hash); !lost {
-				_, _, _ = k.inspect(ctx, hash, nil) // the next check makes up for a failure
+				_, _, _ = k.Inspect(ctx, hash) // the next check makes up for a failure
 			}
 		case <-k.toMend:
 			soon()
 		case <-changed:
-			if changed = g.mesh.Changed(); !slices.Equal(online, g.online()) {
+			if changed = k.Mesh.Changed(); !slices.Equal(online, sources.Online(k.Mesh)) {
 				soon()
 			}
 		case <-due:
 			k.saveLosses()
-			changed, online = g.mesh.Changed(), g.online()
+			changed, online = k.Mesh.Changed(), sources.Online(k.Mesh)
 			_ = k.mend(ctx) // the warning tells of it
 			k.saveLosses()
 			wait = min(2*wait, slowestMend)
@@ -60,14 +61,10 @@ func (k *keeper) keepMending() {
 	}
 }
 
-func (g *Group) online() []MemberID {
-	return slices.SortedFunc(maps.Keys(g.mesh.Routes()), MemberID.Compare)
-}
-
 // saveLosses leaves those of the last run alone until they have been looked at.
-func (k *keeper) saveLosses() {
+func (k *Keeper) saveLosses() {
 	if lost := k.lost(); k.recalled.Load() {
-		k.group.holdings.Change(func(s *holdings.State) {
+		k.Holdings.Change(func(s *holdings.State) {
 			s.Losses = nil
 			for _, hash := range lost[:min(len(lost), holdings.MaxLosses)] {
 				s.Losses = append(s.Losses, hash[:]...)
@@ -76,9 +73,9 @@ func (k *keeper) saveLosses() {
 	}
 }
 
-// mendSoon waits a little for a member to come online, as a fetch does.
-func (k *keeper) mendSoon(ctx context.Context) error {
-	for giveUp := time.Now().Add(firstSourceTime); ; {
+// MendSoon asks for each loss now. It waits a little for a member to come online, as a fetch does.
+func (k *Keeper) MendSoon(ctx context.Context) error {
+	for giveUp := time.Now().Add(sources.Patience); ; {
 		if err := k.mend(ctx); err != nil || len(k.lost()) == 0 || time.Now().After(giveUp) {
 			return err
 		}
@@ -90,32 +87,31 @@ func (k *keeper) mendSoon(ctx context.Context) error {
 }
 
 // mend asks once for each loss. What nobody has is no error.
-func (k *keeper) mend(ctx context.Context) (obstacle error) {
-	g := k.group
-	fetcher := g.mesh.NewFetcher(ctx)
+func (k *Keeper) mend(ctx context.Context) (obstacle error) {
+	fetcher := k.Mesh.NewFetcher(ctx)
 	defer fetcher.Close()
-	for hashes := range slices.Chunk(k.lost(), auditPage) {
-		var files []reference
-		audits := map[MemberID][]chain.BlobRef{}
+	for hashes := range slices.Chunk(k.lost(), mendedAtOnce) {
+		var files []marks.Reference
+		audits := map[chain.Key][]chain.BlobRef{}
 		for _, hash := range hashes {
 			found := k.stillLost(ctx, hash)
-			if len(found) == 1 && found[0].entry.Kind == session.KindCheckpoint {
-				audits[found[0].entry.Author] = append(audits[found[0].entry.Author], found[0].BlobRef)
+			if len(found) == 1 && found[0].Entry.Kind == session.KindCheckpoint {
+				audits[found[0].Entry.Author] = append(audits[found[0].Entry.Author], found[0].BlobRef)
 			} else {
 				files = append(files, found...)
 			}
 		}
 		for author, refs := range audits {
-			obstacle = cmp.Or(obstacle, fetcher.FetchAudits(refs, g.mesh.Sources(author, true)))
+			obstacle = cmp.Or(obstacle, fetcher.FetchAudits(refs, k.Mesh.Sources(author, true)))
 		}
 		for _, r := range files {
-			if err := fetcher.Fetch(r.BlobRef, g.mesh.Sources(r.entry.Author, true), func(uint64) {}); !errors.Is(err, blob.ErrMissing) {
+			if err := fetcher.Fetch(r.BlobRef, k.Mesh.Sources(r.Entry.Author, true), func(uint64) {}); !errors.Is(err, blob.ErrMissing) {
 				obstacle = cmp.Or(obstacle, err)
 			}
 		}
 		for _, hash := range hashes {
-			if g.log.Blobs.Has(hash) {
-				k.forget(hash)
+			if k.Blobs.Has(hash) {
+				k.Forget(hash)
 			}
 		}
 		if ctx.Err() != nil {
@@ -129,19 +125,19 @@ func (k *keeper) mend(ctx context.Context) (obstacle error) {
 }
 
 // stillLost returns the references to a loss if it is worth asking for. The first time, it tries what can be done alone.
-func (k *keeper) stillLost(ctx context.Context, hash ID) (found []reference) {
+func (k *Keeper) stillLost(ctx context.Context, hash chain.ID) (found []marks.Reference) {
 	l, lost := k.lossOf(hash)
 	switch {
 	case !lost:
 	case !l.inspected:
-		_, _, _ = k.inspect(ctx, hash, nil) // after a failure it stays as it was
+		_, _, _ = k.Inspect(ctx, hash) // after a failure it stays as it was
 	case l.damaged:
-		_ = k.assess(hash, blob.ErrCorrupt)
+		_ = k.Assess(hash, blob.ErrCorrupt)
 	default:
-		_ = k.assess(hash, blob.ErrMissing)
+		_ = k.Assess(hash, blob.ErrMissing)
 	}
-	if _, lost = k.lossOf(hash); lost && len(k.group.mesh.Routes()) > 0 {
-		found, _ = k.group.references(hash.String())
+	if _, lost = k.lossOf(hash); lost && len(k.Mesh.Routes()) > 0 {
+		found, _ = marks.Fetchable(k.Log.View(), hash, k.Now())
 	}
 	return found
 }

@@ -1,0 +1,79 @@
+package node
+
+import (
+	"context"
+
+	"idrelay/chain/group"
+	"idrelay/eventstore/blob"
+	"idrelay/media"
+	"idrelay/node/internal/audit"
+	"idrelay/node/internal/holdings"
+	"idrelay/node/internal/keeper"
+	"idrelay/node/internal/live"
+	"idrelay/node/internal/sources"
+	"idrelay/relay"
+)
+
+// adopt puts a Group together around each that the host takes up, and starts its background work.
+func (n *Node) adopt(mesh *relay.Group) {
+	log, now := mesh.Log(), n.config.Now
+	g := &Group{node: n, mesh: mesh, log: log, calls: media.NewSwitch(mesh, n.ID(), n.dropped), holdings: holdings.Open(log, now().UnixMilli())}
+	g.ctx, g.cancel = context.WithCancelCause(n.ctx)
+	g.audits = audit.New(audit.Config{
+		Self: n.ID(), Log: log, Blobs: log.Blobs, Holdings: g.holdings, Mesh: blobMesh{mesh}, Quota: n.config.auditQuota, Now: now, Dropped: n.dropped,
+		Corrupt: func(hash ID) { _ = g.keeper.Assess(hash, blob.ErrCorrupt) }, // the next check makes up for a failure
+	})
+	g.keeper = keeper.New(keeper.Config{
+		Log: log, Blobs: log.Blobs, Holdings: g.holdings, Mesh: blobMesh{mesh}, AuditFetched: g.audits.Fetched, Now: now, Logger: n.config.Logger,
+	})
+	g.sessions = live.New(g.ctx, live.Config{
+		Self: n.ID(), Log: log, Mesh: sessionMesh{mesh}, Audits: g.audits, Allowed: g.allowed, Writable: g.writable,
+		KeepMs: func(channel string) int64 { return g.Channel(channel).KeepMs }, Spawn: g.spawn, Now: now, Dropped: n.dropped,
+	})
+	n.mu.Lock()
+	n.groups[g.ID()] = g
+	n.mu.Unlock()
+	g.spawn(g.keepRecords)
+	g.spawn(g.sessions.AbortOrphans)
+	g.spawn(func() { g.audits.Run(g.ctx) })
+	g.spawn(func() { g.keeper.KeepChecking(g.ctx) })
+	g.spawn(func() { g.keeper.KeepMending(g.ctx) })
+}
+
+// disown undoes adopt, for a group that the host is about to stop.
+func (n *Node) disown(mesh *relay.Group) {
+	n.mu.Lock()
+	g := n.groups[mesh.Log().ID()]
+	delete(n.groups, g.ID())
+	g.cancel(errForgotten)
+	n.mu.Unlock()
+	g.tasks.Wait()
+	g.calls.Close()
+}
+
+// blobMesh is a group of the relay's as a sources.Mesh.
+type blobMesh struct{ *relay.Group }
+
+func (m blobMesh) NewFetcher(ctx context.Context) sources.Fetcher { return m.Group.NewFetcher(ctx) }
+
+// sessionMesh is a group of the relay's as a live.Mesh.
+type sessionMesh struct{ *relay.Group }
+
+func (m sessionMesh) Serve(service string, needs group.Capability, handler func(MemberID, live.Stream) error) {
+	m.Group.Serve(service, needs, func(s *relay.Stream) error { return handler(s.Peer, sessionStream{s, m.Group}) })
+}
+
+func (m sessionMesh) Dial(ctx context.Context, member MemberID, service string, needs group.Capability) (live.Stream, error) {
+	s, err := m.DialFor(ctx, member, service, needs)
+	if err != nil {
+		return nil, err
+	}
+	return sessionStream{s, m.Group}, nil
+}
+
+type sessionStream struct {
+	*relay.Stream
+	mesh *relay.Group
+}
+
+func (s sessionStream) Distrust() { s.mesh.Distrust(s.Via) }

@@ -1,0 +1,99 @@
+// Package marks says what the store is to index, and looks it up.
+//
+// A mark is a key in the store's index that leads to the event that made it. The store does not know
+// what a session, a file or an attestation is, so it asks this package for each event's marks.
+package marks
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/chain/attest"
+	"idrelay/eventstore"
+	"idrelay/node/internal/names"
+	"idrelay/session"
+)
+
+// Options returns the store's options with the marks filled in. The version must rise with any change to those.
+func Options() eventstore.Options {
+	return eventstore.Options{IndexVersion: "2", Marks: marksOf, PartIDs: messageIDs, ChannelKey: names.Key}
+}
+
+// A Table is the first byte of a mark, and says what the rest is.
+type Table byte
+
+// The tables. Where an event speaks of another, its key names its author too, so nobody can make or remove another's.
+const (
+	Attestation Table = 'a' // attestation → its genesis
+	reference   Table = 'b' // blob, event → an event that refers to it
+	checkpoint  Table = 'c' // session, tenure, segment, event → the checkpoint
+	Stray       Table = 'd' // event → a checkpoint whose time is far from its frames'
+	Kind        Table = 'k' // kind, 0, event → the event, if its kind is indexed
+	Claim       Table = 'l' // attestation, author, event → the claim
+	openSession Table = 'o' // session, tenure → its header, until its last checkpoint
+	Session     Table = 's' // session → its header
+)
+
+// Key returns a mark in the table, or the beginning of some.
+func (t Table) Key(ids ...chain.ID) []byte {
+	key := []byte{byte(t)}
+	for _, id := range ids {
+		key = append(key, id[:]...)
+	}
+	return key
+}
+
+func number(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+
+func marksOf(e *chain.Event) (all []eventstore.Mark) {
+	add := func(pieces ...[]byte) { all = append(all, eventstore.Mark{Key: slices.Concat(pieces...)}) }
+	if Indexed(e.Kind) {
+		add(Kind.Key(), []byte(e.Kind), []byte{0}, e.ID[:])
+	}
+	for _, ref := range e.Blobs {
+		add(reference.Key(ref.Hash, e.ID))
+	}
+	switch e.Kind {
+	case attest.KindGenesis:
+		if _, err := attest.ParseGenesis(e); err == nil {
+			add(Attestation.Key(e.ID))
+		}
+	case attest.KindClaim:
+		if c, err := attest.ParseClaim(e); err == nil {
+			add(Claim.Key(c.Attestation, chain.ID(e.Author), e.ID))
+		}
+	case session.KindHeader:
+		add(Session.Key(e.ID))
+		add(openSession.Key(e.ID, e.Tenure))
+	case session.KindCheckpoint:
+		c, err := session.ParseCheckpoint(e)
+		if err != nil {
+			break
+		}
+		add(checkpoint.Key(c.Session, e.Tenure), number(c.Segment), e.ID[:8])
+		if c.Ending != session.Continues {
+			all = append(all, eventstore.Mark{Key: openSession.Key(c.Session, e.Tenure), Remove: true})
+		}
+		if len(e.Blobs) > 0 {
+			all = append(all, eventstore.Mark{Todo: true}) // package audit is to fetch the blob
+		}
+		if len(e.Blobs) > 0 && strays(e, c) {
+			add(Stray.Key(e.ID))
+		}
+	}
+	return all
+}
+
+// Indexed reports whether events of a kind can be found without reading the history.
+func Indexed(kind string) bool {
+	return strings.HasPrefix(kind, "identity.") || strings.HasPrefix(kind, "edge.") && kind != chain.KindEdgePublish
+}
+
+// strays reports whether a checkpoint is over a day from its frames, as when its writer slept before sealing them.
+func strays(e *chain.Event, c session.Checkpoint) bool {
+	day := (24 * time.Hour).Milliseconds()
+	return min(c.FromMs, c.ToMs) < e.Time-day || max(c.FromMs, c.ToMs) > e.Time+day
+}

@@ -1,0 +1,57 @@
+package marks
+
+import (
+	"errors"
+
+	"idrelay/chain"
+	"idrelay/eventstore"
+	"idrelay/session"
+)
+
+const domainMessage chain.Domain = "live-message"
+
+// MessageID returns the ID of a live channel's message, which is a frame of a session and so has no event of its own.
+func MessageID(session chain.ID, frame uint64) chain.ID {
+	return domainMessage.Hash(session[:], number(frame))
+}
+
+// messageIDs returns those of the first so many messages that a live channel's checkpoint stands for.
+func messageIDs(e *chain.Event, n uint64) []chain.ID {
+	c, _ := session.ParseCheckpoint(e) // it has been unfolded, so it is one
+	ids := make([]chain.ID, n)
+	for i := range n {
+		ids[i] = MessageID(c.Session, c.First+i)
+	}
+	return ids
+}
+
+// Progress returns how far the checkpoints of a session have come.
+func Progress(view *eventstore.View, header *chain.Event) (session.Progress, error) {
+	last, err := view.LastMarked(checkpoint.Key(header.ID, header.Tenure))
+	if errors.Is(err, eventstore.ErrNotFound) {
+		return session.Progress{Prev: header.ID}, nil
+	}
+	if err != nil {
+		return session.Progress{}, err
+	}
+	c, err := session.ParseCheckpoint(last.Event)
+	return c.After(last.ID), err
+}
+
+// EachCheckpoint visits a session's counted checkpoints from one segment on, until visit returns false.
+func EachCheckpoint(view *eventstore.View, header *chain.Event, from uint64, visit func(*chain.Event, session.Checkpoint) bool) error {
+	return view.Marked(checkpoint.Key(header.ID, header.Tenure), number(from), func(entry eventstore.Entry) bool {
+		c, err := session.ParseCheckpoint(entry.Event)
+		return err != nil || entry.Retracted || visit(entry.Event, c)
+	})
+}
+
+// EachOpenSession visits the headers that have no last checkpoint, and whose writers could still sign one.
+func EachOpenSession(view *eventstore.View, visit func(header *chain.Event)) error {
+	return view.Marked(openSession.Key(), nil, func(entry eventstore.Entry) bool {
+		if view.State().Tenure(entry.Tenure).Current() {
+			visit(entry.Event)
+		}
+		return true
+	})
+}
