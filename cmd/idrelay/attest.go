@@ -7,26 +7,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
-	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 func (c *cli) attestCommand() *cobra.Command {
 	list := c.command("list", "List the group's attestations", func(ctx context.Context, _ []string) error {
-		return showTable(ctx, c, "attest/list", nil, "ID\tSTATE\tSUBJECT\tOUTCOME", "None yet. Open one with `idrelay attest open SUBJECT --with WHO`.",
+		return showTable(ctx, c, api.AttestList, api.None{}, "ID\tSTATE\tSUBJECT\tOUTCOME", "None yet. Open one with `idrelay attest open SUBJECT --with WHO`.",
 			func(w io.Writer, a node.Attestation) {
 				fprintf(w, "%s\t%s\t%s\t%s\n", a.ID.Short(), a.State, a.Subject, a.Outcome)
 			})
 	})
 	showOne := c.onAttestation("show ID", "Show an attestation's state and claims", func(ctx context.Context, args []string) error {
-		s, err := ask[status](ctx, c, "status", nil)
+		s, err := c.status(ctx)
 		if err != nil {
 			return err
 		}
-		return show(ctx, c, "attest/show", control.Args{"id": args[0]}, nil, func(a node.Attestation) { c.printAttestation(s, a) })
+		return show(ctx, c, api.AttestShow, api.AttestationArgs{ID: args[0]}, nil, func(a node.Attestation) { c.printAttestation(s, a) })
 	})
 	var path string
 	export := c.onAttestation("export ID", "Write an attestation to a file that anyone can verify", func(ctx context.Context, args []string) error {
-		return download(ctx, c, "attest/export", control.Args{"id": args[0]}, path, 0, func(a node.Attestation) {
+		return download(ctx, c, api.AttestExport, api.AttestationArgs{ID: args[0]}, path, 0, func(a api.AttestationFile) {
 			c.printf("Exported it, %s, to %s. Anyone can check that with `idrelay verify FILE`.\n", a.State, path)
 		})
 	})
@@ -36,7 +36,7 @@ func (c *cli) attestCommand() *cobra.Command {
 
 func (c *cli) onAttestation(use, short string, run func(context.Context, []string) error) *cobra.Command {
 	command := c.command(use, short, run)
-	command.ValidArgsFunction = c.complete("attest/list", "id")
+	command.ValidArgsFunction = complete(c, api.AttestList, func(a node.Attestation) []string { return []string{a.ID.String()} })
 	return command
 }
 
@@ -47,9 +47,9 @@ func (c *cli) attestOpenCommand() *cobra.Command {
 		if len(with) == 0 {
 			return wrongCallf("--with WHO is missing: name the other party")
 		}
-		return show(ctx, c, "attest/open", control.Args{"subject": args[0], "with": with, "witness": witness}, nil, func(r node.Receipt) {
+		return show(ctx, c, api.AttestOpen, api.AttestOpenArgs{Subject: args[0], With: with, Witness: witness}, nil, func(r api.Written) {
 			notef("Each party now signs with `idrelay attest claim %s OUTCOME`.\n", r.ID.Short())
-			c.printReceipt(r)
+			c.printWritten(r)
 		})
 	})
 	command.Long = command.Short + ".\nSUBJECT is any text. Each party then signs its outcome with `idrelay attest claim`.\n" + aboutWho
@@ -57,7 +57,7 @@ func (c *cli) attestOpenCommand() *cobra.Command {
 	command.Flags().StringArrayVar(&with, "with", nil, "`WHO` the other party is; repeatable")
 	command.Flags().StringVar(&witness, "witness", "", "`WHO` may rule if the parties differ")
 	for _, flag := range []string{"with", "witness"} {
-		_ = command.RegisterFlagCompletionFunc(flag, c.complete("member/list", "name"))
+		_ = command.RegisterFlagCompletionFunc(flag, c.completeMembers())
 	}
 	return command
 }
@@ -65,12 +65,14 @@ func (c *cli) attestOpenCommand() *cobra.Command {
 func (c *cli) attestClaimCommand() *cobra.Command {
 	var evidence []string
 	command := c.onAttestation("claim ID OUTCOME", "Sign an outcome or, as the witness, a ruling", func(ctx context.Context, args []string) error {
-		return show(ctx, c, "attest/claim", control.Args{"id": args[0], "outcome": args[1], "evidence": evidence}, nil, c.printReceipt)
+		return show(ctx, c, api.AttestClaim, api.AttestClaimArgs{ID: args[0], Outcome: args[1], Evidence: evidence}, nil, c.printWritten)
 	})
 	command.Long = command.Short + ".\nParties agree only by signing exactly the same text. A claim cannot be taken back."
 	command.Flags().StringArrayVar(&evidence, "evidence", nil, "an `EVENT` to cite; repeatable")
 	return command
 }
+
+func (c *cli) printWritten(event api.Written) { c.printf("%s\n", event.ID) }
 
 func (c *cli) printAttestation(s status, a node.Attestation) {
 	c.printf("subject  %s\nparties  %s\n", a.Subject, s.namesOf(a.Parties))

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"idrelay/node"
+	"idrelay/node/control/api"
 )
 
 func (c *cli) backupCommand() *cobra.Command {
@@ -19,7 +20,7 @@ func (c *cli) backupCommand() *cobra.Command {
 		if path == "-" && term.IsTerminal(int(os.Stdout.Fd())) {
 			return wrongCallf("a backup holds this node's key, and is not for a terminal; give -o a file, or use a pipe")
 		}
-		return download(ctx, c, "backup", nil, path, 0, func(done struct{ Bytes uint64 }) {
+		return download(ctx, c, api.Backup, api.None{}, path, 0, func(done api.BackedUp) {
 			c.printf("Wrote %s to %s. It holds this node's key and is not encrypted, so keep it secret.\n", humanize.IBytes(done.Bytes), path)
 		})
 	})

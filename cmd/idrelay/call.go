@@ -10,27 +10,28 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 func (c *cli) callCommand() *cobra.Command {
 	list := c.command("list", "List the calls that members are in", func(ctx context.Context, _ []string) error {
-		s, err := ask[status](ctx, c, "status", nil)
+		s, err := c.status(ctx)
 		if err != nil {
 			return err
 		}
-		return showTable(ctx, c, "call/list", nil, "NAME\tPARTICIPANTS", "Nobody is in a call. Begin one with `idrelay call join`.",
+		return showTable(ctx, c, api.CallList, api.None{}, "NAME\tPARTICIPANTS", "Nobody is in a call. Begin one with `idrelay call join`.",
 			func(w io.Writer, call control.CallInfo) {
 				fprintf(w, "%s\t%s\n", call.Name, s.namesOf(call.Participants))
 			})
 	})
 	report := c.command("status NAME", "Show how this node hears each other participant", func(ctx context.Context, args []string) error {
-		s, err := ask[status](ctx, c, "status", nil)
+		s, err := c.status(ctx)
 		if err != nil {
 			return err
 		}
-		return show(ctx, c, "call/status", control.Args{"name": args[0]}, nil, func(call node.CallStatus) { c.printCall(s, call) })
+		return show(ctx, c, api.CallStatus, api.CallStatusArgs{Name: args[0]}, nil, func(call node.CallStatus) { c.printCall(s, call) })
 	})
-	report.ValidArgsFunction = c.complete("call/list", "name")
+	report.ValidArgsFunction = complete(c, api.CallList, func(call control.CallInfo) []string { return []string{call.Name} })
 	return family("call", "Take part in calls, with ffmpeg or GStreamer for capture and codecs", c.callJoinCommand(), report, list)
 }
 
@@ -71,7 +72,7 @@ func (c *cli) callJoinCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return untilInterrupted(ctx, show(ctx, c, "call/join", control.Args{"name": args[0], "in": in, "out": out, "continuous": continuous}, nil, func(joined control.JoinedCall) {
+		return untilInterrupted(ctx, show(ctx, c, api.CallJoin, api.CallJoinArgs{Name: args[0], In: in, Out: out, Continuous: continuous}, nil, func(joined control.JoinedCall) {
 			if c.printf("In the call %s. Ctrl-C leaves it.\n", joined.Name); joined.RTPIn != "" {
 				c.printf("Send RTP to %s.\n", joined.RTPIn)
 			}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
-	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 func kept(channel node.Channel) string {
@@ -31,7 +31,7 @@ func (c *cli) channelCommand() *cobra.Command {
 		case m == node.Durable && keep != 0:
 			return wrongCallf("--keep is for live channels; a durable one keeps its messages for ever")
 		}
-		return show(ctx, c, "channel/set", control.Args{"name": args[0], "mode": mode, "keep_ms": keep.ms()}, nil, func(channel node.Channel) {
+		return show(ctx, c, api.ChannelSet, api.ChannelSetArgs{Name: args[0], Mode: node.Mode(mode), KeepMs: keep.ms()}, nil, func(channel node.Channel) {
 			c.printf("#%s is %s: messages from now on are kept %s.\n", channel.Name, channel.Mode, kept(channel))
 		})
 	})
@@ -43,7 +43,7 @@ func (c *cli) channelCommand() *cobra.Command {
 	set.Flags().Var(&keep, "keep", "how long a live channel's history is kept (default 90d)")
 	_ = set.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{string(node.Durable), string(node.Live)}, cobra.ShellCompDirectiveNoFileComp))
 	list := c.command("list", "List the channels that have a mode; any other is durable", func(ctx context.Context, _ []string) error {
-		return showTable(ctx, c, "channel/list", nil, "NAME\tMODE\tKEPT", "", func(w io.Writer, channel node.Channel) {
+		return showTable(ctx, c, api.ChannelList, api.None{}, "NAME\tMODE\tKEPT", "", func(w io.Writer, channel node.Channel) {
 			fprintf(w, "%s\t%s\t%s\n", channel.Name, channel.Mode, kept(channel))
 		})
 	})

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"idrelay/node/control/api"
 )
 
 const aboutWho = "WHO is a member's name, its ID, or a unique prefix of that."
@@ -80,20 +82,21 @@ func refuseUnknownTopics(root *cobra.Command) {
 	}
 }
 
-// complete offers one field of an operation's results for a command's first argument, or for a flag.
-func (c *cli) complete(op, field string) cobra.CompletionFunc {
+// complete offers a word for each of an operation's results, for a command's first argument or for a flag.
+func complete[R any](c *cli, op api.Op[api.None, R], names func(R) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, _ string) (words []string, _ cobra.ShellCompDirective) {
 		_ = fromEnvironment(command.Root().PersistentFlags())
-		_ = c.each(command.Context(), op, nil, nil, func(line []byte) error {
-			var result map[string]any
-			err := json.Unmarshal(line, &result)
-			// Shells may evaluate what they are offered, and other members choose their own names.
-			if word, _ := result[field].(string); plain(word) {
-				words = append(words, word)
-			} else if id, ok := result["id"].(string); ok {
-				words = append(words, id)
+		_ = each(command.Context(), c, op, api.None{}, nil, func(line []byte) error {
+			var result R
+			if err := json.Unmarshal(line, &result); err != nil {
+				return err
 			}
-			return err
+			// Shells may evaluate what they are offered, and other members choose their own names.
+			choices := names(result)
+			if i := slices.IndexFunc(choices, plain); i >= 0 {
+				words = append(words, choices[i])
+			}
+			return nil
 		})
 		return words, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -8,12 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
+	"idrelay/node/control/api"
 )
 
 func (c *cli) doctorCommand() *cobra.Command {
 	command := c.command("doctor", "Check the store, disk, clock, ports and reachability", func(ctx context.Context, _ []string) error {
 		failed := 0
-		err := c.each(ctx, "doctor", nil, nil, func(line []byte) error {
+		err := each(ctx, c, api.Doctor, api.None{}, nil, func(line []byte) error {
 			var check node.Check
 			if json.Unmarshal(line, &check) != nil || !check.OK {
 				failed++

@@ -13,15 +13,16 @@ import (
 
 	"idrelay/eventstore/durable"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 // download writes an operation's output to a file, whole or not at all, and prints its result.
 // The size is 0 if it is not known.
-func download[T any](ctx context.Context, c *cli, op string, args control.Args, path string, size uint64, human func(T)) error {
+func download[A, R any](ctx context.Context, c *cli, op api.Op[A, R], args A, path string, size uint64, human func(R)) error {
 	if err := checkOutput(path); err != nil {
 		return err
 	}
-	response, err := c.client.Call(ctx, op, args, nil)
+	response, err := control.Start(ctx, c.client, op, args, nil)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"idrelay/node/control"
+	"idrelay/node/control/api"
 	"idrelay/node/edge"
 )
 
@@ -19,10 +19,10 @@ func (c *cli) edgeCommand() *cobra.Command {
 		family("device", "List and revoke an account's devices", c.listDevicesCommand(), c.revokeCommand()),
 		family("token", "Issue tokens", c.issueCommand()),
 		family("contact", "Let accounts send each other direct messages",
-			c.accountChange("contact", "accept ACCOUNT OTHER", "Make ACCOUNT agree to receive from OTHER", "now accepts direct messages from")),
+			c.accountChange(api.EdgeContactAccept, "accept ACCOUNT OTHER", "Make ACCOUNT agree to receive from OTHER", "now accepts direct messages from")),
 		family("host", "Choose which members' edges may serve an account",
-			c.accountChange("host", "add ACCOUNT WHO", "Let a member's edge serve the account", "may now be served by"),
-			c.accountChange("host", "remove ACCOUNT WHO", "Stop a member's edge from serving the account", "is no longer served by")))
+			c.accountChange(api.EdgeHostAdd, "add ACCOUNT WHO", "Let a member's edge serve the account", "may now be served by"),
+			c.accountChange(api.EdgeHostRemove, "remove ACCOUNT WHO", "Stop a member's edge from serving the account", "is no longer served by")))
 	command.Long = command.Short + ", which `idrelay run --edge HOST:PORT` serves.\nAn ACCOUNT or DEVICE is a name, an ID, or a unique prefix of that."
 	return command
 }
@@ -30,7 +30,7 @@ func (c *cli) edgeCommand() *cobra.Command {
 // onAccount makes a command whose first argument is an account.
 func (c *cli) onAccount(use, short string, run func(context.Context, []string) error) *cobra.Command {
 	command := c.command(use, short, run)
-	command.ValidArgsFunction = c.complete("edge/account/list", "account_id")
+	command.ValidArgsFunction = complete(c, api.EdgeAccountList, func(a edge.Account) []string { return []string{a.ID} })
 	return command
 }
 
@@ -46,14 +46,14 @@ func (c *cli) createAccountCommand() *cobra.Command {
 	var encoded string
 	var command *cobra.Command
 	command = c.command("create NAME", "Make an account and its first device", func(ctx context.Context, args []string) error {
-		request := control.Args{"name": args[0]}
+		request := api.EdgeAccountCreateArgs{Name: args[0]}
 		if command.Flags().Changed("device-pubkey") {
 			key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
-			if request["key"] = key; err != nil || len(key) != ed25519.PublicKeySize {
+			if request.Key = key; err != nil || len(key) != ed25519.PublicKeySize {
 				return wrongCallf("--device-pubkey is an Ed25519 public key: 32 bytes in standard base64")
 			}
 		}
-		return show(ctx, c, "edge/account/create", request, nil, c.printCredentials)
+		return show(ctx, c, api.EdgeAccountCreate, request, nil, c.printCredentials)
 	})
 	command.Long = command.Short + ".\nA node that is in no group founds one, named edge, to keep it in."
 	command.Flags().StringVar(&encoded, "device-pubkey", "", "the device's Ed25519 key in `BASE64` (default: make one and print its seed)")
@@ -62,11 +62,11 @@ func (c *cli) createAccountCommand() *cobra.Command {
 
 func (c *cli) listAccountsCommand() *cobra.Command {
 	return c.command("list", "List the group's accounts", func(ctx context.Context, _ []string) error {
-		s, err := ask[status](ctx, c, "status", nil)
+		s, err := c.status(ctx)
 		if err != nil {
 			return err
 		}
-		return showTable(ctx, c, "edge/account/list", nil, "NAME\tID\tCONTACTS\tHOSTS", "No account yet. Make one with `idrelay edge account create NAME`.",
+		return showTable(ctx, c, api.EdgeAccountList, api.None{}, "NAME\tID\tCONTACTS\tHOSTS", "No account yet. Make one with `idrelay edge account create NAME`.",
 			func(w io.Writer, a edge.Account) {
 				fprintf(w, "%s\t%s\t%d\t%s\n", a.Name, a.ID, len(a.Contacts), s.namesOf(a.Hosts))
 			})
@@ -75,7 +75,7 @@ func (c *cli) listAccountsCommand() *cobra.Command {
 
 func (c *cli) listDevicesCommand() *cobra.Command {
 	return c.onAccount("list ACCOUNT", "List an account's devices", func(ctx context.Context, args []string) error {
-		return showTable(ctx, c, "edge/device/list", control.Args{"account": args[0]}, "NAME\tID\tSTATE", "The account has no devices.",
+		return showTable(ctx, c, api.EdgeDeviceList, api.EdgeDeviceListArgs{Account: args[0]}, "NAME\tID\tSTATE", "The account has no devices.",
 			func(w io.Writer, d edge.Device) {
 				fprintf(w, "%s\t%s\t%s\n", d.Name, d.ID, map[bool]string{true: "revoked", false: "active"}[d.Revoked])
 			})
@@ -84,7 +84,7 @@ func (c *cli) listDevicesCommand() *cobra.Command {
 
 func (c *cli) revokeCommand() *cobra.Command {
 	return c.onAccount("revoke ACCOUNT DEVICE", "End a device's tokens, and its connections on every host", func(ctx context.Context, args []string) error {
-		return show(ctx, c, "edge/device/revoke", control.Args{"account": args[0], "device": args[1]}, nil, func(d edge.Device) {
+		return show(ctx, c, api.EdgeDeviceRevoke, api.EdgeDeviceRevokeArgs{Account: args[0], Device: args[1]}, nil, func(d edge.Device) {
 			c.printf("Revoked %s (%s).\n", d.Name, d.ID)
 		})
 	})
@@ -93,16 +93,15 @@ func (c *cli) revokeCommand() *cobra.Command {
 func (c *cli) issueCommand() *cobra.Command {
 	var lifetime duration
 	command := c.onAccount("issue ACCOUNT DEVICE", "Make a further token for a device", func(ctx context.Context, args []string) error {
-		return show(ctx, c, "edge/token/issue", control.Args{"account": args[0], "device": args[1], "lifetime_ms": lifetime.ms()}, nil, c.printCredentials)
+		return show(ctx, c, api.EdgeTokenIssue, api.EdgeTokenIssueArgs{Account: args[0], Device: args[1], LifetimeMs: lifetime.ms()}, nil, c.printCredentials)
 	})
 	command.Flags().Var(&lifetime, "expires", "how long it is good for (default: for ever)")
 	return command
 }
 
-func (c *cli) accountChange(noun, use, short, done string) *cobra.Command {
+func (c *cli) accountChange(op api.Op[api.EdgeChangeArgs, edge.Account], use, short, done string) *cobra.Command {
 	return c.onAccount(use, short, func(ctx context.Context, args []string) error {
-		op := "edge/" + noun + "/" + strings.Fields(use)[0]
-		return show(ctx, c, op, control.Args{"account": args[0], "other": args[1]}, nil, func(a edge.Account) {
+		return show(ctx, c, op, api.EdgeChangeArgs{Account: args[0], Other: args[1]}, nil, func(a edge.Account) {
 			c.printf("%s %s %s.\n", a.Name, done, args[1])
 		})
 	})

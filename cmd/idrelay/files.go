@@ -14,6 +14,7 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 // sendFiles sends each file as a message, in order, and stops at one that fails.
@@ -37,14 +38,14 @@ func (c *cli) sendFiles(ctx context.Context, o sendOptions) error {
 	return nil
 }
 
-func (c *cli) sendFile(ctx context.Context, args control.Args, path string) error {
+func (c *cli) sendFile(ctx context.Context, message api.SendArgs, path string) error {
 	name := strings.ToValidUTF8(filepath.Base(path), "?")
 	if path == "-" {
 		name = "stdin"
 	}
-	args["name"] = name
+	args := api.SendFileArgs{SendArgs: message, Name: name}
 	return openInput(path, func(file *os.File, info fs.FileInfo) error {
-		return show(ctx, c, "send/file", args, steady(metered(file, info, "storing"), file, info, path), func(sent control.SentFile) {
+		return show(ctx, c, api.SendFile, args, steady(metered(file, info, "storing"), file, info, path), func(sent control.SentFile) {
 			c.printf("Sent %s (%s). Members get it with `idrelay fetch %s -o PATH`.\n", name, humanize.IBytes(sent.Size), sent.Blob)
 		})
 	})
@@ -56,11 +57,11 @@ func (c *cli) fetchCommand() *cobra.Command {
 		if err := checkOutput(path); err != nil {
 			return err
 		}
-		file, err := ask[node.File](ctx, c, "fetch", control.Args{"blob": args[0]})
+		file, err := ask(ctx, c, api.Fetch, api.FetchArgs{Blob: args[0]})
 		if err != nil {
 			return err
 		}
-		return download(ctx, c, "file", control.Args{"blob": file.Blob}, path, file.Size, func(file node.File) {
+		return download(ctx, c, api.File, api.FileArgs{Blob: file.Blob}, path, file.Size, func(file node.File) {
 			c.printf("Wrote %s to %s.\n", humanize.IBytes(file.Size), path)
 		})
 	})

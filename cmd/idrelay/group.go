@@ -10,20 +10,21 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 func (c *cli) groupCommand() *cobra.Command {
 	create := c.command("create NAME", "Found a group", func(ctx context.Context, args []string) error {
-		return show(ctx, c, "group/create", control.Args{"name": args[0]}, nil, func(g control.GroupInfo) {
+		return show(ctx, c, api.GroupCreate, api.GroupCreateArgs{Name: args[0]}, nil, func(g control.GroupInfo) {
 			c.printf("Created %s (%s). Bring someone in with `idrelay invite`.\n", g.Name, g.ID.Short())
 		})
 	})
 	list := c.command("list", "List this node's groups", func(ctx context.Context, _ []string) error {
-		return showTable(ctx, c, "group/list", nil, "NAME\tID", "In no group yet. Use `idrelay group create NAME`, or `idrelay join TICKET`.",
+		return showTable(ctx, c, api.GroupList, api.None{}, "NAME\tID", "In no group yet. Use `idrelay group create NAME`, or `idrelay join TICKET`.",
 			func(w io.Writer, g control.GroupInfo) { fprintf(w, "%s\t%s\n", g.Name, g.ID) })
 	})
 	leave := c.command("leave", "Leave the group; what you wrote stays", func(ctx context.Context, _ []string) error {
-		return show(ctx, c, "group/leave", nil, nil, func(g departure) {
+		return show(ctx, c, api.GroupLeave, api.None{}, nil, func(g api.Departure) {
 			c.printf("Left %s. Its history is still here: `idrelay log --group %s`. `idrelay group forget %[2]s` deletes it.\n", g.Name, g.ID.Short())
 			if g.Warning != "" {
 				c.printf("Warning: %s.\n", g.Warning)
@@ -35,14 +36,14 @@ func (c *cli) groupCommand() *cobra.Command {
 A founder who leaves is never the founder again, and nobody takes its place. It should promote
 an admin first: nobody else can promote, and only admins can invite.`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
-		return show(ctx, c, "group/settings", nil, nil, c.printSettings)
+		return show(ctx, c, api.GroupSettings, api.None{}, nil, c.printSettings)
 	})
 	return family("group", "Create, list, leave, forget and configure groups", create, list, leave, c.forgetCommand(), settings, c.setCommand())
 }
 
 func (c *cli) forgetCommand() *cobra.Command {
 	command := c.command("forget NAME", "Delete all that this node holds of a group that it is not in", func(ctx context.Context, args []string) error {
-		return show(ctx, c, "group/forget", control.Args{"name": args[0]}, nil, func(g node.Forgotten) {
+		return show(ctx, c, api.GroupForget, api.GroupForgetArgs{Name: args[0]}, nil, func(g node.Forgotten) {
 			c.printf("Forgot %s (%s), which freed %s.\n", cmp.Or(g.Name, "the group"), g.ID.Short(), humanize.IBytes(g.BytesFreed))
 			if g.Warning != "" {
 				c.printf("Warning: %s.\n", g.Warning)
@@ -55,9 +56,4 @@ It cannot be undone, and changes nothing for the members. A new ticket lets you 
 NAME is the name, the ID or a unique prefix of the ID of a group that this node has left, was removed
 from, has imported or never finished joining. A leave first gets up to 10 s to reach a member.`
 	return command
-}
-
-type departure struct {
-	control.GroupInfo
-	Warning string
 }

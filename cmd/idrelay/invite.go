@@ -10,6 +10,7 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 // maxTicketText is a byte more than the node searches, so that it can tell when there was more.
@@ -21,7 +22,7 @@ func (c *cli) inviteCommand() *cobra.Command {
 		if uses < 1 {
 			return wrongCallf("--uses must be at least 1")
 		}
-		return show(ctx, c, "invite", control.Args{"uses": uses, "lifetime_ms": lifetime.ms(), "dial": dial}, nil, func(i node.Invite) {
+		return show(ctx, c, api.Invite, api.InviteArgs{Uses: uses, LifetimeMs: lifetime.ms(), Dial: dial}, nil, func(i node.Invite) {
 			notef("Good for %s until %s. Send it privately; on the other device, with `idrelay run` going, paste:\n\n",
 				count(i.Uses, "use"), clock(i.ExpiresMs))
 			c.printf("idrelay join %s\n", i.Ticket)
@@ -36,19 +37,19 @@ is public, as a first bridge is, give --dial an address from the joiner's "idrel
 	command.Flags().StringVar(&dial, "dial", "", "have this node connect to the joiner, at `MULTIADDR`")
 
 	list := c.command("list", "List the open invites and their uses", func(ctx context.Context, _ []string) error {
-		s, err := ask[status](ctx, c, "status", nil)
+		s, err := c.status(ctx)
 		if err != nil {
 			return err
 		}
-		return showTable(ctx, c, "invite/list", nil, "ID\tUSED\tEXPIRES\tISSUER", "No invite is open. Make one with `idrelay invite`.",
+		return showTable(ctx, c, api.InviteList, api.None{}, "ID\tUSED\tEXPIRES\tISSUER", "No invite is open. Make one with `idrelay invite`.",
 			func(w io.Writer, i node.Invite) {
 				fprintf(w, "%s\t%d of %d\t%s\t%s\n", i.ID.Short(), i.Used, i.Uses, clock(i.ExpiresMs), s.nameOf(i.Issuer))
 			})
 	})
 	closeOne := c.command("close ID", "Close an invite; those who used it stay", func(ctx context.Context, args []string) error {
-		return show(ctx, c, "invite/close", control.Args{"id": args[0]}, nil, func(i node.Invite) { c.printf("Closed invite %s.\n", i.ID.Short()) })
+		return show(ctx, c, api.InviteClose, api.InviteCloseArgs{ID: args[0]}, nil, func(i node.Invite) { c.printf("Closed invite %s.\n", i.ID.Short()) })
 	})
-	closeOne.ValidArgsFunction = c.complete("invite/list", "id")
+	closeOne.ValidArgsFunction = complete(c, api.InviteList, func(i node.Invite) []string { return []string{i.ID.String()} })
 	command.AddCommand(list, closeOne)
 	return command
 }
@@ -66,7 +67,7 @@ func (c *cli) joinCommand() *cobra.Command {
 			ticket = string(text)
 		}
 		ticket = ticket[:min(len(ticket), maxTicketText)]
-		return show(ctx, c, "join", control.Args{"ticket": ticket}, nil, func(g control.GroupInfo) {
+		return show(ctx, c, api.Join, api.JoinArgs{Ticket: ticket}, nil, func(g control.GroupInfo) {
 			c.printf("Joined %s (%s). Read with `idrelay log --follow`, write with `idrelay send TEXT`.\n", g.Name, g.ID.Short())
 		})
 	})

@@ -9,6 +9,7 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 func (c *cli) liveCommand() *cobra.Command {
@@ -20,19 +21,20 @@ func channelFlag(command *cobra.Command, channel *string) {
 }
 
 func (c *cli) liveSendCommand() *cobra.Command {
-	var o node.SessionOptions
+	var o api.LiveSendArgs
 	limit := byteSize(node.MaxFrame)
 	command := c.command("send", "Open a session, and send each line of stdin as a frame", func(ctx context.Context, _ []string) error {
 		if limit > node.MaxLargeFrame {
 			return wrongCallf("--max-frame is at most 8 MiB; use `idrelay send --file` for more")
 		}
+		o.MaxFrame = int(limit)
 		var refused atomic.Int64
 		input := &lineItems{source: stdin("Each line is a frame. End with Ctrl-D."), limit: int(limit), tooLong: func(line int) bool {
 			refused.Add(1)
 			notef("idrelay: line %d is over the limit of %s for a frame, and was left out; the session goes on\n", line, &limit)
 			return true
 		}}
-		err := show(ctx, c, "live/send", control.Args{"channel": o.Channel, "audit": o.Audit, "maxframe": limit}, input, func(s node.SessionSummary) {
+		err := show(ctx, c, api.LiveSend, o, input, func(s node.SessionSummary) {
 			if s.Checkpoints == 0 {
 				c.printf("Session %s is open.\n", s.Session)
 			} else {
@@ -58,7 +60,7 @@ func (c *cli) liveWatchCommand() *cobra.Command {
 	var channel string
 	var once bool
 	command := c.command("watch", "Follow every session on a channel, open now or later", func(ctx context.Context, _ []string) error {
-		return untilInterrupted(ctx, show(ctx, c, "live/watch", control.Args{"channel": channel, "once": once}, nil, c.updatePrinter(ctx)))
+		return untilInterrupted(ctx, show(ctx, c, api.LiveWatch, api.LiveWatchArgs{Channel: channel, Once: once}, nil, c.updatePrinter(ctx)))
 	})
 	command.Long = command.Short + ".\nFrames are provisional until a checkpoint confirms them."
 	channelFlag(command, &channel)
@@ -68,7 +70,7 @@ func (c *cli) liveWatchCommand() *cobra.Command {
 
 func (c *cli) liveReplayCommand() *cobra.Command {
 	command := c.command("replay SESSION", "Show an audited session's frames, checked against its checkpoints", func(ctx context.Context, args []string) error {
-		return show(ctx, c, "live/replay", control.Args{"session": args[0]}, nil, c.updatePrinter(ctx))
+		return show(ctx, c, api.LiveReplay, api.LiveReplayArgs{Session: args[0]}, nil, c.updatePrinter(ctx))
 	})
 	command.Long = command.Short + `.
 SESSION is the ID that "idrelay live send --audit" printed, or at least 8 digits of it.
@@ -82,7 +84,7 @@ func (c *cli) updatePrinter(ctx context.Context) func(control.Update) {
 	return func(u control.Update) {
 		if names[u.Author] == "" {
 			var id node.MemberID
-			s, _ := ask[status](ctx, c, "status", nil) // without it, the ID serves as the name
+			s, _ := c.status(ctx) // without it, the ID serves as the name
 			_ = id.UnmarshalText([]byte(u.Author))
 			names[u.Author] = s.nameOf(id)
 		}

@@ -18,13 +18,14 @@ import (
 	"idrelay/cmd/idrelay/internal/when"
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 // logFlags are those of log, as they were typed.
 type logFlags struct {
-	node.Query
-	from, since, until string
-	counted            bool
+	api.LogArgs
+	since, until string
+	counted      bool
 }
 
 func (c *cli) logCommand() *cobra.Command {
@@ -37,7 +38,7 @@ func (c *cli) logCommand() *cobra.Command {
 			return err
 		}
 		empty := true
-		err = c.each(ctx, "log", args, nil, func(line []byte) error {
+		err = each(ctx, c, api.Log, args, nil, func(line []byte) error {
 			if bytes.HasPrefix(line, []byte(`{"damaged":`)) {
 				return c.noteDamage(line)
 			}
@@ -64,53 +65,49 @@ It is local unless it ends in Z or an offset. --until includes all of a day that
 	flags.IntVarP(&f.Last, "last", "n", 0, "show only the last `N` that match; with --follow, 0 starts from now")
 	flags.StringVar(&f.since, "since", "", "show only what was written from this `TIME` on")
 	flags.StringVar(&f.until, "until", "", "show only what was written up to this `TIME`")
-	flags.StringVar(&f.from, "from", "", "show only what `WHO` wrote, who may have left")
+	flags.StringVar(&f.Who, "from", "", "show only what `WHO` wrote, who may have left")
 	flags.StringVar(&f.Kind, "kind", "", "show only the kinds that begin with this `PREFIX`")
 	flags.StringVar(&f.Grep, "grep", "", "show only messages that contain this `TEXT`, in any case")
 	flags.StringVar((*string)(&f.Order), "order", string(node.LocalOrder), "the `ORDER`: local, or common, which is the same on every node")
-	_ = command.RegisterFlagCompletionFunc("from", c.complete("member/list", "name"))
+	_ = command.RegisterFlagCompletionFunc("from", c.completeMembers())
 	_ = command.RegisterFlagCompletionFunc("order", cobra.FixedCompletions([]string{"local", "common"}, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
-func (f *logFlags) args(now time.Time) (args control.Args, err error) {
+func (f *logFlags) args(now time.Time) (args api.LogArgs, err error) {
 	switch f.Order = node.Order(strings.ToLower(string(f.Order))); {
 	case f.Order != node.LocalOrder && f.Order != node.CommonOrder:
-		return nil, wrongCallf("--order takes local or common, not %q", f.Order)
+		return args, wrongCallf("--order takes local or common, not %q", f.Order)
 	case f.Last < 0:
-		return nil, wrongCallf("-n takes a count of 0 or more, not %d", f.Last)
+		return args, wrongCallf("-n takes a count of 0 or more, not %d", f.Last)
 	case !utf8.ValidString(f.Grep):
-		return nil, wrongCallf("--grep must be UTF-8, and %q is not", f.Grep)
+		return args, wrongCallf("--grep must be UTF-8, and %q is not", f.Grep)
 	case f.counted && f.Last == 0:
 		f.Last = node.None
 	}
+	args = f.LogArgs
+	args.TellDamage = true
+	var since, until time.Time
 	if f.since != "" {
-		if f.Since, _, err = when.Parse(f.since, now); err != nil {
-			return nil, wrongCallf("--since %q: %w", f.since, err)
+		if since, _, err = when.Parse(f.since, now); err != nil {
+			return args, wrongCallf("--since %q: %w", f.since, err)
 		}
+		args.SinceMs = new(since.UnixMilli())
 	}
 	if f.until != "" {
-		if _, f.Until, err = when.Parse(f.until, now); err != nil {
-			return nil, wrongCallf("--until %q: %w", f.until, err)
-		} else if !f.Since.Before(f.Until) {
-			return nil, wrongCallf("--since %q is later than --until %q, so nothing can match", f.since, f.until)
+		if _, until, err = when.Parse(f.until, now); err != nil {
+			return args, wrongCallf("--until %q: %w", f.until, err)
+		} else if !since.Before(until) {
+			return args, wrongCallf("--since %q is later than --until %q, so nothing can match", f.since, f.until)
 		}
-	}
-	args = control.Args{
-		"after": f.After, "follow": f.Follow, "channel": f.Channel, "all": f.All, "last": f.Last,
-		"who": f.from, "kind": f.Kind, "grep": f.Grep, "order": f.Order, "tell_damage": true,
-	}
-	for name, bound := range map[string]time.Time{"since_ms": f.Since, "until_ms": f.Until} {
-		if !bound.IsZero() {
-			args[name] = bound.UnixMilli()
-		}
+		args.UntilMs = new(until.UnixMilli())
 	}
 	return args, nil
 }
 
 func (f *logFlags) noteEmpty() {
 	switch {
-	case f.from+f.since+f.until+f.Kind+f.Grep != "":
+	case f.Who+f.since+f.until+f.Kind+f.Grep != "":
 		notef("No messages match.\n")
 	case f.Channel != "":
 		notef("No messages on the channel %q. Leave out --channel to see all.\n", f.Channel)
@@ -120,7 +117,7 @@ func (f *logFlags) noteEmpty() {
 }
 
 func (c *cli) noteDamage(line []byte) error {
-	var notice struct{ Damaged uint64 }
+	var notice api.DamageNotice
 	if err := errors.Join(json.Unmarshal(line, &notice), c.out.Flush()); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"idrelay/cmd/idrelay/internal/safetext"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 const (
@@ -53,7 +54,7 @@ func execute() int {
 	case ctx.Err() != nil:
 		err = errInterrupted
 	}
-	fmt.Fprintf(os.Stderr, "idrelay: %s\n", safetext.Lines(err.Error(), ""))
+	fmt.Fprintf(os.Stderr, "idrelay: %s\n", safetext.Lines(hints.Reword(err.Error()), ""))
 	return exitFailure
 }
 
@@ -86,7 +87,7 @@ To see it work first:               idrelay demo`,
 	flags.StringVar(&c.client.Group, "group", "", "`NAME` or ID of the group, if the node is in several, or set IDRELAY_GROUP")
 	flags.BoolVar(&c.json, "json", false, "print JSON: one object, or one a line")
 	_ = root.MarkPersistentFlagDirname("home")
-	_ = root.RegisterFlagCompletionFunc("group", c.complete("group/list", "name"))
+	_ = root.RegisterFlagCompletionFunc("group", complete(c, api.GroupList, func(g control.GroupInfo) []string { return []string{g.Name, g.ID.String()} }))
 
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

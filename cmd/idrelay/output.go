@@ -12,6 +12,7 @@ import (
 
 	"idrelay/cmd/idrelay/internal/safetext"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 // printf writes to stdout, with the control characters of every string argument disarmed.
@@ -38,13 +39,13 @@ func fprintf(w io.Writer, format string, args ...any) {
 func (c *cli) table() *tabwriter.Writer { return tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0) }
 
 // each passes on the lines of an operation, and flushes stdout whenever it has caught up.
-func (c *cli) each(ctx context.Context, op string, args control.Args, input io.Reader, take func(line []byte) error) error {
-	response, err := c.client.Call(ctx, op, args, input)
+func each[A, R any](ctx context.Context, c *cli, op api.Op[A, R], args A, input io.Reader, take func(line []byte) error) error {
+	response, err := control.Start(ctx, c.client, op, args, input)
 	if err != nil {
 		return err
 	}
 	defer response.Close()
-	bar := progress{activity: activities[op]}
+	bar := progress{activity: activities[op.Spec().Name]}
 	if bar.begun != "" {
 		notef("%s\n", bar.begun)
 	}
@@ -68,8 +69,8 @@ func (c *cli) each(ctx context.Context, op string, args control.Args, input io.R
 }
 
 // show runs an operation and prints each result: as JSON if asked, and otherwise through human.
-func show[T any](ctx context.Context, c *cli, op string, args control.Args, input io.Reader, human func(T)) error {
-	return c.each(ctx, op, args, input, func(line []byte) error { return showLine(c, line, human) })
+func show[A, R any](ctx context.Context, c *cli, op api.Op[A, R], args A, input io.Reader, human func(R)) error {
+	return each(ctx, c, op, args, input, func(line []byte) error { return showLine(c, line, human) })
 }
 
 func showLine[T any](c *cli, line []byte, human func(T)) error {
@@ -95,9 +96,9 @@ func showValue[T any](c *cli, value T, human func(T)) error {
 }
 
 // showTable prints a list under a heading, or a hint if it is empty.
-func showTable[T any](ctx context.Context, c *cli, op string, args control.Args, heading, empty string, row func(io.Writer, T)) error {
+func showTable[A, R any](ctx context.Context, c *cli, op api.Op[A, R], args A, heading, empty string, row func(io.Writer, R)) error {
 	table, rows := c.table(), 0
-	err := show(ctx, c, op, args, nil, func(result T) {
+	err := show(ctx, c, op, args, nil, func(result R) {
 		if rows++; rows == 1 {
 			_, _ = fmt.Fprintln(table, heading)
 		}
@@ -110,8 +111,8 @@ func showTable[T any](ctx context.Context, c *cli, op string, args control.Args,
 }
 
 // ask returns an operation's one result.
-func ask[T any](ctx context.Context, c *cli, op string, args control.Args) (result T, err error) {
-	err = c.each(ctx, op, args, nil, func(line []byte) error { return json.Unmarshal(line, &result) })
+func ask[A, R any](ctx context.Context, c *cli, op api.Op[A, R], args A) (result R, err error) {
+	err = each(ctx, c, op, args, nil, func(line []byte) error { return json.Unmarshal(line, &result) })
 	return result, err
 }
 

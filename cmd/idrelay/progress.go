@@ -10,6 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"idrelay/node/control/api"
 )
 
 type activity struct {
@@ -20,10 +22,10 @@ type activity struct {
 }
 
 var activities = map[string]activity{
-	"join":       {doing: "catching up"},
-	"live/watch": {begun: "Watching. Sessions appear here as they open."},
-	"fetch":      {doing: "fetching", bytes: true},
-	"verify":     {doing: "verifying"},
+	api.Join.Spec().Name:      {doing: "catching up"},
+	api.LiveWatch.Spec().Name: {begun: "Watching. Sessions appear here as they open."},
+	api.Fetch.Spec().Name:     {doing: "fetching", bytes: true},
+	api.Verify.Spec().Name:    {doing: "verifying"},
 }
 
 // A progress is a bar on a terminal, and a line each second anywhere else.

@@ -4,15 +4,13 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"idrelay/node/control/api"
 )
 
 func (c *cli) resumeCommand() *cobra.Command {
-	type resumed struct {
-		Name    string
-		GivenUp int `json:"given_up"`
-	}
 	command := c.command("resume", "Write again, although the node's own latest events may be lost", func(ctx context.Context, _ []string) error {
-		return show(ctx, c, "resume", nil, nil, func(r resumed) {
+		return show(ctx, c, api.Resume, api.None{}, nil, func(r api.Resumed) {
 			c.printf("This node can write in %s. It gave up %s of its own.\n", r.Name, count(r.GivenUp, "damaged event"))
 		})
 	})

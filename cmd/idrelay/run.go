@@ -69,7 +69,7 @@ func (o *runOptions) complete(flags *pflag.FlagSet) error {
 }
 
 func (c *cli) logger(verbose bool) *slog.Logger {
-	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	options := &slog.HandlerOptions{Level: slog.LevelInfo, ReplaceAttr: rewordAttr}
 	if verbose {
 		options.Level = slog.LevelDebug
 	}
@@ -105,31 +105,24 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
-	server := control.NewServer(n)
 	hub, stopEdge, err := o.edge.start(n, edgeFace, c.client.Group, o.node.Logger)
 	if err != nil {
 		return err
 	}
 	defer stopEdge()
-	handleEdgeOps(server, n, hub)
 	defer serveMetrics(metricsFace, n, hub, o.node.Logger)()
 	consoleURL, stopConsole := consolePort.start(n, o.node.Logger)
 	defer stopConsole()
-	report := func(group string) status {
-		s := status{Status: control.Status(n, group), EdgeURL: o.edge.url, ConsoleURL: consoleURL, Labels: labelsOf(n)}
-		s.Warnings = append(s.Warnings, o.edge.warnings(hub, len(s.Groups))...)
-		load, full := server.Load()
-		s.Control, s.Warnings = load, append(s.Warnings, slices.Concat(full, faceWarnings(edgeFace, metricsFace, consolePort.face))...)
+	server := control.NewServer(n)
+	server.Extend(control.Extras{Wording: hints, Edge: hub, Amend: func(s *control.Status) {
+		s.EdgeURL, s.ConsoleURL = o.edge.url, consoleURL
+		s.Warnings = append(s.Warnings, slices.Concat(o.edge.warnings(hub, len(s.Groups)), faceWarnings(edgeFace, metricsFace, consolePort.face))...)
 		if metricsFace != nil {
 			s.MetricsURL = "http://" + metricsFace.hostPort() + "/metrics"
 		}
-		return s
-	}
-	control.Handle(server, "status", func(_ context.Context, group string, _ struct{}) ([]status, error) {
-		return []status{report(group)}, nil
-	})
+	}})
 	return server.Serve(ctx, func() {
-		_ = showValue(c, report(""), func(s status) {
+		_ = showValue(c, status(server.Status()), func(s status) {
 			c.printSelf(s)
 			c.printWarnings(s)
 			if len(s.Groups) == 0 && s.ConsoleURL != "" {

@@ -38,5 +38,6 @@ func (f consoleFace) start(n *node.Node, logger *slog.Logger) (url string, stop 
 		logger.Warn("the console is open to the network without encryption, and its URL gives full control; prefer --console :PORT and an SSH tunnel")
 	}
 	handler := console.New(n, console.Options{Address: address})
+	handler.SetWording(hints)
 	return handler.URL(), f.serve(handler, nil, logger)
 }

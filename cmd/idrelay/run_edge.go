@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"idrelay/node"
-	"idrelay/node/control"
 	"idrelay/node/edge"
 )
 
@@ -94,50 +92,3 @@ func (o *edgeOptions) warnings(hub *edge.Hub, groups int) (all []string) {
 	}
 	return all
 }
-
-// An edgeRequest has the arguments of all the edge's operations.
-type edgeRequest struct {
-	Name, Account, Device, Other string
-	Key                          []byte
-	LifetimeMs                   int64 `json:"lifetime_ms"`
-}
-
-func handleEdgeOps(server *control.Server, n *node.Node, hub *edge.Hub) {
-	admin := func(group string) edge.Admin {
-		if group == "" && hub != nil {
-			if g := hub.Group(); g != nil {
-				group = g.ID().String()
-			}
-		}
-		return edge.Admin{Node: n, Group: group}
-	}
-	control.Handle(server, "edge/account/create", func(ctx context.Context, group string, r edgeRequest) ([]edge.Credentials, error) {
-		return one(admin(group).CreateAccount(ctx, r.Name, r.Key))
-	})
-	control.Handle(server, "edge/account/list", func(_ context.Context, group string, _ edgeRequest) ([]edge.Account, error) {
-		return admin(group).Accounts()
-	})
-	control.Handle(server, "edge/device/list", func(_ context.Context, group string, r edgeRequest) ([]edge.Device, error) {
-		return admin(group).Devices(r.Account)
-	})
-	control.Handle(server, "edge/device/revoke", func(ctx context.Context, group string, r edgeRequest) ([]edge.Device, error) {
-		return one(admin(group).Revoke(ctx, r.Account, r.Device))
-	})
-	control.Handle(server, "edge/token/issue", func(ctx context.Context, group string, r edgeRequest) ([]edge.Credentials, error) {
-		var expires time.Time
-		if r.LifetimeMs > 0 {
-			expires = time.Now().Add(time.Duration(r.LifetimeMs) * time.Millisecond)
-		}
-		return one(admin(group).IssueToken(ctx, r.Account, r.Device, expires))
-	})
-	control.Handle(server, "edge/contact/accept", func(ctx context.Context, group string, r edgeRequest) ([]edge.Account, error) {
-		return one(admin(group).AcceptContact(ctx, r.Account, r.Other))
-	})
-	for verb, hosts := range map[string]bool{"add": true, "remove": false} {
-		control.Handle(server, "edge/host/"+verb, func(ctx context.Context, group string, r edgeRequest) ([]edge.Account, error) {
-			return one(admin(group).SetHost(ctx, r.Account, r.Other, hosts))
-		})
-	}
-}
-
-func one[T any](result T, err error) ([]T, error) { return []T{result}, err }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
-	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 type sendOptions struct {
@@ -21,8 +21,8 @@ type sendOptions struct {
 	lifetime      duration
 }
 
-func (o *sendOptions) args() control.Args {
-	return control.Args{"channel": o.channel, "kind": o.kind, "lifetime_ms": o.lifetime.ms()}
+func (o *sendOptions) args() api.SendArgs {
+	return api.SendArgs{Channel: o.channel, Kind: o.kind, LifetimeMs: o.lifetime.ms()}
 }
 
 func (c *cli) sendCommand() *cobra.Command {
@@ -42,7 +42,7 @@ func (c *cli) sendCommand() *cobra.Command {
 		if len(words) == 0 {
 			input = stdin("Type the message, then Ctrl-D.")
 		}
-		return show(ctx, c, "send", o.args(), input, c.printReceipt)
+		return show(ctx, c, api.Send, o.args(), input, c.printReceipt)
 	})
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if slices.Contains(o.files, "") { // as from an unset variable
@@ -75,7 +75,7 @@ func (c *cli) sendLines(ctx context.Context, o sendOptions) error {
 		refused.Store(int64(line))
 		return false
 	}}
-	err := show(ctx, c, "send/lines", o.args(), input, c.printReceipt)
+	err := show(ctx, c, api.SendLines, o.args(), input, c.printReceipt)
 	if line := refused.Load(); err == nil && line > 0 {
 		return fmt.Errorf("line %d is over 64 KiB, so it and the lines after it were not sent; use `idrelay send --file` for it", line)
 	}

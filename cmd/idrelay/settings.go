@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
-	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 var settingNames = []string{string(node.MaxHops), string(node.CheckpointFrames), string(node.CheckpointInterval), string(node.MinVersion)}
@@ -25,7 +25,7 @@ func (c *cli) setCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(ctx, c, "group/set", control.Args{"key": args[0], "value": value}, nil, c.printSettings)
+		return show(ctx, c, api.GroupSet, api.GroupSetArgs{Key: node.Setting(args[0]), Value: value}, nil, c.printSettings)
 	})
 	command.Long = `Change a setting for the whole group. The founder and admins can.
 

@@ -10,21 +10,21 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
-// A status is the node's, and where its other faces are.
-type status struct {
-	node.Status
-	EdgeURL    string                   `json:"edge_url"`
-	ConsoleURL string                   `json:"console_url"`
-	MetricsURL string                   `json:"metrics_url,omitempty"`
-	Control    control.Load             `json:"control"`
-	Labels     map[node.MemberID]string `json:"labels,omitempty"`
+// A status is a control.Status that can name members.
+type status control.Status
+
+func (c *cli) status(ctx context.Context) (status, error) {
+	s, err := ask(ctx, c, api.Status, api.None{})
+	return status(s), err
 }
 
 func (c *cli) statusCommand() *cobra.Command {
 	return c.command("status", "Show this node, its groups, how each member is reached, and warnings", func(ctx context.Context, _ []string) error {
-		return show(ctx, c, "status", nil, nil, func(s status) {
+		return show(ctx, c, api.Status, api.None{}, nil, func(answer control.Status) {
+			s := status(answer)
 			c.printSelf(s)
 			c.printGroups(s)
 			c.printPeers(s)
@@ -122,6 +122,8 @@ func (s status) namesOf(ids []node.MemberID) string {
 	return strings.Join(names, ", ")
 }
 
+func (s status) label(id node.MemberID, name string) string { return cmp.Or(s.Labels[id], name) }
+
 func (s status) nameOf(id node.MemberID) string {
 	for _, p := range s.Peers {
 		if p.ID == id {
@@ -136,14 +138,14 @@ func (s status) nameOf(id node.MemberID) string {
 
 func (c *cli) pingCommand() *cobra.Command {
 	command := c.command("ping WHO", "Measure the round trip to a member, and show its path", func(ctx context.Context, args []string) error {
-		s, err := ask[status](ctx, c, "status", nil)
+		s, err := c.status(ctx)
 		if err != nil {
 			return err
 		}
-		return show(ctx, c, "ping", control.Args{"who": args[0]}, nil, func(p control.Pong) {
+		return show(ctx, c, api.Ping, api.PingArgs{Who: args[0]}, nil, func(p control.Pong) {
 			c.printf("%.2f ms, %s\n", p.RTTMs, s.describe(p.Path, p.Via))
 		})
 	})
-	command.ValidArgsFunction = c.complete("member/list", "name")
+	command.ValidArgsFunction = c.completeMembers()
 	return command
 }

@@ -10,6 +10,7 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 func (c *cli) verifyCommand() *cobra.Command {
@@ -22,7 +23,7 @@ func (c *cli) verifyCommand() *cobra.Command {
 			case repair && len(args) > 0:
 				return wrongCallf("--repair mends the store, not a file")
 			case len(args) == 0:
-				if report, err = ask[node.Report](ctx, c, "verify", control.Args{"repair": repair}); repair {
+				if report, err = ask(ctx, c, api.Verify, api.VerifyArgs{Repair: repair}); repair {
 					advice = "no member that is online has a good copy; try again when others are"
 				}
 			default:
@@ -48,6 +49,9 @@ func verifyFile(path string) (report node.Report, err error) {
 		report = node.VerifyFile(file)
 		return nil
 	})
+	for i, fault := range report.Faults {
+		report.Faults[i] = hints.Reword(fault)
+	}
 	return report, err
 }
 
@@ -69,7 +73,7 @@ func (c *cli) printReport(r node.Report) {
 
 func (c *cli) compactCommand() *cobra.Command {
 	command := c.command("compact", "Delete expired messages and files now", func(ctx context.Context, _ []string) error {
-		return show(ctx, c, "compact", nil, nil, func(done node.Compaction) {
+		return show(ctx, c, api.Compact, api.None{}, nil, func(done node.Compaction) {
 			c.printf("Removed %s and %s, and freed %s.\n",
 				count(done.PayloadsRemoved, "payload"), count(done.BlobsRemoved, "file"), humanize.IBytes(done.BytesFreed))
 		})
@@ -81,7 +85,7 @@ func (c *cli) compactCommand() *cobra.Command {
 func (c *cli) exportCommand() *cobra.Command {
 	var path string
 	command := c.command("export", "Write the group's events to one file", func(ctx context.Context, _ []string) error {
-		return download(ctx, c, "export", nil, path, 0, func(t control.Transfer) {
+		return download(ctx, c, api.Export, api.None{}, path, 0, func(t control.Transfer) {
 			c.printf("Exported %s of %s to %s.\n", count(t.Events, "event"), t.Name, path)
 		})
 	})
@@ -95,7 +99,7 @@ The file is not encrypted. It holds neither this node's key nor the files that w
 func (c *cli) importCommand() *cobra.Command {
 	command := c.command("import FILE", "Add the events of an exported file", func(ctx context.Context, args []string) error {
 		return readFile(args[0], "importing", func(file io.Reader) error {
-			return show(ctx, c, "import", nil, file, func(t control.Transfer) {
+			return show(ctx, c, api.Import, api.None{}, file, func(t control.Transfer) {
 				c.printf("Imported %s of %s.\n", count(t.Events, "event"), t.Name)
 			})
 		})

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 // A lone is a node that is alone in its group, for what a transcript cannot stage.
@@ -155,7 +156,7 @@ func TestConnectionsCannotUseUpTheNodesFiles(t *testing.T) {
 	client := control.Client{Home: filepath.Join(l.dir, "home")}
 	var followers []*control.Response
 	for range 300 {
-		follower, err := client.Call(t.Context(), "log", control.Args{"follow": true}, nil)
+		follower, err := control.Start(t.Context(), client, api.Log, api.LogArgs{Follow: true}, nil)
 		if err == nil {
 			followers = append(followers, follower)
 		} else if !strings.Contains(err.Error(), "limit of 256 open files") {

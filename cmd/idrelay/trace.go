@@ -7,15 +7,16 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/control"
+	"idrelay/node/control/api"
 )
 
 func (c *cli) traceCommand() *cobra.Command {
 	command := c.command("trace EVENT", "Show the path that an event took to this node", func(ctx context.Context, args []string) error {
-		s, err := ask[status](ctx, c, "status", nil)
+		s, err := c.status(ctx)
 		if err != nil {
 			return err
 		}
-		return show(ctx, c, "trace", control.Args{"id": args[0]}, nil, func(e control.Entry) { c.printTrace(s, e) })
+		return show(ctx, c, api.Trace, api.TraceArgs{ID: args[0]}, nil, func(e control.Entry) { c.printTrace(s, e) })
 	})
 	command.Long = `Show the path that an event took to this node. EVENT is its ID, or at least 8 digits of it.
 

@@ -20,19 +20,13 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"idrelay/node"
+	"idrelay/node/control/api"
+	"idrelay/node/internal/hint"
 	"idrelay/node/internal/ops"
 )
 
 //go:embed web
 var embedded embed.FS
-
-// offered holds the operations that the page uses. The rest stay with the control socket.
-var offered = []string{
-	"follow", "page", "download", "qr",
-	"send", "send/file", "channel/set", "ping", "doctor", "compact",
-	"group/create", "group/leave", "join", "invite", "invite/close",
-	"member/remove", "member/promote", "member/demote",
-}
 
 // Options say where a console is served.
 type Options struct {
@@ -52,14 +46,25 @@ type Handler struct {
 
 // New returns a node's console. It runs nothing between requests, so it needs no closing.
 func New(n *node.Node, options Options) *Handler {
-	h := &Handler{address: options.Address, secret: strings.ToLower(rand.Text()), ops: ops.New(n)}
+	h := &Handler{address: options.Address, secret: strings.ToLower(rand.Text()), ops: ops.NewMux(n)}
 	h.indexes, _ = lru.New[weak.Pointer[node.Group], *index](16)
 	h.downloads, _ = lru.New[string, download](64)
-	ops.Handle(h.ops, "follow", h.follow)
-	ops.Handle(h.ops, "page", h.page)
-	ops.Handle(h.ops, "download", h.prepareDownload)
-	ops.Handle(h.ops, "qr", drawQR)
+	h.ops.Add(slices.DeleteFunc(api.All(), func(op api.Spec) bool { return !op.Console })...)
+	// These serve the page alone, and are no part of any promise.
+	h.ops.Add(
+		ops.Stream(ops.Spec{Name: "follow", NodeWide: true}, h.follow).Spec(),
+		ops.One(ops.Spec{Name: "page"}, h.page).Spec(),
+		ops.One(ops.Spec{Name: "download"}, h.prepareDownload).Spec(),
+		ops.One(ops.Spec{Name: "qr", NodeWide: true}, drawQR).Spec(),
+	)
+	h.SetWording(map[string]string{"Handler.URL": "the app"})
 	return h
+}
+
+// SetWording gives the app's own words for the steps that errors and warnings name, such as "Group.Members"
+// in "see [Group.Members]". Any other step is spelled as plain words. Call it before the handler serves.
+func (h *Handler) SetWording(steps map[string]string) {
+	h.ops.Reword = func(text string) string { return hint.Plain(hint.Wording(steps).Reword(text)) }
 }
 
 // URL returns the address to open in a browser. It is a secret.
@@ -73,13 +78,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	first, rest, slash := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	switch {
 	case !h.knowsHost(r):
-		http.Error(w, "The console does not answer to this host name. Open the address that `idrelay status` prints.", http.StatusForbidden)
+		http.Error(w, h.ops.Reword("The console does not answer to this host name. Open the address that [Handler.URL] prints."), http.StatusForbidden)
 	case !sameOrigin(r):
 		http.Error(w, "The console takes no requests from other sites.", http.StatusForbidden)
 	case first == downloadFolder:
 		h.serveDownload(w, r, rest)
 	case !h.isSecret(first):
-		http.Error(w, "The console's address holds a secret, which changes each time the node starts. Open the one that `idrelay status` prints.", http.StatusForbidden)
+		http.Error(w, h.ops.Reword("The console's address holds a secret, which changes each time the node starts. Open the one that [Handler.URL] prints."), http.StatusForbidden)
 	case !slash:
 		http.Redirect(w, r, r.URL.Path+"/", http.StatusFound)
 	case strings.HasPrefix("/"+rest, ops.Prefix):
@@ -90,7 +95,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) serveOperation(w http.ResponseWriter, r *http.Request, route string) {
-	if r.Method != http.MethodPost || !slices.Contains(offered, strings.TrimPrefix(route, ops.Prefix)) {
+	if _, offered := h.ops.Find(route); !offered || r.Method != http.MethodPost {
 		http.NotFound(w, r)
 		return
 	}

@@ -25,19 +25,14 @@ type download struct {
 	name  string
 }
 
-func (h *Handler) prepareDownload(c *ops.Call, r struct{ Blob, Name string }) error {
-	c.IgnoreInput()
-	g, err := c.Group()
+func (h *Handler) prepareDownload(c *ops.Call, r struct{ Blob, Name string }) (map[string]string, error) {
+	file, err := c.Group.Fetch(c, r.Blob, c.Progress)
 	if err != nil {
-		return err
-	}
-	file, err := g.Fetch(c, r.Blob, c.Progress)
-	if err != nil {
-		return err
+		return nil, err
 	}
 	token := rand.Text()
-	h.downloads.Add(token, download{g, file, fileName(r.Name)})
-	return c.Emit(map[string]string{"link": "/" + downloadFolder + "/" + token})
+	h.downloads.Add(token, download{c.Group, file, fileName(r.Name)})
+	return map[string]string{"link": "/" + downloadFolder + "/" + token}, nil
 }
 
 func (h *Handler) serveDownload(w http.ResponseWriter, r *http.Request, token string) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"idrelay/node"
+	"idrelay/node/control/api"
 	"idrelay/node/internal/ops"
 )
 
@@ -35,7 +36,7 @@ type call struct {
 
 // A teller sends each topic only when it has changed.
 type teller struct {
-	call *ops.Call
+	emit func(any) error
 	told map[string][]byte
 	err  error
 }
@@ -44,7 +45,7 @@ func (t *teller) tell(topic string, value any) {
 	line, err := json.Marshal(map[string]any{topic: value})
 	if err == nil && !bytes.Equal(line, t.told[topic]) {
 		t.told[topic] = line
-		err = t.call.Emit(json.RawMessage(line))
+		err = t.emit(json.RawMessage(line))
 	}
 	if err != nil {
 		t.err = err
@@ -53,9 +54,8 @@ func (t *teller) tell(topic string, value any) {
 
 // follow tells a page the state of the node and of the chosen group, for as long
 // as it listens. It sends states, never a backlog, so a slow page costs nothing.
-func (h *Handler) follow(c *ops.Call, _ struct{}) error {
-	c.IgnoreInput()
-	t := &teller{call: c, told: map[string][]byte{}}
+func (h *Handler) follow(c *ops.Call, _ api.None, emit func(any) error) error {
+	t := &teller{emit: emit, told: map[string][]byte{}}
 	board := newBoard(c)
 	defer func() { board.close() }()
 	var g *node.Group
@@ -66,17 +66,20 @@ func (h *Handler) follow(c *ops.Call, _ struct{}) error {
 		if time.Since(looked) >= glance {
 			looked = time.Now()
 			// The page sees from the status that its group is gone. It may be forgotten, and joined again.
-			if latest, _ := c.Group(); c.GroupName != "" && latest != g {
+			if latest, _ := c.Node.Group(c.GroupName); c.GroupName != "" && latest != g {
 				board.close()
 				g, board = latest, newBoard(c)
 			}
 			status := c.Node.Status()
 			status.Peers = nil
+			c.RewordAll(status.Warnings)
 			t.tell("status", status)
 		}
 		if g != nil {
 			changed, appended = g.Changed(), g.Appended()
-			t.tell("mesh", mesh{orNone(g.Members()), orNone(g.Peers()), orNone(g.Links()), orNone(g.Invites()), g.Labels()})
+			peers := orNone(g.Peers())
+			c.RewordPeers(peers)
+			t.tell("mesh", mesh{orNone(g.Members()), peers, orNone(g.Links()), orNone(g.Invites()), g.Labels()})
 			t.tell("calls", callsOf(g))
 			x := h.indexOf(g)
 			behind = x.advance(c, g)
@@ -85,7 +88,7 @@ func (h *Handler) follow(c *ops.Call, _ struct{}) error {
 			t.tell("history", map[string]any{"channels": channels, "complete": !behind})
 		}
 		for _, s := range board.changes() {
-			if err := c.Emit(map[string]liveSession{"session": s}); err != nil {
+			if err := emit(map[string]liveSession{"session": s}); err != nil {
 				return err
 			}
 		}

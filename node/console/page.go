@@ -27,12 +27,8 @@ type page struct {
 	UpTo    uint64      `json:"up_to"`
 }
 
-func (h *Handler) page(c *ops.Call, r pageRequest) error {
-	c.IgnoreInput()
-	g, err := c.Group()
-	if err != nil {
-		return err
-	}
+func (h *Handler) page(c *ops.Call, r pageRequest) (_ page, err error) {
+	g := c.Group
 	if end := g.Cursor(); r.UpTo == 0 || r.UpTo > end {
 		r.UpTo = end
 	}
@@ -44,15 +40,16 @@ func (h *Handler) page(c *ops.Call, r pageRequest) error {
 		entries, p.After, err = r.latest(c, g)
 	}
 	if err != nil {
-		return err
+		return page{}, err
 	}
+	var encoder ops.Encoder
 	for _, e := range entries {
 		if e.Retracted {
 			e.Payload, e.Files = nil, nil
 		}
-		p.Entries = append(p.Entries, ops.EntryOf(g, e))
+		p.Entries = append(p.Entries, encoder.Entry(g, e))
 	}
-	return c.Emit(p)
+	return p, nil
 }
 
 // query returns how many entries to read, too. No query picks the channel that has no name, so that one takes many.

@@ -9,10 +9,10 @@ import (
 )
 
 // drawQR gives a ticket's modules, row by row. Tickets ignore case, and capitals make a smaller code.
-func drawQR(c *ops.Call, r struct{ Ticket string }) error {
+func drawQR(c *ops.Call, r struct{ Ticket string }) (map[string][][]bool, error) {
 	code, err := qrcode.New(strings.ToUpper(r.Ticket), qrcode.Low)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return c.Emit(map[string][][]bool{"rows": code.Bitmap()})
+	return map[string][][]bool{"rows": code.Bitmap()}, nil
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"syscall"
 
+	"idrelay/node/control/api"
 	"idrelay/node/internal/ops"
 )
 
@@ -58,10 +59,27 @@ func (c Client) dial(ctx context.Context) (net.Conn, error) {
 	case slices.Contains([]syscall.Errno{syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EMFILE}, errno):
 		return nil, fmt.Errorf("cannot look for a node in %s: %w", c.Home, errno)
 	}
-	return nil, fmt.Errorf("no node is running in %s; start one with `idrelay run`, and give every command the same --home", c.Home)
+	return nil, fmt.Errorf("no node is running in %s; start one with [Server.Serve], and give every command the same [Client.Home]", c.Home)
 }
 
-// Call starts an operation. Input, if not nil, is sent while the output is read.
+// Start starts an operation as Call does, with its arguments checked by the compiler. Each result is an R in JSON.
+func Start[A, R any](ctx context.Context, c Client, op api.Op[A, R], args A, input io.Reader) (*Response, error) {
+	var fields map[string]json.RawMessage
+	encoded, err := json.Marshal(args)
+	if err == nil {
+		err = json.Unmarshal(encoded, &fields)
+	}
+	if err != nil {
+		return nil, err
+	}
+	named := Args{}
+	for name, value := range fields {
+		named[name] = value
+	}
+	return c.Call(ctx, op.Spec().Name, named, input)
+}
+
+// Call starts an operation by its name. Input, if not nil, is sent while the output is read.
 func (c Client) Call(ctx context.Context, op string, args Args, input io.Reader) (*Response, error) {
 	request := Args{"group": c.Group}
 	maps.Copy(request, args)

@@ -11,17 +11,6 @@ import (
 // refusalMemory is how long status warns of a refusal.
 const refusalMemory = 10 * time.Minute
 
-// A Load is how busy the socket is.
-type Load struct {
-	// Commands is how many are being served, and Followers how many of those go on until they are ended.
-	Commands     int `json:"commands"`
-	MaxCommands  int `json:"max_commands"`
-	Followers    int `json:"followers"`
-	MaxFollowers int `json:"max_followers"`
-	// Refused counts the commands turned away since the node started.
-	Refused uint64 `json:"refused"`
-}
-
 // A door keeps commands from using up the files that the process may open, which the store needs too.
 type door struct {
 	files int
@@ -29,13 +18,13 @@ type door struct {
 	connections int
 
 	mu        sync.Mutex
-	load      Load
+	load      ops.Load
 	refusedAt time.Time
 }
 
 func newDoor(files int) *door {
 	connections := max(min(files, 1<<16)*3/8, 8)
-	return &door{files: files, connections: connections, load: Load{MaxCommands: connections * 7 / 8, MaxFollowers: connections * 5 / 8}}
+	return &door{files: files, connections: connections, load: ops.Load{MaxCommands: connections * 7 / 8, MaxFollowers: connections * 5 / 8}}
 }
 
 func (d *door) admit(stay ops.Stay) (leave func(), _ error) {
@@ -65,22 +54,21 @@ func (d *door) fullLocked(follower bool) string {
 	const format = "the node serves %d %s, the most that its limit of %d open files allows; end some, or raise the limit (ulimit -n, LimitNOFILE) and restart it"
 	switch {
 	case follower && d.load.Followers >= d.load.MaxFollowers:
-		return fmt.Sprintf(format, d.load.Followers, "followers (`log --follow`, `live watch`)", d.files)
+		return fmt.Sprintf(format, d.load.Followers, "followers ([LogArgs.Follow], [api.LiveWatch])", d.files)
 	case d.load.Commands >= d.load.MaxCommands:
 		return fmt.Sprintf(format, d.load.Commands, "commands at once", d.files)
 	}
 	return ""
 }
 
-// Load returns how busy the socket is, and a warning if it is full or has lately been.
-func (s *Server) Load() (_ Load, warnings []string) {
-	d := s.door
+// report adds how busy the socket is, and a warning if it is full or has lately been.
+func (d *door) report(s *Status) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if full := d.fullLocked(true); full != "" {
-		warnings = append(warnings, fmt.Sprintf("control connections are at their limit, and %d have been refused: %s", d.load.Refused, full))
+		s.Warnings = append(s.Warnings, fmt.Sprintf("control connections are at their limit, and %d have been refused: %s", d.load.Refused, full))
 	} else if time.Since(d.refusedAt) < refusalMemory {
-		warnings = append(warnings, fmt.Sprintf("%d control connections have been refused for the limit of %d open files; there is room again", d.load.Refused, d.files))
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%d control connections have been refused for the limit of %d open files; there is room again", d.load.Refused, d.files))
 	}
-	return d.load, warnings
+	s.Control = d.load
 }

@@ -1,6 +1,6 @@
 // Package control lets commands drive a running node, through a Unix socket in
-// its home that only its user can open. The operations are the command line's;
-// docs/cli.md lists their results.
+// its home that only its user can open. Package [api] declares the operations,
+// and docs/cli.md lists their results.
 //
 // This package is a part of the node. Apps use [idrelay/node].
 package control
@@ -16,6 +16,9 @@ import (
 	"golang.org/x/net/netutil"
 
 	"idrelay/node"
+	"idrelay/node/control/api"
+	"idrelay/node/edge"
+	"idrelay/node/internal/hint"
 	"idrelay/node/internal/home"
 	"idrelay/node/internal/ops"
 )
@@ -40,39 +43,69 @@ type (
 	Pong = ops.Pong
 	// Update is one line of a live session.
 	Update = ops.Update
+	// Status is a node.Status, with where the node is served and how busy its socket is.
+	Status = ops.Status
 )
 
 func socketIn(dir string) string { return filepath.Join(dir, home.ScratchName, "control.sock") }
 
 // A Server serves one node's operations.
 type Server struct {
-	node *node.Node
 	mux  *ops.Mux
 	door *door
 }
 
 // NewServer returns a server with the node's own operations.
 func NewServer(n *node.Node) *Server {
-	s := &Server{node: n, mux: ops.New(n), door: newDoor(fileLimit())}
-	s.mux.Admit = s.door.admit
+	s := &Server{mux: ops.NewMux(n), door: newDoor(fileLimit())}
+	s.mux.Admit, s.mux.Amend = s.door.admit, s.door.report
+	s.mux.Add(api.All()...)
 	return s
 }
+
+// A Wording has a program's own words for the steps that the library's messages name, such as
+// "Group.Members" in "see [Group.Members]". Its method Reword puts them into a text.
+type Wording = hint.Wording
+
+// Extras are what the program around a node adds to its operations. Each may be left out.
+type Extras struct {
+	// Wording is for the steps in errors, warnings and remedies.
+	Wording Wording
+	// Edge serves the group that the edge's operations take when none is named.
+	Edge *edge.Hub
+	// Amend adds to each status.
+	Amend func(*Status)
+}
+
+// Extend gives a server its extras. Call it at most once, before Serve.
+func (s *Server) Extend(extras Extras) {
+	s.mux.Reword = extras.Wording.Reword
+	if extras.Edge != nil {
+		s.mux.EdgeGroup = extras.Edge.Group
+	}
+	if extras.Amend != nil {
+		s.mux.Amend = func(status *Status) {
+			s.door.report(status)
+			extras.Amend(status)
+		}
+	}
+}
+
+// Status returns what api.Status gives a client that names no group.
+func (s *Server) Status() Status { return s.mux.Status("") }
 
 // Handle adds or replaces an operation, before Serve. It is given the request
 // and the name of the group that the caller chose, and returns its results.
 func Handle[Request, Result any](s *Server, name string, op func(ctx context.Context, group string, r Request) ([]Result, error)) {
-	ops.Handle(s.mux, name, func(c *ops.Call, request Request) error {
-		results, err := op(c, c.GroupName, request)
-		if err != nil {
-			return err
-		}
-		return ops.EmitAll(c, results)
-	})
+	replaced, _ := s.mux.Find(ops.Prefix + name)
+	s.mux.Add(ops.List(ops.Spec{Name: name, NodeWide: true, Stay: replaced.Stay}, func(c *ops.Call, request Request) ([]Result, error) {
+		return op(c, c.GroupName, request)
+	}).Spec())
 }
 
 // Serve calls ready once commands can connect, and serves them until ctx ends.
 func (s *Server) Serve(ctx context.Context, ready func()) error {
-	listener, cleanUp, err := listen(socketIn(s.node.Home()))
+	listener, cleanUp, err := listen(socketIn(s.mux.Node.Home()))
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func shortPath() (string, error) {
 	}
 	dir, err := os.MkdirTemp(parent, "idrelay")
 	if err != nil {
-		return "", fmt.Errorf("the home's path is too long for a socket, and no temporary directory can stand in: %w; set TMPDIR, or choose a shorter --home", err)
+		return "", fmt.Errorf("the home's path is too long for a socket, and no temporary directory can stand in: %w; set TMPDIR, or choose a shorter [Config.Home]", err)
 	}
 	return filepath.Join(dir, "s"), nil
 }

@@ -1,5 +1,5 @@
-// Package ops serves a node's API as operations over HTTP, for the command
-// line and the console alike.
+// Package ops says what an operation is, and serves operations over HTTP, for the
+// command line and the console alike. Package api declares the node's.
 //
 // A request is POST /v1/NAME with a JSON object, followed by raw input for the
 // operations that take any. The response is one JSON object a line, or raw
@@ -11,10 +11,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
-	"strings"
+	"sync"
 	"time"
 
 	"idrelay/node"
@@ -49,35 +46,26 @@ type Progress struct {
 // A Call is one operation under way.
 type Call struct {
 	context.Context
-	Node *node.Node
+	Env
 	// Input is what follows the request's JSON.
 	Input *bufio.Reader
 	// GroupName is the group that the caller chose, if any.
 	GroupName string
+	// Group is the group to act on. It is nil in a NodeWide operation.
+	Group *node.Group
 
 	outcome  Outcome
 	reported time.Time
 	out      *output
 	encoder  *json.Encoder
+	draining sync.WaitGroup
 }
 
-// Group returns the group that the request names, or the only one.
-func (c *Call) Group() (*node.Group, error) { return c.Node.Group(c.GroupName) }
-
-// Emit sends one result.
+// Emit sends one line. A handler calls it only for the types that its Spec lists under Also.
 func (c *Call) Emit(result any) error { return c.encoder.Encode(result) }
 
 // Begin tells the client that an operation which may be silent for long is under way.
 func (c *Call) Begin() error { return c.Emit(Progress{}) }
-
-// Write sends raw bytes.
-func (c *Call) Write(p []byte) (int, error) { return c.out.Write(p) }
-
-// Conclude sets the result of an operation that has written raw bytes.
-func (c *Call) Conclude(result any) (err error) {
-	c.outcome.Result, err = json.Marshal(result)
-	return err
-}
 
 // Progress is a node.Progress that tells the client, though not too often.
 func (c *Call) Progress(done, total uint64) {
@@ -87,108 +75,4 @@ func (c *Call) Progress(done, total uint64) {
 		p.Progress.Done, p.Progress.Total = done, total
 		_ = c.Emit(p) // the call's context ends if the client has gone
 	}
-}
-
-// A Mux routes requests to operations.
-type Mux struct {
-	// Admit, if set, may refuse a call. It hears of the end of one that it let in.
-	Admit func(Stay) (leave func(), err error)
-
-	node *node.Node
-	ops  map[string]func(*Call, json.RawMessage) error
-}
-
-// Handle adds an operation whose request is an R.
-func Handle[R any](m *Mux, name string, op func(*Call, R) error) {
-	m.ops[Prefix+name] = func(c *Call, raw json.RawMessage) error {
-		var request R
-		if err := json.Unmarshal(raw, &request); err != nil {
-			return err
-		}
-		return op(c, request)
-	}
-}
-
-// inGroup adds an operation on the request's group.
-func inGroup[R any](m *Mux, name string, op func(*Call, *node.Group, R) error) {
-	Handle(m, name, func(c *Call, request R) error {
-		g, err := c.Group()
-		if err != nil {
-			return err
-		}
-		return op(c, g, request)
-	})
-}
-
-// answer emits a result, unless there is an error instead.
-func answer(c *Call, result any, err error) error {
-	if err != nil {
-		return err
-	}
-	return c.Emit(result)
-}
-
-// EmitAll sends each of a list of results.
-func EmitAll[T any](c *Call, results []T) error {
-	for _, result := range results {
-		if err := c.Emit(result); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	controller := http.NewResponseController(w)
-	_ = controller.EnableFullDuplex() // HTTP/2 needs no asking
-	w.Header().Set("Trailer", Trailer)
-	if w.Header().Get("Content-Type") == "" {
-		w.Header().Set("Content-Type", "application/x-ndjson")
-	}
-	c := &Call{Context: r.Context(), Node: m.node, out: newOutput(w), reported: time.Now()}
-	c.encoder = json.NewEncoder(c.out)
-	c.encoder.SetEscapeHTML(false)
-	if err := m.serve(c, r); err != nil {
-		c.outcome = Outcome{Error: err.Error()}
-	}
-	began := c.out.finish()
-	outcome, _ := json.Marshal(c.outcome)
-	if !began && c.outcome.Error != "" {
-		w.WriteHeader(http.StatusBadRequest)
-		_, _ = w.Write(outcome)
-	} else if !began {
-		_ = controller.Flush()
-	}
-	w.Header().Set(Trailer, string(outcome))
-	// Input that nobody will read must not hold up the answer.
-	_ = controller.SetReadDeadline(time.Now())
-}
-
-func (m *Mux) serve(c *Call, r *http.Request) error {
-	op := m.ops[r.URL.Path]
-	if op == nil || r.Method != http.MethodPost {
-		return fmt.Errorf("the running node has no operation %s; restart it with this version of idrelay", r.URL.Path)
-	}
-	var raw json.RawMessage
-	var common struct {
-		Group  string
-		Follow bool
-	}
-	decoder := json.NewDecoder(io.LimitReader(r.Body, maxRequest))
-	if err := decoder.Decode(&raw); err != nil {
-		return fmt.Errorf("the request is not JSON of at most %d bytes: %w", maxRequest, err)
-	}
-	if err := json.Unmarshal(raw, &common); err != nil {
-		return err
-	}
-	if m.Admit != nil {
-		leave, err := m.Admit(stayOf(strings.TrimPrefix(r.URL.Path, Prefix), common.Follow))
-		if err != nil {
-			return err
-		}
-		defer leave()
-	}
-	c.GroupName = common.Group
-	c.Input = bufio.NewReaderSize(io.MultiReader(decoder.Buffered(), r.Body), 64<<10)
-	return op(c, raw)
 }

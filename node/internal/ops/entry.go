@@ -1,13 +1,12 @@
 package ops
 
 import (
+	"unicode/utf8"
+
 	"idrelay/chain"
 	"idrelay/node"
 	"idrelay/session"
 )
-
-// EntryOf returns an entry as the log operation gives it.
-func EntryOf(g *node.Group, e node.Entry) Entry { return new(authorNames).entry(g, e) }
 
 // IsMessage reports whether an entry is an app's, and not the protocol's own.
 func IsMessage(e node.Entry) bool { return !chain.Reserved(e.Kind) }
@@ -15,5 +14,74 @@ func IsMessage(e node.Entry) bool { return !chain.Reserved(e.Kind) }
 // OpensSession reports whether an entry is the header of a live session.
 func OpensSession(e node.Entry) bool { return e.Kind == session.KindHeader }
 
-// IgnoreInput reads the request to its end, after which the server notices a client that goes away.
-func (c *Call) IgnoreInput() { c.ignoreInput() }
+// Bytes appear in JSON as text where they are UTF-8, and otherwise as base64.
+type Bytes struct {
+	Text *string `json:"text,omitempty"`
+	Data []byte  `json:"data,omitempty"`
+}
+
+func bytesOf(b []byte) Bytes {
+	if utf8.Valid(b) {
+		return Bytes{Text: new(string(b))}
+	}
+	return Bytes{Data: b}
+}
+
+// An Entry is a node.Entry in JSON.
+type Entry struct {
+	ID         node.ID `json:"id"`
+	Cursor     uint64  `json:"cursor"`
+	Order      string  `json:"order"`
+	Author     string  `json:"author"`
+	AuthorName string  `json:"author_name"`
+	// AuthorLabel is what to show people, where AuthorName is not enough.
+	AuthorLabel string `json:"author_label,omitempty"`
+	Seq         uint64 `json:"seq"`
+	Kind        string `json:"kind"`
+	Channel     string `json:"channel"`
+	TimeMs      int64  `json:"time_ms"`
+	ExpiresMs   int64  `json:"expires_ms,omitempty"`
+	Bytes
+	// File is the first that the message refers to.
+	*node.File
+	Compacted bool       `json:"compacted"`
+	Via       node.Via   `json:"via"`
+	Hops      []node.Hop `json:"hops"`
+	Retracted bool       `json:"retracted,omitempty"`
+	Restored  bool       `json:"restored,omitempty"`
+}
+
+// An Encoder gives entries and updates their JSON form. It remembers the last author, whose ID is slow to spell.
+type Encoder struct {
+	id   node.MemberID
+	text string
+}
+
+func (a *Encoder) of(id node.MemberID) string {
+	if a.text == "" || a.id != id {
+		a.id, a.text = id, id.String()
+	}
+	return a.text
+}
+
+// Entry returns an entry as the log gives it.
+func (a *Encoder) Entry(g *node.Group, e node.Entry) Entry {
+	entry := Entry{
+		ID: e.ID, Cursor: e.Cursor, Order: e.Order, Author: a.of(e.Author), AuthorName: e.AuthorName, Seq: e.Seq,
+		Kind: e.Kind, Channel: e.Channel, TimeMs: e.Time.UnixMilli(), Compacted: e.Compacted,
+		Via: e.Via, Hops: append([]node.Hop{}, e.Hops()...), Retracted: e.Retracted, Restored: e.Restored,
+	}
+	if byline := g.Byline(e); byline != e.AuthorName {
+		entry.AuthorLabel = byline
+	}
+	if !e.Expires.IsZero() {
+		entry.ExpiresMs = e.Expires.UnixMilli()
+	}
+	if len(e.Files) > 0 {
+		entry.File = &e.Files[0]
+	}
+	if !e.Compacted {
+		entry.Bytes = bytesOf(e.Payload)
+	}
+	return entry
+}

@@ -1,4 +1,4 @@
-package ops
+package api
 
 import (
 	"context"
@@ -12,48 +12,57 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"idrelay/node"
+	"idrelay/node/internal/ops"
 )
 
 // rtpBuffer holds a burst, such as a key frame, while the packets before it are encrypted.
 const rtpBuffer = 2 << 20
 
-// A CallInfo says who is in a call.
-type CallInfo struct {
-	Name         string          `json:"name"`
-	Participants []node.MemberID `json:"participants"`
-}
-
-// A JoinedCall is the first result of joining a call.
-type JoinedCall struct {
-	Name  string `json:"name"`
-	RTPIn string `json:"rtp_in"`
-}
-
-type callRequest struct {
-	Name, In string
+// CallJoinArgs are the arguments of CallJoin.
+type CallJoinArgs struct {
+	Name string `json:"name,omitempty"`
+	// In is the UDP address at which to take this node's packets.
+	In string `json:"in,omitempty"`
 	// Out holds an address for each WHO, and under the empty name one for everyone else.
-	Out        map[string]string
-	Continuous bool
+	Out map[string]string `json:"out,omitempty"`
+	// Continuous renumbers RTP, so that a player goes on hearing a sender that has restarted.
+	Continuous bool `json:"continuous,omitempty"`
 }
 
-func (m *Mux) callOps() {
-	inGroup(m, "call/join", joinCall)
-	inGroup(m, "call/status", func(c *Call, g *node.Group, r callRequest) error {
-		call, err := g.Call(r.Name)
-		if err != nil {
-			return err
-		}
-		return c.Emit(call.Status())
-	})
-	inGroup(m, "call/list", func(c *Call, g *node.Group, _ none) error {
-		var infos []CallInfo
-		calls := g.Calls()
-		for _, name := range slices.Sorted(maps.Keys(calls)) {
-			infos = append(infos, CallInfo{name, calls[name]})
-		}
-		return EmitAll(c, infos)
-	})
+// CallJoin is the operation call/join.
+var CallJoin = declare(ops.Stream(ops.Spec{
+	Name: "call/join",
+	Doc:  "Stay in a call until the client leaves, taking and giving RTP on UDP ports",
+}, joinCall))
+
+// CallStatusArgs are the arguments of CallStatus.
+type CallStatusArgs struct {
+	Name string `json:"name,omitempty"`
 }
+
+// CallStatus is the operation call/status.
+var CallStatus = declare(ops.One(ops.Spec{
+	Name: "call/status",
+	Doc:  "Say how the node hears each other participant",
+}, func(c *ops.Call, a CallStatusArgs) (node.CallStatus, error) {
+	call, err := c.Group.Call(a.Name)
+	if err != nil {
+		return node.CallStatus{}, err
+	}
+	return call.Status(), nil
+}))
+
+// CallList is the operation call/list.
+var CallList = declare(ops.List(ops.Spec{
+	Name: "call/list",
+	Doc:  "List the calls that members are in",
+}, func(c *ops.Call, _ None) (infos []ops.CallInfo, _ error) {
+	calls := c.Group.Calls()
+	for _, name := range slices.Sorted(maps.Keys(calls)) {
+		infos = append(infos, ops.CallInfo{Name: name, Participants: calls[name]})
+	}
+	return infos, nil
+}))
 
 // An rtpOut sends each participant's packets to its own address. The zero ID stands for everyone else.
 type rtpOut map[node.MemberID]net.Conn
@@ -67,11 +76,11 @@ func (out rtpOut) open(ctx context.Context, g *node.Group, addresses map[string]
 			}
 		}
 		if out[member.ID] != nil {
-			return fmt.Errorf("--rtp-out names %q twice", member.Name)
+			return fmt.Errorf("[CallJoinArgs.Out] names %q twice", member.Name)
 		}
 		conn, err := new(net.Dialer).DialContext(ctx, "udp", address)
 		if err != nil {
-			return fmt.Errorf("--rtp-out: %w", err)
+			return fmt.Errorf("[CallJoinArgs.Out]: %w", err)
 		}
 		out[member.ID] = conn
 	}
@@ -106,19 +115,18 @@ func (out rtpOut) play(ctx context.Context, call *node.Call, continuous bool) er
 	}
 }
 
-func joinCall(c *Call, g *node.Group, r callRequest) error {
-	c.ignoreInput()
-	out := rtpOut{}
+func joinCall(c *ops.Call, r CallJoinArgs, emit func(ops.JoinedCall) error) error {
+	g, out := c.Group, rtpOut{}
 	defer out.close()
 	if err := out.open(c, g, r.Out); err != nil {
 		return err
 	}
-	joined := JoinedCall{Name: r.Name}
+	joined := ops.JoinedCall{Name: r.Name}
 	var in net.PacketConn
 	if r.In != "" {
 		var err error
 		if in, err = new(net.ListenConfig).ListenPacket(c, "udp", r.In); err != nil {
-			return fmt.Errorf("cannot take packets at %s: %w; choose another --rtp-in", r.In, errors.Unwrap(err))
+			return fmt.Errorf("cannot take packets at %s: %w; choose another [CallJoinArgs.In]", r.In, errors.Unwrap(err))
 		}
 		defer func() { _ = in.Close() }()
 		_ = in.(*net.UDPConn).SetReadBuffer(rtpBuffer)
@@ -142,7 +150,7 @@ func joinCall(c *Call, g *node.Group, r callRequest) error {
 		defer context.AfterFunc(ctx, func() { _ = in.Close() })()
 		tasks.Go(func() error { return capture(in, call) })
 	}
-	return errors.Join(c.Emit(joined), tasks.Wait())
+	return errors.Join(emit(joined), tasks.Wait())
 }
 
 func capture(in net.PacketConn, call *node.Call) error {

@@ -1,11 +1,7 @@
 package ops
 
 import (
-	"cmp"
 	"encoding/hex"
-	"errors"
-	"io"
-	"iter"
 
 	"idrelay/node"
 )
@@ -31,7 +27,8 @@ type Update struct {
 	Clean *bool   `json:"clean,omitempty"`
 }
 
-func (a *authorNames) update(u node.Update) Update {
+// Update returns an update as a watcher is given it.
+func (a *Encoder) Update(u node.Update) Update {
 	out := Update{Type: string(u.Type), Session: u.Session, Author: a.of(u.Author)}
 	switch u.Type {
 	case node.UpdateFrame, node.UpdateState:
@@ -50,54 +47,4 @@ func (a *authorNames) update(u node.Update) Update {
 		out.Clean = &u.Clean
 	}
 	return out
-}
-
-type watchRequest struct {
-	Channel string
-	Once    bool
-}
-
-func (m *Mux) liveOps() {
-	inGroup(m, "live/send", liveSend)
-	inGroup(m, "live/replay", func(c *Call, g *node.Group, r struct{ Session string }) error {
-		c.ignoreInput()
-		return emitUpdates(c, g.Replay(c, r.Session), false)
-	})
-	inGroup(m, "live/watch", func(c *Call, g *node.Group, r watchRequest) error {
-		c.ignoreInput()
-		updates := g.Watch(c, r.Channel)
-		if err := c.Begin(); err != nil {
-			return err
-		}
-		return emitUpdates(c, updates, r.Once)
-	})
-}
-
-func emitUpdates(c *Call, updates iter.Seq2[node.Update, error], once bool) error {
-	var names authorNames
-	for u, err := range updates {
-		if err := answer(c, names.update(u), err); err != nil || once && u.Type == node.UpdateClosed {
-			return err
-		}
-	}
-	return nil
-}
-
-func liveSend(c *Call, g *node.Group, options node.SessionOptions) error {
-	s, err := g.OpenSession(c, options)
-	if err != nil {
-		return err
-	}
-	err = c.Emit(map[string]node.ID{"session": s.ID()})
-	for frame := []byte(nil); err == nil; {
-		if frame, err = c.readItem(frame, cmp.Or(options.MaxFrame, node.MaxFrame)); err == nil {
-			err = s.Write(frame)
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		_, _ = s.Abort() // err is the cause
-		return err
-	}
-	summary, err := s.Close()
-	return answer(c, summary, err)
 }

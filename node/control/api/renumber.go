@@ -1,4 +1,4 @@
-package ops
+package api
 
 import (
 	"encoding/binary"

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"log/slog"
+
+	"idrelay/node/control"
+)
+
+// hints has the command line's words for each step that the library's errors, warnings and remedies
+// name: "see [Group.Members]" is shown as "see `idrelay member list`". A %s is what follows "for" in the step.
+var hints = control.Wording{
+	// The node
+	"node.Open its Config":           "`idrelay run` its flags",
+	"node.Restore":                   "`idrelay restore`",
+	"Server.Serve":                   "`idrelay run`",
+	"Handler.URL":                    "`idrelay status`",
+	"Node.Status":                    "`idrelay status`",
+	"Node.Connect":                   "`idrelay connect`",
+	"Client.Home":                    "--home",
+	"Config.Home":                    "--home",
+	"Config.Listen":                  "--listen",
+	"Config.NoListen":                "--no-listen",
+	"Config.Announce":                "--announce",
+	"Config.MDNS":                    "--mdns",
+	"Config.PortMap":                 "--port-map",
+	"Config.PrivacyRelay set to off": "--privacy-relay off",
+	"Config.ServePrivacyRelay":       "--serve-privacy-relay",
+
+	// Groups
+	"Node.Create":           "`idrelay group create NAME`",
+	"Node.Join":             "`idrelay join TICKET`",
+	"Node.Groups":           "`idrelay group list`",
+	"Node.Group and its ID": "--group",
+	"Group.Leave":           "`idrelay group leave --group %s`",
+	"Group.Invite":          "`idrelay invite`",
+	"InviteOptions.Dial":    "`idrelay invite --dial`",
+	"Group.Invites":         "`idrelay invite list`",
+	"Group.Members":         "`idrelay member list`",
+	"Group.Remove":          "`idrelay member remove %s`",
+
+	// Messages
+	"Group.PublishFile":   "`idrelay send --file`",
+	"Group.Read":          "`idrelay log`",
+	"Group.Read with All": "`idrelay log --all`",
+	"LogArgs.Follow":      "`log --follow`",
+	"Channel.KeepMs":      "--keep",
+
+	// Live sessions, calls and attestations
+	"SessionOptions.Audit": "`idrelay live send --audit`",
+	"api.LiveWatch":        "`live watch`",
+	"Group.JoinCall":       "`idrelay call join`",
+	"CallJoinArgs.In":      "--rtp-in",
+	"CallJoinArgs.Out":     "--rtp-out",
+	"Group.Attestations":   "`idrelay attest list`",
+
+	// Quickring
+	"Options.Group":  "--group",
+	"Admin.Accounts": "`idrelay edge account list`",
+	"Admin.Devices":  "`idrelay edge device list %s`",
+	"Admin.SetHost":  "`idrelay edge host add`",
+
+	// The store
+	"Node.Verify with Repair": "`idrelay verify --repair`",
+	"node.VerifyFile":         "`idrelay verify`",
+	"Group.Resume":            "`idrelay resume`",
+	"Node.Compact":            "`idrelay compact`",
+	"Group.Export":            "`idrelay export`",
+	"Node.Import":             "`idrelay import`",
+}
+
+// rewordAttr does the same for the errors in the node's log.
+func rewordAttr(_ []string, attr slog.Attr) slog.Attr {
+	switch value := attr.Value.Any().(type) {
+	case error:
+		attr.Value = slog.StringValue(hints.Reword(value.Error()))
+	case string: // the relay logs errors as text, with the addresses taken out
+		if attr.Key == "error" {
+			attr.Value = slog.StringValue(hints.Reword(value))
+		}
+	}
+	return attr
+}

@@ -1,0 +1,50 @@
+package api
+
+import (
+	"io"
+
+	"idrelay/node"
+	"idrelay/node/internal/ops"
+)
+
+// SendFileArgs are the arguments of SendFile.
+type SendFileArgs struct {
+	SendArgs
+	Name string `json:"name,omitempty"`
+}
+
+// SendFile is the operation send/file.
+var SendFile = declare(ops.One(ops.Spec{
+	Name: "send/file", Console: true, Input: ops.RawInput,
+	Doc: "Store the input as a file, and send a reference to it",
+}, func(c *ops.Call, a SendFileArgs) (sent ops.SentFile, _ error) {
+	message, err := a.message([]byte(a.Name))
+	if err == nil {
+		// Input that is cut off is an error to the server, so half a file is never sent.
+		sent.Receipt, sent.File, err = c.Group.PublishFile(c, message, c.Input)
+	}
+	return sent, err
+}))
+
+// FetchArgs are the arguments of Fetch.
+type FetchArgs struct {
+	// Blob is the file's hash, or its first digits.
+	Blob string `json:"blob,omitempty"`
+}
+
+// Fetch is the operation fetch.
+var Fetch = declare(ops.One(ops.Spec{
+	Name: "fetch",
+	Doc:  "Get a file from whoever has it, and keep it",
+}, func(c *ops.Call, a FetchArgs) (node.File, error) { return c.Group.Fetch(c, a.Blob, c.Progress) }))
+
+// FileArgs are the arguments of File.
+type FileArgs struct {
+	Blob node.ID `json:"blob"`
+}
+
+// File is the operation file.
+var File = declare(ops.Raw(ops.Spec{
+	Name: "file",
+	Doc:  "Write a file that the node holds",
+}, func(c *ops.Call, a FileArgs, w io.Writer) (node.File, error) { return c.Group.CopyFile(w, a.Blob) }))

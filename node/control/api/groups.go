@@ -1,0 +1,100 @@
+package api
+
+import (
+	"idrelay/chain/group"
+	"idrelay/node"
+	"idrelay/node/internal/ops"
+)
+
+func infoOf(g *node.Group) ops.GroupInfo { return ops.GroupInfo{ID: g.ID(), Name: g.Name()} }
+
+func infosOf(groups []*node.Group) (infos []ops.GroupInfo) {
+	for _, g := range groups {
+		infos = append(infos, infoOf(g))
+	}
+	return infos
+}
+
+func entered(g *node.Group, err error) (ops.GroupInfo, error) {
+	if err != nil {
+		return ops.GroupInfo{}, err
+	}
+	return infoOf(g), nil
+}
+
+// GroupCreateArgs are the arguments of GroupCreate.
+type GroupCreateArgs struct {
+	Name string `json:"name,omitempty"`
+}
+
+// GroupCreate is the operation group/create.
+var GroupCreate = declare(ops.One(ops.Spec{
+	Name: "group/create", NodeWide: true, Console: true,
+	Doc: "Found a group",
+}, func(c *ops.Call, a GroupCreateArgs) (ops.GroupInfo, error) { return entered(c.Node.Create(c, a.Name)) }))
+
+// JoinArgs are the arguments of Join.
+type JoinArgs struct {
+	// Ticket may have other text around it.
+	Ticket string `json:"ticket,omitempty"`
+}
+
+// Join is the operation join.
+var Join = declare(ops.One(ops.Spec{
+	Name: "join", NodeWide: true, Console: true,
+	Doc: "Join a group by ticket, and catch up",
+}, func(c *ops.Call, a JoinArgs) (ops.GroupInfo, error) {
+	return entered(c.Node.Join(c, a.Ticket, c.Progress))
+}))
+
+// GroupList is the operation group/list.
+var GroupList = declare(ops.List(ops.Spec{
+	Name: "group/list", NodeWide: true,
+	Doc: "List the node's groups",
+}, func(c *ops.Call, _ None) ([]ops.GroupInfo, error) { return infosOf(c.Node.Groups()), nil }))
+
+// A Departure is the result of leaving a group.
+type Departure struct {
+	ops.GroupInfo
+	// Warning says what the group has lost by it, if anything.
+	Warning string `json:"warning,omitempty"`
+}
+
+// GroupLeave is the operation group/leave.
+var GroupLeave = declare(ops.One(ops.Spec{
+	Name: "group/leave", Console: true,
+	Doc: "Leave the group",
+}, leave))
+
+func leave(c *ops.Call, _ None) (Departure, error) {
+	g := c.Group
+	role := g.Status().Role
+	if err := g.Leave(c); err != nil {
+		return Departure{}, err
+	}
+	result, rest := Departure{GroupInfo: infoOf(g)}, g.Members()
+	switch {
+	case len(rest) == 0:
+		result.Warning = "this node was the last member, so the group has ended"
+	case role != group.Member && rest[0].Role == group.Member:
+		result.Warning = "the group now has no founder and no admin, for good: its members can talk, but nobody can invite, remove or change settings"
+	case role == group.Founder:
+		result.Warning = "the group now has no founder, for good: its admins go on, but nobody can appoint or remove an admin"
+	}
+	return result, nil
+}
+
+// GroupForgetArgs are the arguments of GroupForget.
+type GroupForgetArgs struct {
+	Name string `json:"name,omitempty"`
+}
+
+// GroupForget is the operation group/forget.
+var GroupForget = declare(ops.One(ops.Spec{
+	Name: "group/forget", NodeWide: true,
+	Doc: "Delete all that the node holds of a group that it is not in",
+}, func(c *ops.Call, a GroupForgetArgs) (node.Forgotten, error) {
+	forgotten, err := c.Node.Forget(c, a.Name)
+	forgotten.Warning = c.Reword(forgotten.Warning)
+	return forgotten, err
+}))

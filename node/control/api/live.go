@@ -1,0 +1,92 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"iter"
+	"reflect"
+
+	"idrelay/node"
+	"idrelay/node/internal/ops"
+)
+
+// LiveSendArgs are the arguments of LiveSend, as node.SessionOptions explains them.
+type LiveSendArgs struct {
+	Channel  string `json:"channel,omitempty"`
+	Audit    bool   `json:"audit,omitempty"`
+	Window   int    `json:"window,omitempty"`
+	MaxFrame int    `json:"maxframe,omitempty"`
+}
+
+// sessionOpened is the first line of LiveSend.
+type sessionOpened struct {
+	Session node.ID `json:"session"`
+}
+
+// LiveSend is the operation live/send.
+var LiveSend = declare(ops.One(ops.Spec{
+	Name: "live/send", Input: ops.ItemInput, Also: []reflect.Type{reflect.TypeFor[sessionOpened]()},
+	Doc: "Open a session, send each item of the input as a frame, and close it",
+}, func(c *ops.Call, a LiveSendArgs) (node.SessionSummary, error) {
+	s, err := c.Group.OpenSession(c, node.SessionOptions{Channel: a.Channel, Audit: a.Audit, Window: a.Window, MaxFrame: a.MaxFrame})
+	if err != nil {
+		return node.SessionSummary{}, err
+	}
+	err = c.Emit(sessionOpened{s.ID()})
+	for frame := []byte(nil); err == nil; {
+		if frame, err = c.ReadItem(frame, cmp.Or(a.MaxFrame, node.MaxFrame)); err == nil {
+			err = s.Write(frame)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		_, _ = s.Abort() // err is the cause
+		return node.SessionSummary{}, err
+	}
+	return s.Close()
+}))
+
+// LiveWatchArgs are the arguments of LiveWatch.
+type LiveWatchArgs struct {
+	Channel string `json:"channel,omitempty"`
+	// Once ends the call when the first session ends.
+	Once bool `json:"once,omitempty"`
+}
+
+// LiveWatch is the operation live/watch.
+var LiveWatch = declare(ops.Stream(ops.Spec{
+	Name: "live/watch", Stay: ops.Follower,
+	Doc: "Follow every session on a channel, open now or later",
+}, func(c *ops.Call, a LiveWatchArgs, emit func(ops.Update) error) error {
+	updates := c.Group.Watch(c, a.Channel)
+	if err := c.Begin(); err != nil {
+		return err
+	}
+	return emitUpdates(updates, a.Once, emit)
+}))
+
+// LiveReplayArgs are the arguments of LiveReplay.
+type LiveReplayArgs struct {
+	Session string `json:"session,omitempty"`
+}
+
+// LiveReplay is the operation live/replay.
+var LiveReplay = declare(ops.Stream(ops.Spec{
+	Name: "live/replay",
+	Doc:  "Give an audited session's frames, checked against its checkpoints",
+}, func(c *ops.Call, a LiveReplayArgs, emit func(ops.Update) error) error {
+	return emitUpdates(c.Group.Replay(c, a.Session), false, emit)
+}))
+
+func emitUpdates(updates iter.Seq2[node.Update, error], once bool, emit func(ops.Update) error) error {
+	var encoder ops.Encoder
+	for u, err := range updates {
+		if err == nil {
+			err = emit(encoder.Update(u))
+		}
+		if err != nil || once && u.Type == node.UpdateClosed {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"idrelay/node"
+	"idrelay/node/internal/ops"
+)
+
+// InviteArgs are the arguments of Invite.
+type InviteArgs struct {
+	Uses       int   `json:"uses,omitempty"`
+	LifetimeMs int64 `json:"lifetime_ms,omitempty"`
+	// Dial is the address of a joiner that cannot dial any member.
+	Dial string `json:"dial,omitempty"`
+}
+
+// Invite is the operation invite.
+var Invite = declare(ops.One(ops.Spec{
+	Name: "invite", Console: true,
+	Doc: "Make a ticket that lets someone join",
+}, func(c *ops.Call, a InviteArgs) (node.Invite, error) {
+	return c.Group.Invite(c, node.InviteOptions{Uses: a.Uses, Lifetime: time.Duration(a.LifetimeMs) * time.Millisecond, Dial: a.Dial})
+}))
+
+// InviteList is the operation invite/list.
+var InviteList = declare(ops.List(ops.Spec{
+	Name: "invite/list",
+	Doc:  "List the open invites",
+}, func(c *ops.Call, _ None) ([]node.Invite, error) { return c.Group.Invites(), nil }))
+
+// InviteCloseArgs are the arguments of InviteClose.
+type InviteCloseArgs struct {
+	ID string `json:"id,omitempty"`
+}
+
+// InviteClose is the operation invite/close.
+var InviteClose = declare(ops.One(ops.Spec{
+	Name: "invite/close", Console: true,
+	Doc: "Close an invite",
+}, func(c *ops.Call, a InviteCloseArgs) (node.Invite, error) { return c.Group.CloseInvite(c, a.ID) }))
+
+// MemberList is the operation member/list.
+var MemberList = declare(ops.List(ops.Spec{
+	Name: "member/list",
+	Doc:  "List the current members",
+}, func(c *ops.Call, _ None) ([]node.Member, error) { return c.Group.Members(), nil }))
+
+// MemberRemoveArgs are the arguments of MemberRemove.
+type MemberRemoveArgs struct {
+	Who string `json:"who,omitempty"`
+}
+
+// MemberRemove is the operation member/remove.
+var MemberRemove = declare(ops.One(ops.Spec{
+	Name: "member/remove", Console: true,
+	Doc: "Remove a member",
+}, func(c *ops.Call, a MemberRemoveArgs) (node.Member, error) {
+	member, err := c.Group.Member(a.Who)
+	// Someone who has left can be removed too, by its whole ID.
+	if err == nil || member.ID.UnmarshalText([]byte(a.Who)) == nil {
+		err = c.Group.Remove(c, member.ID)
+	}
+	return member, err
+}))
+
+// RoleArgs are the arguments of MemberPromote and MemberDemote.
+type RoleArgs struct {
+	Who string `json:"who,omitempty"`
+}
+
+// MemberPromote is the operation member/promote.
+var MemberPromote = declare(ops.One(ops.Spec{
+	Name: "member/promote", Console: true,
+	Doc: "Make a member an admin",
+}, changeRole((*node.Group).Promote)))
+
+// MemberDemote is the operation member/demote.
+var MemberDemote = declare(ops.One(ops.Spec{
+	Name: "member/demote", Console: true,
+	Doc: "Make an admin an ordinary member",
+}, changeRole((*node.Group).Demote)))
+
+func changeRole(change func(*node.Group, context.Context, node.MemberID) error) func(*ops.Call, RoleArgs) (node.Member, error) {
+	return func(c *ops.Call, a RoleArgs) (node.Member, error) {
+		member, err := c.Group.Member(a.Who)
+		if err == nil {
+			err = change(c.Group, c, member.ID)
+		}
+		if err != nil {
+			return member, err
+		}
+		return c.Group.Member(member.ID.String())
+	}
+}
