@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"idrelay/chain"
+	"idrelay/eventstore/bell"
 )
 
 const (
@@ -33,7 +34,7 @@ type Call struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	left   chan struct{}
-	replan chan struct{}
+	replan bell.Bell
 	inbox  queue[Packet]
 
 	mu           sync.Mutex
@@ -53,7 +54,7 @@ type participant struct {
 	member       chain.Key
 	ctx          context.Context
 	cancel       context.CancelFunc
-	wantsChanged chan struct{}
+	wantsChanged bell.Bell
 
 	opener    opener
 	held      []packet
@@ -79,10 +80,10 @@ func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
 	if r := s.rooms[name]; r != nil && r.call != nil {
 		return nil, fmt.Errorf("this node is already in the call %q", name)
 	}
-	if len(s.group.Offering(offerPrefix + name)[offerPrefix+name]) >= maxParticipants {
+	if len(s.participants(name)[offerPrefix+name]) >= maxParticipants {
 		return nil, fmt.Errorf("the call is full: it holds %d", maxParticipants)
 	}
-	withdraw, err := s.group.Offer(offerPrefix + name)
+	withdraw, err := s.mesh.Offer(offerPrefix + name)
 	if err != nil {
 		return nil, errors.New("this node is in too many calls; leave one first")
 	}
@@ -92,7 +93,7 @@ func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
 		return nil, err
 	}
 	c := &Call{
-		sw: s, room: r, left: make(chan struct{}), replan: make(chan struct{}, 1), inbox: make(queue[Packet], 4*queuedPackets),
+		sw: s, room: r, left: make(chan struct{}), replan: bell.New(), inbox: make(queue[Packet], 4*queuedPackets),
 		participants: map[senderID]*participant{}, usual: usual, chosen: map[chain.Key]Tracks{},
 		key: &epochKey{Stay: rand.Uint64(), Epoch: rand.Uint32()}, listeners: map[*listener]struct{}{},
 	}
@@ -131,9 +132,9 @@ func (c *Call) Want(member chain.Key, tracks Tracks) {
 	c.chosen[member] = tracks
 	if p := c.participants[idOf(member)]; p != nil {
 		p.opener.pause(tracks)
-		signal(p.wantsChanged)
+		p.wantsChanged.Ring()
 	}
-	signal(c.replan)
+	c.replan.Ring()
 }
 
 func (c *Call) wanted(member chain.Key) Tracks {

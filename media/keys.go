@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"idrelay/chain"
-	"idrelay/relay"
 )
 
 const (
-	serviceKeys = "call-keys"
 	// heldPackets is how many of a sender's packets may wait for a key that they have overtaken.
 	heldPackets = 128
 )
@@ -40,7 +38,7 @@ func (c *Call) rekeyLocked() {
 	}
 }
 
-func (s *Switch) serveKeys(stream *relay.Stream) error {
+func (s *Switch) serveKeys(peer chain.Key, stream stream) error {
 	var request keyRequest
 	stream.SetIdleTimeout(legSilence)
 	if err := stream.Receive(&request, maxRequest); err != nil {
@@ -50,7 +48,7 @@ func (s *Switch) serveKeys(stream *relay.Stream) error {
 	if c == nil {
 		return errors.New("not in that call")
 	}
-	l, err := c.listen(stream.Peer, request.Tracks)
+	l, err := c.listen(peer, request.Tracks)
 	if err != nil {
 		return err
 	}
@@ -80,7 +78,7 @@ func (s *Switch) serveKeys(stream *relay.Stream) error {
 	return nil
 }
 
-// listen gives keys only to a member whose note says that it is in the call, so nobody listens unseen.
+// listen gives keys only to a member whose reach note says that it is in the call, so nobody listens unseen.
 func (c *Call) listen(member chain.Key, tracks Tracks) (*listener, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -119,7 +117,7 @@ func (c *Call) keepKeys(p *participant) {
 func (c *Call) followKeys(p *participant) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	defer cancel()
-	stream, err := c.sw.group.Dial(ctx, p.member, serviceKeys)
+	stream, err := c.sw.mesh.dial(ctx, p.member, serviceKeys)
 	if err != nil {
 		return
 	}
@@ -131,7 +129,7 @@ func (c *Call) followKeys(p *participant) {
 			c.addKey(p, key)
 		}
 	}()
-	for signal(p.wantsChanged); ; {
+	for p.wantsChanged.Ring(); ; {
 		select {
 		case <-p.wantsChanged:
 			if stream.Send(keyRequest{c.room.name, c.wanted(p.member)}) != nil {

@@ -7,12 +7,10 @@ import (
 	"time"
 
 	"idrelay/chain"
-	"idrelay/relay"
+	"idrelay/eventstore/bell"
 )
 
 const (
-	serviceLeg = "call-leg"
-
 	legBeat = 500 * time.Millisecond
 	// legSilence is far shorter than a link's, since a call cannot wait for that.
 	legSilence = 2500 * time.Millisecond
@@ -42,13 +40,13 @@ type down struct {
 	wants []want
 }
 
-func (s *Switch) serveLeg(stream *relay.Stream) error {
+func (s *Switch) serveLeg(peer chain.Key, stream stream) error {
 	var request legRequest
 	stream.SetIdleTimeout(legSilence)
 	if err := stream.Receive(&request, maxRequest); err != nil || !request.valid() {
 		return errors.Join(err, chain.ErrMalformed)
 	}
-	d := &down{peer: stream.Peer, queue: make(queue[packet], queuedPackets), wants: request.Wants}
+	d := &down{peer: peer, queue: make(queue[packet], queuedPackets), wants: request.Wants}
 	r, err := s.attach(request.Call, d)
 	if err != nil {
 		return err
@@ -66,7 +64,7 @@ func (s *Switch) serveLeg(stream *relay.Stream) error {
 		}
 		s.change(r, func() { delete(r.downs, d) })
 	}()
-	err = s.feed(stream, request.Lane, d.queue, hungUp)
+	err = s.sendPackets(stream, request.Lane, d.queue, hungUp)
 	stream.Abort()
 	<-hungUp
 	return err
@@ -101,7 +99,8 @@ func (s *Switch) change(r *room, change func()) {
 	s.rewireLocked(r)
 }
 
-func (s *Switch) feed(stream *relay.Stream, lane uint32, packets queue[packet], hungUp <-chan struct{}) (err error) {
+// sendPackets empties a leg's queue until either end hangs up: by datagram if it can, and on the stream otherwise.
+func (s *Switch) sendPackets(stream stream, lane uint32, packets queue[packet], hungUp <-chan struct{}) (err error) {
 	datagram, beat := stream.DatagramSender(lane), time.NewTicker(legBeat)
 	defer beat.Stop()
 	for err == nil {
@@ -124,7 +123,7 @@ func (s *Switch) feed(stream *relay.Stream, lane uint32, packets queue[packet], 
 // An up is a leg on which this node receives.
 type up struct {
 	wants   []want
-	changed chan struct{}
+	changed bell.Bell
 	stop    context.CancelFunc
 }
 
@@ -138,14 +137,14 @@ func (s *Switch) askLocked(r *room, asks map[chain.Key][]want) {
 	for peer, wants := range asks {
 		if r.ups[peer] == nil && s.ctx.Err() == nil && len(r.ups) < maxLegs {
 			ctx, stop := context.WithCancel(s.ctx)
-			u := &up{changed: make(chan struct{}, 1), stop: stop}
+			u := &up{changed: bell.New(), stop: stop}
 			r.ups[peer] = u
 			s.tasks.Go(func() { s.keepLeg(ctx, r, peer, u) })
 		}
 		slices.SortFunc(wants, func(a, b want) int { return a.Sender.Compare(b.Sender) })
 		if u := r.ups[peer]; u != nil && !slices.EqualFunc(u.wants, wants, sameWant) {
 			u.wants = wants
-			signal(u.changed)
+			u.changed.Ring()
 		}
 	}
 }
@@ -160,7 +159,7 @@ func (s *Switch) keepLeg(ctx context.Context, r *room, peer chain.Key, u *up) {
 			s.mu.Lock()
 			s.silent[peer] = time.Now()
 			if r.call != nil {
-				signal(r.call.replan)
+				r.call.replan.Ring()
 			}
 			s.mu.Unlock()
 			select {
@@ -173,13 +172,13 @@ func (s *Switch) keepLeg(ctx context.Context, r *room, peer chain.Key, u *up) {
 
 // runLeg returns nil if the leg should be opened again because a direct link has come up.
 func (s *Switch) runLeg(ctx context.Context, r *room, peer chain.Key, u *up) error {
-	stream, err := s.group.Dial(ctx, peer, serviceLeg)
+	stream, err := s.mesh.dial(ctx, peer, serviceLeg)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = stream.Close() }()
 	stream.SetIdleTimeout(legSilence)
-	lane := s.group.ReceiveDatagrams(stream, func(p []byte) { s.route(r, peer, p) })
+	lane := stream.receiveDatagrams(func(p []byte) { s.route(r, peer, p) })
 	var failure error
 	failed := make(chan struct{})
 	go func() {
@@ -195,10 +194,10 @@ func (s *Switch) runLeg(ctx context.Context, r *room, peer chain.Key, u *up) err
 			}
 		}
 	}()
-	signal(u.changed)
+	u.changed.Ring()
 	for err == nil {
-		changed := s.group.Changed()
-		if via, routed := s.group.Routes()[peer]; len(stream.Via) > 0 && routed && len(via) == 0 {
+		changed := s.mesh.Changed()
+		if via, routed := s.mesh.Routes()[peer]; stream.bridged() && routed && len(via) == 0 {
 			break
 		}
 		select {
@@ -209,7 +208,7 @@ func (s *Switch) runLeg(ctx context.Context, r *room, peer chain.Key, u *up) err
 			err = stream.Send(request)
 		case <-changed:
 		case <-failed:
-			s.group.Distrust(stream.Via)
+			stream.distrust()
 			return failure
 		}
 	}

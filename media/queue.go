@@ -20,10 +20,3 @@ func (q queue[T]) push(item T) (dropped bool) {
 		}
 	}
 }
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

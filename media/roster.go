@@ -9,22 +9,23 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/eventstore/bell"
 )
 
 // follow keeps a call's participants and paths in line with the reach notes, until it is left.
 func (c *Call) follow() {
 	var followers sync.WaitGroup
 	defer followers.Wait()
-	group, purpose := c.sw.group, offerPrefix+c.room.name
-	defer group.Prefer(purpose, nil)
+	mesh, purpose := c.sw.mesh, offerPrefix+c.room.name
+	defer mesh.Prefer(purpose, nil)
 	defer c.cancel()
-	for c.ctx.Err() == nil && group.Ended() == "" {
-		changed := group.Changed()
+	for c.ctx.Err() == nil && mesh.Ended() == "" {
+		changed := mesh.Changed()
 		w := c.survey()
 		plan := w.plan()
 		wants := c.adopt(plan, &followers)
 		c.sw.change(c.room, func() { c.room.own = wants })
-		group.Prefer(purpose, plan.neighbours)
+		mesh.Prefer(purpose, plan.neighbours)
 		var forgiven <-chan time.Time
 		if len(w.silent) > 0 {
 			forgiven = time.After(silentTime)
@@ -41,13 +42,12 @@ func (c *Call) follow() {
 func (c *Call) survey() *world {
 	s, offer := c.sw, offerPrefix+c.room.name
 	w := &world{
-		call: c.room.name, self: s.self, participants: s.group.Offering(offer)[offer], routes: s.group.Routes(),
-		links: map[[2]chain.Key]bool{}, relays: s.group.PrivateMembers(), public: s.group.PublicMembers(), silent: map[chain.Key]bool{},
+		call: c.room.name, self: s.self, participants: s.participants(c.room.name)[offer], routes: s.mesh.Routes(),
+		links: map[[2]chain.Key]bool{}, relays: s.mesh.PrivateMembers(), public: s.mesh.PublicMembers(), silent: map[chain.Key]bool{},
 	}
 	// If too many joined at once, all leave out the same ones.
-	slices.SortFunc(w.participants, chain.Key.Compare)
 	w.participants = w.participants[:min(len(w.participants), maxParticipants)]
-	for _, link := range s.group.Links() {
+	for _, link := range s.mesh.Links() {
 		w.links[link] = true
 	}
 	s.mu.Lock()
@@ -74,7 +74,7 @@ func (c *Call) adopt(plan plan, followers *sync.WaitGroup) (wants []want) {
 	}
 	for member, way := range plan.ways {
 		if c.participants[idOf(member)] == nil {
-			p := &participant{member: member, wantsChanged: make(chan struct{}, 1)}
+			p := &participant{member: member, wantsChanged: bell.New()}
 			p.ctx, p.cancel = context.WithCancel(c.ctx)
 			c.participants[idOf(member)] = p
 			followers.Go(func() { c.keepKeys(p) })
@@ -133,9 +133,8 @@ func (c *Call) Status() Status {
 // Calls returns who is in each of the group's calls, by name.
 func (s *Switch) Calls() map[string][]chain.Key {
 	calls := map[string][]chain.Key{}
-	for offer, members := range s.group.Offering(offerPrefix) {
+	for offer, members := range s.participants("") {
 		if name := strings.TrimPrefix(offer, offerPrefix); checkName(name) == nil {
-			slices.SortFunc(members, chain.Key.Compare)
 			calls[name] = members
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"idrelay/chain"
-	"idrelay/relay"
 )
 
 const (
@@ -21,7 +20,7 @@ const (
 
 // A Switch is a node's part in all of a group's calls: those it is in, and those it only forwards.
 type Switch struct {
-	group   *relay.Group
+	mesh    mesh
 	self    chain.Key
 	dropped func(reason string)
 	ctx     context.Context
@@ -66,12 +65,11 @@ type target struct {
 	call *Call
 }
 
-// NewSwitch serves a group's calls until Close. dropped hears of each packet that is lost, and why.
-func NewSwitch(g *relay.Group, self chain.Key, dropped func(reason string)) *Switch {
-	s := &Switch{group: g, self: self, dropped: dropped, rooms: map[string]*room{}, silent: map[chain.Key]time.Time{}}
+func newSwitch(m mesh, self chain.Key, dropped func(reason string)) *Switch {
+	s := &Switch{mesh: m, self: self, dropped: dropped, rooms: map[string]*room{}, silent: map[chain.Key]time.Time{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	g.Handle(serviceLeg, s.serveLeg)
-	g.Handle(serviceKeys, s.serveKeys)
+	m.serve(serviceLeg, s.serveLeg)
+	m.serve(serviceKeys, s.serveKeys)
 	return s
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"idrelay/chain"
+	"idrelay/eventstore/bell"
 )
 
 // A Receiver authenticates one session's messages, over one stream after another.
@@ -21,7 +22,7 @@ type Receiver struct {
 	placed   bool
 	incoming incoming
 
-	consumed chan struct{}
+	consumed bell.Bell
 	mu       sync.Mutex
 	// held is the cost of the messages not consumed yet, and freed of those not given back yet.
 	held, freed int
@@ -31,7 +32,7 @@ type Receiver struct {
 // NewReceiver returns a receiver that begins at frame 0 or, if late, at the latest checkpoint.
 func NewReceiver(session chain.ID, header Header, p Parties, late bool) *Receiver {
 	return &Receiver{
-		session: session, header: header, parties: p, placed: !late, consumed: make(chan struct{}, 1),
+		session: session, header: header, parties: p, placed: !late, consumed: bell.New(),
 		newKey: func() (*ecdh.PrivateKey, error) { return ecdh.X25519().GenerateKey(nil) },
 	}
 }
@@ -42,7 +43,7 @@ func (r *Receiver) Consumed(m Message) {
 	defer r.mu.Unlock()
 	r.held, r.freed = r.held-m.cost(), r.freed+m.cost()
 	if r.freed >= credit/4 || r.held == 0 && r.draining {
-		signal(r.consumed)
+		r.consumed.Ring()
 	}
 }
 

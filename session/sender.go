@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"idrelay/eventstore/bell"
 )
 
 // A sender serves one watcher, at that watcher's pace.
@@ -17,7 +19,7 @@ type sender struct {
 	cursor cursor
 	buf    []byte
 	owed   atomic.Int64 // credit that the watcher has not given back
-	wake   chan struct{}
+	wake   bell.Bell
 	idle   bool // guarded by the writer's lock
 
 	takesLarge bool
@@ -27,7 +29,7 @@ type sender struct {
 // Serve sends the session to a watcher that has greeted, until the session or
 // the stream ends. It sends a heartbeat at each beat.
 func (w *Writer) Serve(stream Stream, g Greeting, p Parties, beat <-chan time.Time) (err error) {
-	s := &sender{w: w, stream: stream, wake: make(chan struct{}, 1), takesLarge: g.Key[len(g.Key)-1]&takesLarge != 0}
+	s := &sender{w: w, stream: stream, wake: bell.New(), takesLarge: g.Key[len(g.Key)-1]&takesLarge != 0}
 	if s.mac, err = newAuthenticator(w.key, g.Key, w.header, g, p); err != nil {
 		return err
 	}
@@ -52,7 +54,7 @@ func (s *sender) takeCredit() {
 		if err != nil || len(message) != len(buf) || s.owed.Add(-int64(binary.BigEndian.Uint32(message))) < 0 {
 			return
 		}
-		signal(s.wake)
+		s.wake.Ring()
 	}
 }
 

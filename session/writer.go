@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/eventstore/bell"
 )
 
 // maxBacklog bounds the checkpoints that have not been taken, with their audit blobs.
@@ -49,7 +50,7 @@ type Writer struct {
 	header Header
 	key    *ecdh.PrivateKey
 	salt   Salt
-	due    chan struct{}
+	due    bell.Bell
 
 	maxFrame int
 
@@ -85,7 +86,7 @@ func NewWriter(o Options) (*Writer, error) {
 
 func newWriter(o Options, key *ecdh.PrivateKey, salt Salt) *Writer {
 	w := &Writer{
-		key: key, salt: salt, limits: o.Limits, window: window{limit: cmp.Or(o.Window, defaultWindow)}, due: make(chan struct{}, 1),
+		key: key, salt: salt, limits: o.Limits, window: window{limit: cmp.Or(o.Window, defaultWindow)}, due: bell.New(),
 		header: Header{
 			Key: [32]byte(key.PublicKey().Bytes()), Frames: o.Frames, IntervalMs: uint64(o.Interval.Milliseconds()),
 			Audited: o.Audited, Kind: o.Kind,
@@ -101,15 +102,8 @@ func newWriter(o Options, key *ecdh.PrivateKey, salt Salt) *Writer {
 // Header returns what the session's header event must say.
 func (w *Writer) Header() Header { return w.header }
 
-// Due is signalled when Take has something new to say.
+// Due gets a value when Take has something new to say.
 func (w *Writer) Due() <-chan struct{} { return w.due }
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
 
 // Tighten applies new limits, as far as they keep the header's promise.
 func (w *Writer) Tighten(limits Limits) {
@@ -135,7 +129,7 @@ func (w *Writer) Write(frame []byte, now time.Time) (at Position, err error) {
 	}
 	if w.tree.frames() == 0 {
 		w.began = now
-		signal(w.due)
+		w.due.Ring()
 	}
 	at, w.latest = w.window.end, now
 	w.window.addFrame(frame)
@@ -224,13 +218,13 @@ func (w *Writer) seal(now time.Time, ending Ending, state chain.ID) {
 	w.window.endSegment()
 	w.opened = w.window.end
 	w.tree.reset(w.salt)
-	signal(w.due)
+	w.due.Ring()
 }
 
 func (w *Writer) wakeSenders() {
 	for _, s := range w.idle {
 		s.idle = false
-		signal(s.wake)
+		s.wake.Ring()
 	}
 	w.idle = w.idle[:0]
 }
