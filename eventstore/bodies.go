@@ -15,15 +15,15 @@ import (
 // A body is what is known of one that can be deleted.
 type body struct {
 	// places holds where it was written: with its run, and each time that it came later.
-	places  []journal.Span
+	places  []journal.Extent
 	expires int64
 	erased  bool
 }
 
 func (b body) due(now int64) bool { return b.erased || b.expires <= now }
 
-func (r *run) bodySpan(i int) journal.Span {
-	return journal.Span{At: r.bodiesAt() + journal.Pos(r.bodyStart(i)), Size: r.bodyEnds[i] - r.bodyStart(i)}
+func (r *run) bodyExtent(i int) journal.Extent {
+	return journal.Extent{At: r.bodiesAt() + journal.Pos(r.bodyStart(i)), Size: r.bodyEnds[i] - r.bodyStart(i)}
 }
 
 func (c *catalog) bodiesOf(r *run) ([]body, error) {
@@ -33,7 +33,7 @@ func (c *catalog) bodiesOf(r *run) ([]body, error) {
 			bodies[i].expires = e.Expires
 		}
 		if e != nil && r.BodySize > 0 {
-			bodies[i].places = []journal.Span{r.bodySpan(i)}
+			bodies[i].places = []journal.Extent{r.bodyExtent(i)}
 		}
 	}
 	return bodies, c.table.Scan(key(keyBody), number(r.Cursor), func(k, size []byte) bool {
@@ -41,7 +41,7 @@ func (c *catalog) bodiesOf(r *run) ([]body, error) {
 		if i < r.Count && at == 0 {
 			bodies[i].erased = true
 		} else if i < r.Count {
-			bodies[i].places = append(bodies[i].places, journal.Span{At: at, Size: int(numberOf(size))})
+			bodies[i].places = append(bodies[i].places, journal.Extent{At: at, Size: int(numberOf(size))})
 		}
 		return i < r.Count
 	})
@@ -53,7 +53,7 @@ func (c *catalog) hasAllBodies(r *run, how reading) bool {
 		if e == nil {
 			return false
 		}
-		if data, _ := c.log.bytesAt(r.bodySpan(i).At, r.bodySpan(i).Size, how); data == nil || e.WithBody(data) == nil {
+		if data, _ := c.log.bytesAt(r.bodyExtent(i).At, r.bodyExtent(i).Size, how); data == nil || e.WithBody(data) == nil {
 			return false
 		}
 	}
@@ -80,7 +80,7 @@ func (c *catalog) attach(r *run, how reading, now int64) ([]*chain.Event, []body
 			continue
 		}
 		var damaged bool
-		if events[i], damaged, err = c.withBody(events[i], b, how); c.log.damage.noteBody(r.Cursor+uint64(i), b.expires, damaged) && err == nil {
+		if events[i], damaged, err = c.withBody(events[i], b, how); c.log.damage.recordBody(r.Cursor+uint64(i), b.expires, damaged) && err == nil {
 			err = c.table.Write(index.Change{Key: key(keyAbsent, uint64(r.expires), r.lastCursor()), Value: []byte{}})
 		}
 	}

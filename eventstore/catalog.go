@@ -18,20 +18,20 @@ const indexVersion = "1"
 
 // A key is one of these letters, then numbers of 8 bytes, big-endian, so that keys sort as those do.
 const (
-	keyPage       = 'L' // last cursor → the page's items
-	keyCheckpoint = 'S' // → checkpoint
-	keyAct        = 'a' // cursor → item
-	keyChannel    = 'c' // hash of a channel, a page's last cursor → its first
-	keyExpiring   = 'e' // expiry, cursor → nothing; a run has a body to delete by then
-	keyUnfolded   = 'f' // an event's cursor → the item that unfolds it
-	keyID         = 'i' // an ID's first byte, a cursor → the IDs' next bytes and their cursors from there
-	keyMark       = 'k' // Mark.Key → cursor
-	keyAbsent     = 'm' // expiry, a run's last cursor → nothing; it may lack a body that lasts until then
-	keyPosition   = 'p' // branch, its last seq in a page → the page's last cursor
-	keyPatch      = 'r' // a run's cursor → its patch
-	keyDay        = 't' // day, a page's last cursor → its first
-	keyTodo       = 'w' // cursor → nothing
-	keyBody       = 'x' // cursor, position → size of a body that came later; position 0 is an erasure
+	keyPage     = 'L' // last cursor → the page's items
+	keyClosing  = 'S' // → closing
+	keyAct      = 'a' // cursor → item
+	keyChannel  = 'c' // hash of a channel, a page's last cursor → its first
+	keyExpiring = 'e' // expiry, cursor → nothing; a run has a body to delete by then
+	keyUnfolded = 'f' // an event's cursor → the item that unfolds it
+	keyID       = 'i' // an ID's first byte, a cursor → the IDs' next bytes and their cursors from there
+	keyMark     = 'k' // Mark.Key → cursor
+	keyAbsent   = 'm' // expiry, a run's last cursor → nothing; it may lack a body that lasts until then
+	keyPosition = 'p' // branch, its last seq in a page → the page's last cursor
+	keyPatch    = 'r' // a run's cursor → its patch
+	keyDay      = 't' // day, a page's last cursor → its first
+	keyTodo     = 'w' // cursor → nothing
+	keyBody     = 'x' // cursor, position → size of a body that came later; position 0 is an erasure
 )
 
 // A key costs Badger a third of what an event's signature does. So the log is indexed a page at a time,
@@ -66,7 +66,7 @@ type catalog struct {
 	stale bool
 	// partial says that it was made while some runs could not be read, and patched that one has been replaced since.
 	partial, patched bool
-	// disowned says that the tree has been cut back, so an old view may know of runs that are gone.
+	// disowned says that the tree has been taken back, so an old view may know of runs that are gone.
 	disowned bool
 
 	cursor    uint64
@@ -126,7 +126,7 @@ func (c *catalog) apply(items []*item, how reading) error {
 			c.set(key(keyTodo, it.Of), nil)
 		case itemBody:
 			c.set(key(keyBody, it.Of, uint64(it.At)), number(uint64(it.BodySize)))
-			err = c.noteBodies(it, it.Of, it.Expires)
+			err = c.indexBodies(it, it.Of, it.Expires)
 		case itemErasure:
 			c.set(key(keyBody, it.Of, 0), number(0))
 			c.set(key(keyExpiring, 0, it.Of), []byte{})
@@ -182,10 +182,10 @@ func (c *catalog) applyRun(it *item, how reading) error {
 	if r.expires != 0 && (it.BodySize == 0 || how.fromDisk && !c.hasAllBodies(r, how)) {
 		c.set(key(keyAbsent, uint64(r.expires), it.lastCursor()), []byte{})
 	}
-	return c.noteBodies(it, it.Cursor, earliest)
+	return c.indexBodies(it, it.Cursor, earliest)
 }
 
-func (c *catalog) noteBodies(it *item, cursor uint64, earliest int64) error {
+func (c *catalog) indexBodies(it *item, cursor uint64, earliest int64) error {
 	if it.BodySize == 0 {
 		return nil
 	}

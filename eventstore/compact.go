@@ -19,7 +19,7 @@ const (
 )
 
 // A compaction deletes the bodies that were due when it began. It changes
-// the journal first and the index last, so one that is cut short is simply done again.
+// the journal first and the index last, so one that is interrupted is simply done again.
 type compaction struct {
 	ctx context.Context
 	now int64
@@ -41,7 +41,7 @@ func (s *Store) Compact(ctx context.Context) (payloadsRemoved, bytesFreed uint64
 			more, err = c.step(l)
 		}
 		if err == nil {
-			err = errors.Join(l.notes.compact(), l.scrubIfDue(ctx, c.now))
+			err = errors.Join(l.memos.compact(), l.scrubIfDue(ctx, c.now))
 		}
 	}
 	return c.payloadsRemoved, c.bytesFreed, err
@@ -49,7 +49,7 @@ func (s *Store) Compact(ctx context.Context) (payloadsRemoved, bytesFreed uint64
 
 // A removal is what one step takes from the journal, and what the index is to say then.
 type removal struct {
-	spans           []journal.Span
+	extents         []journal.Extent
 	changes         []index.Change
 	payloads, bytes uint64
 }
@@ -86,7 +86,7 @@ func (c *compaction) step(l *Log) (more bool, err error) {
 			return false, err
 		}
 	}
-	err = l.journal.Remove(gone.spans, func() error { return cmp.Or(context.Cause(c.ctx), l.store.room(reserveFloor)) })
+	err = l.journal.Remove(gone.extents, func() error { return cmp.Or(context.Cause(c.ctx), l.store.room(reserveFloor)) })
 	if err != nil {
 		return false, l.store.refusal(err)
 	}
@@ -103,7 +103,7 @@ func (gone *removal) plan(c *catalog, r *run, now int64) error {
 	next := int64(math.MaxInt64)
 	if !r.sound && r.BodySize > 0 { // its bodies cannot all be told apart, so they go together
 		if next = r.expires; r.expires <= now {
-			gone.spans, next = append(gone.spans, journal.Span{At: r.bodiesAt(), Size: r.BodySize}), math.MaxInt64
+			gone.extents, next = append(gone.extents, journal.Extent{At: r.bodiesAt(), Size: r.BodySize}), math.MaxInt64
 		}
 	}
 	for _, b := range bodies {
@@ -114,7 +114,7 @@ func (gone *removal) plan(c *catalog, r *run, now int64) error {
 				return err
 			}
 			if kept > 0 && b.due(now) {
-				gone.spans, size = append(gone.spans, place), size+uint64(kept)
+				gone.extents, size = append(gone.extents, place), size+uint64(kept)
 			} else if kept > 0 {
 				next = min(next, b.expires)
 			}

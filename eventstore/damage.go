@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"idrelay/chain"
+	"idrelay/eventstore/bell"
 	"idrelay/eventstore/internal/link"
 )
 
@@ -19,14 +20,14 @@ type Damage struct {
 	Unplaced bool
 	// Held says that the node's own latest events may be among what is lost, so that writing could fork its chain.
 	Held bool
-	// Disowned counts the own events that were given up in this run, and Notes says that local notes were lost.
+	// Disowned counts the own events that were given up in this run, and Memos says that local memos were lost.
 	Disowned uint64
-	Notes    bool
+	Memos    bool
 }
 
 type damage struct {
 	blobs atomic.Bool
-	alarm chan struct{}
+	alarm bell.Bell
 
 	mu sync.Mutex
 	// runs holds the damaged ones by their tips, and bodies each one's expiry by cursor.
@@ -44,14 +45,7 @@ type lostRun struct {
 }
 
 func (d *damage) init() {
-	d.alarm, d.runs, d.bodies = make(chan struct{}, 1), map[chain.ID]lostRun{}, map[uint64]int64{}
-}
-
-func (d *damage) ring() {
-	select {
-	case d.alarm <- struct{}{}:
-	default:
-	}
+	d.alarm, d.runs, d.bodies = bell.New(), map[chain.ID]lostRun{}, map[uint64]int64{}
 }
 
 // restart is for a reading of the whole journal, which finds again all that is damaged.
@@ -61,11 +55,11 @@ func (d *damage) restart(e *errata) {
 	clear(d.bodies)
 	maps.DeleteFunc(d.runs, func(_ chain.ID, r lostRun) bool { return e.disowned[r.cursor] })
 	if d.voids, d.doubt = e.voids[len(e.voids)-e.unsalvaged:], e.doubt; d.doubt || len(d.voids) > 0 {
-		d.ring()
+		d.alarm.Ring()
 	}
 }
 
-func (d *damage) noteRun(r *run) {
+func (d *damage) recordRun(r *run) {
 	lost := lostRun{cursor: r.Cursor, first: r.First, count: r.Count, branch: r.Branch}
 	for _, e := range r.events {
 		if e == nil {
@@ -75,18 +69,18 @@ func (d *damage) noteRun(r *run) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if _, known := d.runs[r.Tip]; !known {
-		d.ring()
+		d.alarm.Ring()
 	}
 	d.runs[r.Tip] = lost
 }
 
-// noteBody reports whether a body is newly found damaged.
-func (d *damage) noteBody(cursor uint64, expires int64, damaged bool) (news bool) {
+// recordBody reports whether a body is newly found damaged.
+func (d *damage) recordBody(cursor uint64, expires int64, damaged bool) (news bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if news = damaged && d.bodies[cursor] == 0; news {
 		d.bodies[cursor] = expires
-		d.ring()
+		d.alarm.Ring()
 	} else if !damaged {
 		delete(d.bodies, cursor)
 	}
@@ -129,7 +123,7 @@ func (d *damage) holds(v *View) bool {
 // Damage returns what has been found lost. It is found by reading, by Verify, and by a check of all bytes after a crash and each week.
 func (l *Log) Damage() Damage {
 	d, now := &l.damage, l.store.options.Now().UnixMilli()
-	found := Damage{Held: d.holds(l.View()), Notes: l.notes.lost.Load()}
+	found := Damage{Held: d.holds(l.View()), Memos: l.memos.lost.Load()}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	maps.DeleteFunc(d.bodies, func(_ uint64, expires int64) bool { return expires <= now })

@@ -176,8 +176,8 @@ func (p *patient) survives(t *testing.T, blows int) (costly bool) {
 	if costly = !slices.EqualFunc(entries, p.entries, sameEntry); costly && !l.SawDamage() && !traceless {
 		t.Fatalf("%s: %d of %d entries, and no word of it", story, len(entries), len(p.entries))
 	}
-	if note, err := l.Get([]byte("note")); err != nil || string(note) != "the last" && blows == 1 {
-		t.Fatalf("%s: the note is %q: %v", story, note, err)
+	if memo, err := l.Get([]byte("note")); err != nil || string(memo) != "the last" && blows == 1 {
+		t.Fatalf("%s: the note is %q: %v", story, memo, err)
 	}
 	_, _, err = l.View().Verify(t.Context(), func(uint64) {})
 	check(t, err)

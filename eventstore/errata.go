@@ -29,7 +29,7 @@ func (v void) holds(at journal.Pos) bool { return v.from <= at && at < v.to }
 
 func newErrata() *errata { return &errata{disowned: map[uint64]bool{}} }
 
-func (e *errata) note(commit journal.Commit) error {
+func (e *errata) record(commit journal.Commit) error {
 	if commit.AfterHole && e.hole == 0 {
 		e.hole = commit.At
 	}
@@ -48,13 +48,13 @@ func (e *errata) note(commit journal.Commit) error {
 		case itemSalvaged:
 			e.unsalvaged = 0
 		case itemGap:
-			e.noteGap(it, commit.At)
+			e.recordGap(it, commit.At)
 		}
 	}
 	return err
 }
 
-func (e *errata) noteGap(it *item, at journal.Pos) {
+func (e *errata) recordGap(it *item, at journal.Pos) {
 	if e.cursor, e.doubt = max(e.cursor, it.Of), e.doubt || it.Doubt; it.Doubt && cmp.Or(it.Void, at) <= e.hole {
 		e.hole = 0
 	}

@@ -61,9 +61,9 @@ func TestReadersAndWritersOutliveTheIndex(t *testing.T) {
 			if i%50 == 0 {
 				work.Go(s.index.Clear)
 			}
-			note, err := l.Get([]byte("note"))
-			if _, unfound := l.View().Find(e.ID[:4]); errors.Join(err, unfound) != nil || !bytes.Equal(note, text) {
-				t.Errorf("at %d the note is %q: %v, %v", i, note, err, unfound)
+			memo, err := l.Get([]byte("note"))
+			if _, unfound := l.View().Find(e.ID[:4]); errors.Join(err, unfound) != nil || !bytes.Equal(memo, text) {
+				t.Errorf("at %d the note is %q: %v, %v", i, memo, err, unfound)
 			}
 		}
 	})
@@ -147,7 +147,7 @@ func TestAForgottenGroupLeavesNothingAndSparesTheOthers(t *testing.T) {
 	}
 }
 
-func TestNotesThatAreReplacedDoNotPileUp(t *testing.T) {
+func TestMemosThatAreReplacedDoNotPileUp(t *testing.T) {
 	dir := t.TempDir()
 	s, l := found(t, dir)
 	check(t, l.Put(Pair{[]byte("gone"), []byte("an old address")}, Pair{[]byte("empty"), []byte{}}))
@@ -157,8 +157,8 @@ func TestNotesThatAreReplacedDoNotPileUp(t *testing.T) {
 	}
 	check(t, errors.Join(s.Close(), os.RemoveAll(filepath.Join(dir, indexDir))))
 	_, l = found(t, dir)
-	notes, err := l.Scan(nil, nil, 10)
-	if stored := readFiles(t, filepath.Join(dir, groupsDir)); err != nil || len(notes) != 2 || notes[0].Value[0] != 99 || len(stored) > 3<<20 || bytes.Contains(stored, []byte("an old address")) {
-		t.Fatalf("%d notes in %d bytes: %v", len(notes), len(stored), err)
+	memos, err := l.Scan(nil, nil, 10)
+	if stored := readFiles(t, filepath.Join(dir, groupsDir)); err != nil || len(memos) != 2 || memos[0].Value[0] != 99 || len(stored) > 3<<20 || bytes.Contains(stored, []byte("an old address")) {
+		t.Fatalf("%d notes in %d bytes: %v", len(memos), len(stored), err)
 	}
 }

@@ -31,7 +31,7 @@ type Log struct {
 	store   *Store
 	id      chain.ID
 	journal *journal.Journal
-	notes   *notes
+	memos   *memos
 	damage  damage
 
 	view      atomic.Pointer[View]
@@ -45,8 +45,8 @@ type Log struct {
 
 	// The locks are taken in this order. Only resuming and committing are held across a commit's sync, and no reader takes them.
 	resuming sync.Mutex
-	// cutBacks counts how often own events were given up.
-	cutBacks int
+	// giveUps counts how often own events were given up.
+	giveUps int
 
 	committing sync.Mutex
 

@@ -18,7 +18,7 @@ import (
 	"idrelay/eventstore/internal/link"
 )
 
-// migratingDir holds the journals until they have verified. A migration that was cut short begins again.
+// migratingDir holds the journals until they have verified. A migration that was interrupted begins again.
 const migratingDir = "groups.new"
 
 // migrate makes journals of a format 1 store, and checks them against it. It changes nothing that the first release reads.
@@ -30,7 +30,7 @@ func migrate(dir string, signer *chain.Signer, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	// Notes are stored twice, and so is the outline of a lone event.
+	// Memos are stored twice, and so is the outline of a lone event.
 	size := measure(filepath.Join(dir, format1.Database))*3/2 + measure(filepath.Join(dir, format1.Payloads))
 	if free += measure(filepath.Join(dir, migratingDir)); free < size+reserveForActs {
 		return fmt.Errorf("%w: moving the store in %s to format %d needs %d MiB free, and there are %d; nothing has been changed",
@@ -101,14 +101,14 @@ func (m *migration) run() error {
 		err = m.flush()
 	}
 	if err == nil {
-		err = m.old.EachNotes(func(some []format1.Note) error {
+		err = m.old.EachMemos(func(some []format1.Memo) error {
 			pairs := make([]Pair, len(some))
-			for i, note := range some {
-				pairs[i] = Pair(note)
-				sumUp(m.read, note.Key, note.Value)
+			for i, memo := range some {
+				pairs[i] = Pair(memo)
+				sumUp(m.read, memo.Key, memo.Value)
 			}
-			m.notes.saved.Base = math.MaxInt64 / 4 // these are all live, so there is nothing to renew
-			defer func() { m.notes.saved.Base = m.notes.saved.Size }()
+			m.memos.saved.Base = math.MaxInt64 / 4 // these are all live, so there is nothing to renew
+			defer func() { m.memos.saved.Base = m.memos.saved.Size }()
 			return m.Put(pairs...)
 		})
 	}
@@ -242,9 +242,9 @@ func (m *migration) verify() error {
 		}
 		return nil
 	})
-	err = cmp.Or(err, m.notes.replay(func(some []note) error {
-		for _, note := range some {
-			sumUp(stored, note.Key, note.Value)
+	err = cmp.Or(err, m.memos.replay(func(some []memo) error {
+		for _, memo := range some {
+			sumUp(stored, memo.Key, memo.Value)
 		}
 		return nil
 	}))

@@ -44,10 +44,10 @@ func opensAsItWas(t *testing.T, dir string, options Options) *Log {
 		fmt.Fprintln(&told, "todo", e.Cursor)
 	}
 	fmt.Fprintln(&told, l.View().Digest())
-	notes, unread := l.Scan(nil, nil, 10)
+	memos, unread := l.Scan(nil, nil, 10)
 	want, _ := os.ReadFile(filepath.Join(dir, "told.txt"))
-	if check(t, errors.Join(err, unread)); told.String() != string(want) || fmt.Sprintf("%s", notes) != "[{a note} {empty }]" || format1.Exists(dir) {
-		t.Fatalf("with the notes %s, it reads\n%s", notes, &told)
+	if check(t, errors.Join(err, unread)); told.String() != string(want) || fmt.Sprintf("%s", memos) != "[{a note} {empty }]" || format1.Exists(dir) {
+		t.Fatalf("with the notes %s, it reads\n%s", memos, &told)
 	}
 	return l
 }

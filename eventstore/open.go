@@ -19,13 +19,13 @@ import (
 // lostCursors is left free after a lost end of the journal, whose cursors may have been given out.
 const lostCursors = 1 << 20
 
-// A checkpoint is what a clean close leaves in the index, so that opening reads the branches and the acts and never the history.
-type checkpoint struct {
+// A closing is what a clean close leaves in the index, so that opening reads the branches and the acts and never the history.
+type closing struct {
 	_ struct{} `cbor:",toarray"`
 	// Whole is false if anything was amiss. Only Cursor is then used.
 	Whole     bool
 	Cursor    uint64
-	Mark      journal.Mark
+	Journal   journal.EndState
 	Branches  []link.Branch
 	BodyBytes int64
 	Scrubbed  int64
@@ -51,18 +51,18 @@ func openLog(s *Store, id chain.ID) (l *Log, err error) {
 			return nil, err
 		}
 	}
-	if l.notes, err = openNotes(s, dir, id.String()+"/notes"); err != nil {
+	if l.memos, err = openMemos(s, dir, id.String()+"/notes"); err != nil {
 		return nil, err
 	}
 	go l.commitLoop()
 	return l, nil
 }
 
-// resume goes on from a checkpoint, if there is one that fits the journal. It returns the last cursor known in either case.
+// resume goes on from a closing, if there is one that fits the journal. It returns the last cursor known in either case.
 func (l *Log) resume() (cursor uint64, ok bool) {
-	var saved checkpoint
+	var saved closing
 	table, _ := l.store.index.Table(l.id.String())
-	if value, _ := table.Get(key(keyCheckpoint)); value == nil || decode(value, &saved) != nil || !saved.Whole || !l.journal.Resume(saved.Mark) {
+	if value, _ := table.Get(key(keyClosing)); value == nil || decode(value, &saved) != nil || !saved.Whole || !l.journal.Resume(saved.Journal) {
 		return saved.Cursor, false
 	}
 	tree := link.NewTree(l.id, saved.Branches)
@@ -88,11 +88,11 @@ func (l *Log) resume() (cursor uint64, ok bool) {
 // recover finds the journal's end, and records any loss of outlines, before it makes the index.
 func (l *Log) recover(known uint64) error {
 	e := newErrata()
-	found, err := l.journal.Recover(e.note)
+	found, err := l.journal.Recover(e.record)
 	if err != nil {
 		return err
 	}
-	l.store.noteMended(l.id, found.Mended)
+	l.store.countMended(l.id, found.Mended)
 	if e.hole != 0 || found.Short || known > e.cursor {
 		gap := &item{Kind: itemGap, Doubt: true, Void: e.hole, Of: max(known, e.cursor) + lostCursors}
 		if _, err := l.journal.Append(encode([]*item{gap}), nil); err != nil {
@@ -143,7 +143,7 @@ func (l *Log) reindex(old *catalog) error {
 func (l *Log) build(until journal.Pos, e *errata) (c *catalog, tree *link.Tree, err error) {
 	if e == nil {
 		e = newErrata()
-		if _, err := l.journal.Replay(until, e.note); err != nil {
+		if _, err := l.journal.Replay(until, e.record); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -178,18 +178,18 @@ func (l *Log) build(until journal.Pos, e *errata) (c *catalog, tree *link.Tree, 
 func (l *Log) close() {
 	close(l.closing)
 	<-l.stopped
-	l.notes.close()
+	l.memos.close()
 	l.committing.Lock()
 	defer l.committing.Unlock()
 	l.indexing.Lock()
 	defer l.indexing.Unlock()
 	c, view := l.catalog, l.View()
 	l.catalog = nil
-	saved := checkpoint{Cursor: view.cursor, Branches: view.tree.Branches, BodyBytes: c.bodyBytes.Load(), Scrubbed: c.scrubbed.Load()}
-	saved.Mark, saved.Whole = l.journal.Mark()
+	saved := closing{Cursor: view.cursor, Branches: view.tree.Branches, BodyBytes: c.bodyBytes.Load(), Scrubbed: c.scrubbed.Load()}
+	saved.Journal, saved.Whole = l.journal.EndState()
 	if saved.Whole = saved.Whole && c.sound() && !c.partial && !l.damage.any(); saved.Whole {
 		c.closeIDs()
 		saved.Whole = c.closePage() == nil
 	}
-	_ = c.table.Write(index.Change{Key: key(keyCheckpoint), Value: encode(&saved)}) // a table that fails is not used again
+	_ = c.table.Write(index.Change{Key: key(keyClosing), Value: encode(&saved)}) // a table that fails is not used again
 }

@@ -34,14 +34,14 @@ type witness struct {
 	log     *Log
 	other   *stranger
 
-	// told holds each entry that a reader has seen, and notes each value that a key may have.
+	// told holds each entry that a reader has seen, and memos each value that a key may have.
 	told  map[uint64]*chain.Event
-	notes map[string][]string
+	memos map[string][]string
 }
 
 func newWitness(t *testing.T, seed uint64) *witness {
 	w := &witness{T: t, Rand: rand.New(rand.NewPCG(seed, 2)), dir: t.TempDir(), signer: chain.NewSigner([32]byte{7})}
-	w.disk, w.told, w.notes = faultfs.New(w.dir), map[uint64]*chain.Event{}, map[string][]string{}
+	w.disk, w.told, w.memos = faultfs.New(w.dir), map[uint64]*chain.Event{}, map[string][]string{}
 	var err error
 	w.genesis, err = group.NewGenesis(w.signer, "test", "founder", epoch)
 	check(t, errors.Join(err, w.open()))
@@ -99,11 +99,11 @@ func (w *witness) step() {
 		}
 	case n < 9:
 		key, value := fmt.Sprint("note ", w.IntN(4)), fmt.Sprint(w.Uint64(), strings.Repeat(".", w.IntN(4000)))
-		if w.notes[key] == nil {
-			w.notes[key] = []string{""}
+		if w.memos[key] == nil {
+			w.memos[key] = []string{""}
 		}
-		if w.notes[key] = append(w.notes[key], value); w.log.Put(Pair{[]byte(key), []byte(value)}) == nil {
-			w.notes[key] = []string{value}
+		if w.memos[key] = append(w.memos[key], value); w.log.Put(Pair{[]byte(key), []byte(value)}) == nil {
+			w.memos[key] = []string{value}
 		}
 	default:
 		_, _, _ = w.store.Compact(w.Context())
@@ -133,12 +133,12 @@ func (w *witness) restart(disk *faultfs.FS, story string) {
 			w.other.last = e.Event
 		}
 	}
-	for key, values := range w.notes {
+	for key, values := range w.memos {
 		value, err := w.log.Get([]byte(key))
 		if check(w.T, err); !slices.Contains(values, string(value)) {
 			w.Fatalf("%s: %s is %.20q", story, key, value)
 		}
-		w.notes[key] = []string{string(value)}
+		w.memos[key] = []string{string(value)}
 	}
 }
 

@@ -36,7 +36,7 @@ func (l *Log) ResumeAfter(ctx context.Context, asked []Range, catchUp func() err
 	stuck, err := l.giveUp(ctx, func(tip chain.ID) bool {
 		return slices.ContainsFunc(asked, func(r Range) bool { return r.Tip.ID == tip })
 	})
-	cutBacks := l.cutBacks
+	giveUps := l.giveUps
 	l.resuming.Unlock()
 	if errors.Is(err, errUnasked) {
 		return nil // finding that run has rung the Alarm
@@ -48,20 +48,20 @@ func (l *Log) ResumeAfter(ctx context.Context, asked []Range, catchUp func() err
 	}
 	l.resuming.Lock()
 	defer l.resuming.Unlock()
-	if l.cutBacks != cutBacks {
+	if l.giveUps != giveUps {
 		return nil // whoever did that has yet to catch up
 	}
 	return l.release(stuck)
 }
 
-// giveUp cuts the own chain back to its last event that can be read, and leaves the node Held.
+// giveUp takes the own chain back to its last event that can be read, and leaves the node Held.
 // It is stuck if the damage goes back to the start of the branch.
 func (l *Log) giveUp(ctx context.Context, allowed func(tip chain.ID) bool) (stuck bool, err error) {
 	end, err := l.disown(allowed)
 	if err != nil || end.events == 0 {
 		return end.stuck, err
 	}
-	l.cutBacks++
+	l.giveUps++
 	l.damage.change(func() { l.damage.disowned += end.events - uint64(len(end.kept)) })
 	return end.stuck, l.Take(context.WithoutCancel(ctx), &Source{Via: Local}, end.kept...)
 }

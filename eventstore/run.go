@@ -124,7 +124,7 @@ func (c *catalog) load(it *item, how reading) (*run, error) {
 		return r, nil
 	}
 	r := salvageRun(it, events[:min(uint64(len(events)), it.Count)])
-	l.damage.noteRun(r)
+	l.damage.recordRun(r)
 	return r, nil
 }
 

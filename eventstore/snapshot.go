@@ -22,9 +22,9 @@ func (s *Store) Snapshot(add func(name string, size int64, content io.Reader) er
 		inGroup := func(name string, size int64, content io.Reader) error {
 			return add(path.Join(groupsDir, l.id.String(), name), size, content)
 		}
-		// Notes speak of events, and events of blobs, so each is copied before what it speaks of.
+		// Memos speak of events, and events of blobs, so each is copied before what it speaks of.
 		if err == nil {
-			err = l.notes.copy(inGroup)
+			err = l.memos.copy(inGroup)
 		}
 		if err == nil {
 			err = l.journal.Copy(inGroup)
@@ -37,16 +37,16 @@ func (s *Store) Snapshot(add func(name string, size int64, content io.Reader) er
 }
 
 // copy reads all first, so that a slow reader holds no write up.
-func (n *notes) copy(add func(name string, size int64, content io.Reader) error) (err error) {
+func (m *memos) copy(add func(name string, size int64, content io.Reader) error) (err error) {
 	files := map[string][]byte{}
-	n.writing.Lock()
-	if n.journal != nil {
-		err = n.journal.Copy(func(name string, _ int64, content io.Reader) (err error) {
+	m.writing.Lock()
+	if m.journal != nil {
+		err = m.journal.Copy(func(name string, _ int64, content io.Reader) (err error) {
 			files[name], err = io.ReadAll(content)
 			return err
 		})
 	}
-	n.writing.Unlock()
+	m.writing.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err == nil {
 			err = add(name, int64(len(files[name])), bytes.NewReader(files[name]))

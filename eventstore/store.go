@@ -237,7 +237,7 @@ func (s *Store) Forget(id chain.ID) (bytesFreed uint64, err error) {
 		s.mu.Unlock()
 		log.close()
 		s.runs.purge()
-		s.index.Clear() // it has the group's acts and notes
+		s.index.Clear() // it has the group's acts and memos
 	}
 	bytesFreed = measure(dir) + measure(s.blobsOf(id))
 	if err := cmp.Or(unlessGone(s.disk.Rename(dir, dir+forgottenEnding)), s.disk.SyncDir(s.groups)); err != nil {
@@ -262,7 +262,7 @@ func (s *Store) deleteForgotten(id chain.ID) error {
 	return cmp.Or(s.disk.Remove(dir), s.disk.SyncDir(s.groups))
 }
 
-func (s *Store) noteMended(id chain.ID, records int) {
+func (s *Store) countMended(id chain.ID, records int) {
 	if records > 0 {
 		s.options.Logger.Warn("mended damaged records from their second copies; check the disk", "group", id.Short(), "records", records)
 	}

@@ -117,7 +117,7 @@ func TestJournalsThatShrinkUnderARunningStoreAreNoticed(t *testing.T) {
 	}
 	check(t, err)
 	s.index.Clear()
-	if _, err := l.Get([]byte("note")); err != nil || !l.Damage().Notes {
+	if _, err := l.Get([]byte("note")); err != nil || !l.Damage().Memos {
 		t.Fatalf("%+v: %v", l.Damage(), err)
 	}
 	if _, err := l.View().Find(l.id[:]); !errors.Is(err, ErrDamaged) || errors.Is(err, index.ErrBroken) {

@@ -24,7 +24,7 @@ type Fault struct {
 func (v *View) eachRun(ctx context.Context, visit func(r *run, events []*chain.Event) (more bool)) error {
 	l := v.log
 	mended, err := l.journal.Replay(l.journal.End(), func(journal.Commit) error { return context.Cause(ctx) })
-	l.store.noteMended(l.id, mended)
+	l.store.countMended(l.id, mended)
 	how := reading{window: l.journal.Window(), fromDisk: true}
 	for cursor := uint64(1); cursor <= v.cursor && err == nil; {
 		var r *run
@@ -51,7 +51,7 @@ func (l *Log) scrubIfDue(ctx context.Context, now int64) error {
 	if since := now - scrubbed.Load(); since >= 0 && since < scrubSpacing.Milliseconds() {
 		return nil
 	}
-	err := cmp.Or(l.View().eachRun(ctx, func(*run, []*chain.Event) bool { return true }), l.notes.scrub())
+	err := cmp.Or(l.View().eachRun(ctx, func(*run, []*chain.Event) bool { return true }), l.memos.scrub())
 	if err == nil {
 		scrubbed.Store(now)
 	}
@@ -83,7 +83,7 @@ func (v *View) Verify(ctx context.Context, progress func(checked uint64)) (check
 		return len(faults) < maxFaults
 	})
 	flush()
-	return checked, faults, cmp.Or(err, v.log.notes.scrub())
+	return checked, faults, cmp.Or(err, v.log.memos.scrub())
 }
 
 func (v *View) verifyRun(r *run, events []*chain.Event) (sound []*chain.Event, faults []Fault) {

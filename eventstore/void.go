@@ -16,7 +16,7 @@ func (l *Log) salvage(ctx context.Context) error {
 		return nil
 	}
 	source, how, done := &Source{Via: Sync, Complete: true}, l.passing(), true
-	var bodies []journal.Span
+	var bodies []journal.Extent
 	_, err := l.journal.Replay(voids[len(voids)-1].to, func(commit journal.Commit) error {
 		if !slices.ContainsFunc(voids, func(v void) bool { return v.holds(commit.At) }) {
 			return nil
@@ -24,7 +24,7 @@ func (l *Log) salvage(ctx context.Context) error {
 		items, err := itemsOf(commit)
 		for _, it := range items {
 			if it.BodySize > 0 {
-				bodies = append(bodies, journal.Span{At: it.bodiesAt(), Size: it.BodySize})
+				bodies = append(bodies, journal.Extent{At: it.bodiesAt(), Size: it.BodySize})
 			}
 			events, failure := l.voidEvents(it, how)
 			if err = cmp.Or(err, failure); len(events) == 0 || l.View().Has(events[len(events)-1].Ref()) {

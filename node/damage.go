@@ -76,6 +76,6 @@ func (g *Group) damageWarnings() (warnings []string) {
 	warn(d.Unplaced, "a stretch of the store is damaged beyond reading, so events are missing until a member who has them is online")
 	warn(d.Held, "%v; to go on without them, run `idrelay resume`", ErrHeld)
 	warn(d.Disowned > 0, "%d of this node's latest events were damaged before any member had them, and are given up; check the disk", d.Disowned)
-	warn(d.Notes, "damage has cost some of the node's own notes, such as members' addresses; check the disk")
+	warn(d.Memos, "damage has cost some of the node's own notes, such as members' addresses; check the disk")
 	return warnings
 }

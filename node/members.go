@@ -32,10 +32,10 @@ func (g *Group) Members() (members []Member) {
 // Labels returns what to show people in place of a member's name, where the name
 // is not enough: when anyone else in the group has ever had it, or one that looks
 // like it. A label is the name and the end of the ID. Former members are included.
-func (g *Group) Labels() map[MemberID]string { return g.names.Roster(g.state()).Marked() }
+func (g *Group) Labels() map[MemberID]string { return g.names.Roster(g.state()).Labels() }
 
 // Byline returns what to show people as an entry's author: the name that it was
-// written under and, after a rename, the latest too. Each is marked as in Labels.
+// written under and, after a rename, the latest too. Each is told apart as in Labels.
 func (g *Group) Byline(e Entry) string {
 	if byline := g.names.Roster(g.state()).Byline(e.Author, e.Position); byline != "" {
 		return byline

@@ -13,14 +13,14 @@ import (
 
 // A sender serves one watcher, at that watcher's pace.
 type sender struct {
-	w      *Writer
-	stream Stream
-	mac    *authenticator
-	cursor cursor
-	buf    []byte
-	owed   atomic.Int64 // credit that the watcher has not given back
-	wake   bell.Bell
-	idle   bool // guarded by the writer's lock
+	w        *Writer
+	stream   Stream
+	mac      *authenticator
+	bookmark bookmark
+	buf      []byte
+	owed     atomic.Int64 // credit that the watcher has not given back
+	wake     bell.Bell
+	idle     bool // guarded by the writer's lock
 
 	takesLarge bool
 	outgoing   outgoing
@@ -76,7 +76,7 @@ func (s *sender) run(from []Position, beat <-chan time.Time, hungUp <-chan struc
 				err = s.sendPart()
 				continue
 			}
-			at := s.cursor.at
+			at := s.bookmark.at
 			records, ok, ended := s.read()
 			switch {
 			case !ok:
@@ -103,10 +103,10 @@ func (s *sender) run(from []Position, beat <-chan time.Time, hungUp <-chan struc
 // pass sends what was just read from the window.
 func (s *sender) pass(at Position, records []byte) error {
 	switch {
-	case !s.cursor.chunk.large:
+	case !s.bookmark.chunk.large:
 		return s.send(typeRecords, at, records)
 	case !s.takesLarge:
-		return s.send(typeStart, s.cursor.at, s.w.salt[:]) // a gap of this one frame
+		return s.send(typeStart, s.bookmark.at, s.w.salt[:]) // a gap of this one frame
 	}
 	s.outgoing = outgoing{at: at, size: uint32(len(records)), rest: records}
 	return nil
@@ -117,7 +117,7 @@ func (s *sender) position() Position {
 	if len(s.outgoing.rest) > 0 {
 		return s.outgoing.at
 	}
-	return s.cursor.at
+	return s.bookmark.at
 }
 
 // read takes whatever has queued up, so a lone frame goes at once and a burst shares one MAC.
@@ -125,7 +125,7 @@ func (s *sender) read() (records []byte, ok, ended bool) {
 	w := s.w
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if records, ok = w.window.read(&s.cursor); ok && len(records) == 0 && !s.idle {
+	if records, ok = w.window.read(&s.bookmark); ok && len(records) == 0 && !s.idle {
 		s.idle, w.idle = true, append(w.idle, s)
 	}
 	return records, ok, w.closed
@@ -135,7 +135,7 @@ func (s *sender) start(from []Position) error {
 	if len(from) == 0 {
 		return s.restart(nil)
 	}
-	s.cursor.at = from[0]
+	s.bookmark.at = from[0]
 	return s.send(typeStart, from[0], s.w.salt[:])
 }
 
@@ -155,6 +155,6 @@ func (s *sender) restart(lost *Position) error {
 		kind, at, state = typeStart, oldest, nil
 	}
 	w.mu.Unlock()
-	s.cursor = cursor{at: at}
+	s.bookmark = bookmark{at: at}
 	return s.send(kind, at, w.salt[:], state)
 }

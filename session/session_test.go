@@ -374,7 +374,7 @@ func TestFramesNeedNoAllocation(t *testing.T) {
 	frame, delivered := make([]byte, 64), 0
 	tracker := NewTracker(id, parties.Writer, func(Update) { delivered++ })
 	tracker.Message(Message{kind: typeStart, body: w.salt[:]})
-	var c cursor
+	var c bookmark
 	const frames = 10_000
 	allocations := testing.AllocsPerRun(1, func() {
 		for range frames {

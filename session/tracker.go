@@ -32,7 +32,7 @@ type Tracker struct {
 type sighting struct {
 	segment, end, count uint64
 	root, state         chain.ID
-	cut                 bool // a gap follows, so the segment may go on past end
+	gapFollows          bool // so the segment may go on past end
 }
 
 type signedCheckpoint struct {
@@ -112,7 +112,7 @@ func (t *Tracker) start(m Message) {
 	if m.kind == typeState {
 		u := t.update(State)
 		u.Index, u.Payload = m.at.Index, m.body[len(t.salt):]
-		t.note(sighting{segment: m.at.Segment - 1, end: m.at.Index, state: domainState.Hash(m.body)})
+		t.record(sighting{segment: m.at.Segment - 1, end: m.at.Index, state: domainState.Hash(m.body)})
 		t.yield(u)
 	}
 }
@@ -140,12 +140,12 @@ func (t *Tracker) records(records []byte) {
 	}
 }
 
-func (t *Tracker) sight(segment uint64, cut bool) {
-	t.note(sighting{segment: segment, end: t.at.Index, count: t.tree.frames(), root: t.tree.root(), cut: cut})
+func (t *Tracker) sight(segment uint64, gapFollows bool) {
+	t.record(sighting{segment: segment, end: t.at.Index, count: t.tree.frames(), root: t.tree.root(), gapFollows: gapFollows})
 	t.tree.reset(t.salt)
 }
 
-func (t *Tracker) note(s sighting) {
+func (t *Tracker) record(s sighting) {
 	if t.seen = append(t.seen, s); len(t.seen) > MaxUnmatched {
 		t.seen = t.seen[1:]
 	}
@@ -168,13 +168,13 @@ func (t *Tracker) Checkpoint(c Checkpoint, id chain.ID) {
 	t.settle()
 }
 
-// Silent notes that no more frames will come.
+// Silent tells it that no more frames will come.
 func (t *Tracker) Silent() {
 	t.silent, t.partial = true, nil
 	t.settle()
 }
 
-// Lost notes that the writer has been out of reach for too long.
+// Lost tells it that the writer has been out of reach for too long.
 func (t *Tracker) Lost() {
 	if t.last {
 		t.Silent()
@@ -224,7 +224,7 @@ func (t *Tracker) confirm(c signedCheckpoint) {
 	for ; len(t.seen) > 0 && t.seen[0].segment <= c.Segment; t.seen = t.seen[1:] {
 		switch s := t.seen[0]; {
 		case s.segment < c.Segment:
-		case s.end > c.End() || s.end < c.End() && !s.cut || s.end-s.count < c.First:
+		case s.end > c.End() || s.end < c.End() && !s.gapFollows || s.end-s.count < c.First:
 			u.Mismatch = true
 		case !s.state.IsZero():
 			u.Verified, u.Mismatch = true, u.Mismatch || s.state != c.State

@@ -74,34 +74,34 @@ func (w *window) start() Position {
 	return w.chunks[0].start
 }
 
-// A cursor is a sender's place in a window.
-type cursor struct {
+// A bookmark is a sender's place in a window.
+type bookmark struct {
 	at Position
 	// chunk and offset are where at is, once that has been found.
 	chunk  *chunk
 	offset int
 }
 
-// read returns the records from a cursor to the end of their chunk, and moves
-// it past them. ok is false if the cursor is at no record in the window.
-func (w *window) read(c *cursor) (records []byte, ok bool) {
-	if c.at == w.end {
+// read returns the records from a bookmark to the end of their chunk, and moves
+// it past them. ok is false if the bookmark is at no record in the window.
+func (w *window) read(b *bookmark) (records []byte, ok bool) {
+	if b.at == w.end {
 		return nil, true
 	}
-	if c.at.records() < w.start().records() || c.at.records() >= w.end.records() {
+	if b.at.records() < w.start().records() || b.at.records() >= w.end.records() {
 		return nil, false
 	}
-	if c.chunk == nil || c.offset == len(c.chunk.records) {
-		c.chunk = w.chunks[sort.Search(len(w.chunks), func(i int) bool { return w.chunks[i].end.records() > c.at.records() })]
-		at, rest := c.chunk.start, c.chunk.records
-		for at.records() < c.at.records() {
+	if b.chunk == nil || b.offset == len(b.chunk.records) {
+		b.chunk = w.chunks[sort.Search(len(w.chunks), func(i int) bool { return w.chunks[i].end.records() > b.at.records() })]
+		at, rest := b.chunk.start, b.chunk.records
+		for at.records() < b.at.records() {
 			_, rest, _ = at.next(rest)
 		}
-		if c.offset = len(c.chunk.records) - len(rest); at != c.at {
+		if b.offset = len(b.chunk.records) - len(rest); at != b.at {
 			return nil, false
 		}
 	}
-	records = c.chunk.records[c.offset:]
-	c.at, c.offset = c.chunk.end, len(c.chunk.records)
+	records = b.chunk.records[b.offset:]
+	b.at, b.offset = b.chunk.end, len(b.chunk.records)
 	return records, true
 }

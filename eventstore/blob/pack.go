@@ -70,7 +70,7 @@ func appendPacked(pack []byte, hash chain.ID, content []byte) []byte {
 	return append(binary.BigEndian.AppendUint16(append(pack, hash[:]...), uint16(len(content))), content...)
 }
 
-// entryAt returns the entry that a stretch of a pack begins with, going by its size alone, or nil.
+// entryAt returns the entry that the rest of a pack begins with, going by its size alone, or nil.
 func entryAt(pack []byte) []byte {
 	if len(pack) >= packedHead {
 		if size := int(binary.BigEndian.Uint16(pack[packedHead-2:])); size <= maxPacked && packedHead+size <= len(pack) {
@@ -84,20 +84,20 @@ func isSound(entry []byte) bool {
 	return entry != nil && blake3.Sum256(entry[packedHead:]) == chain.ID(entry)
 }
 
-// stretchesOf cuts a pack into its sound entries and the damage between them, so that a wrong size costs one entry only.
-func stretchesOf(pack []byte) iter.Seq2[[]byte, bool] {
-	return func(yield func(stretch []byte, sound bool) bool) {
+// portionsOf splits a pack into its sound entries and the damage between them, so that a wrong size costs one entry only.
+func portionsOf(pack []byte) iter.Seq2[[]byte, bool] {
+	return func(yield func(portion []byte, sound bool) bool) {
 		for len(pack) > 0 {
-			stretch := entryAt(pack)
-			sound := isSound(stretch)
+			portion := entryAt(pack)
+			sound := isSound(portion)
 			if !sound {
 				end := 1
 				for end < len(pack) && !isSound(entryAt(pack[end:])) {
 					end++
 				}
-				stretch = pack[:end]
+				portion = pack[:end]
 			}
-			if pack = pack[len(stretch):]; !yield(stretch, sound) {
+			if pack = pack[len(portion):]; !yield(portion, sound) {
 				return
 			}
 		}
@@ -136,9 +136,9 @@ func (s *Store) unpack(hash chain.ID) ([]byte, error) {
 		return entry[packedHead:], nil
 	}
 	err = ErrMissing // the hash may only be in another blob's content
-	for stretch, sound := range stretchesOf(pack) {
-		if its := bytes.HasPrefix(stretch, hash[:]); its && sound {
-			return stretch[packedHead:], nil
+	for portion, sound := range portionsOf(pack) {
+		if its := bytes.HasPrefix(portion, hash[:]); its && sound {
+			return portion[packedHead:], nil
 		} else if its {
 			err = ErrCorrupt
 		}
@@ -156,11 +156,11 @@ func (s *Store) repack(hash chain.ID, entry []byte) (dropped uint64, err error) 
 		return 0, err
 	}
 	fresh, old := slices.Clone(entry), []byte(nil)
-	for stretch, sound := range stretchesOf(pack) {
-		if sound && chain.ID(stretch) != hash {
-			fresh = append(fresh, stretch...)
+	for portion, sound := range portionsOf(pack) {
+		if sound && chain.ID(portion) != hash {
+			fresh = append(fresh, portion...)
 		} else {
-			old = append(old, stretch...)
+			old = append(old, portion...)
 		}
 	}
 	switch {
@@ -173,16 +173,16 @@ func (s *Store) repack(hash chain.ID, entry []byte) (dropped uint64, err error) 
 	return uint64(len(old)), err
 }
 
-// eachPacked gives a damaged stretch a hash that leads to its pack, so that removing that deletes it.
+// eachPacked gives a damaged portion a hash that leads to its pack, so that removing that deletes it.
 func (s *Store) eachPacked(name string, visit func(chain.ID) error) error {
 	digits, invalid := hex.DecodeString(strings.TrimSuffix(name, packEnding) + "0")
 	if invalid != nil || len(digits) != 2 {
 		return nil //nolint:nilerr // the file is not the store's
 	}
 	pack, err := readPack(filepath.Join(s.dir, name))
-	for stretch := range stretchesOf(pack) {
+	for portion := range portionsOf(pack) {
 		var hash chain.ID
-		copy(hash[:], stretch)
+		copy(hash[:], portion)
 		if hash[0], hash[1] = digits[0], digits[1]|hash[1]&0xf; err == nil {
 			err = visit(hash)
 		}

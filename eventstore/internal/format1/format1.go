@@ -32,7 +32,7 @@ const (
 	tableBranches  = 'b' // branch → Branch
 	tableMarks     = 'k' // under 0xff: cursor → a checkpoint that is not settled
 	tablePositions = 'p' // branch, last seq → a run's last cursor and its IDs
-	tableNotes     = 'u'
+	tableMemos     = 'u'
 	tableSlots     = 'x' // a run's last cursor → where its expiring payloads are
 )
 
@@ -63,10 +63,10 @@ type Group struct {
 	// Todos holds the cursors of the checkpoints whose audit blobs are still to be fetched.
 	Todos map[uint64]bool
 
-	dir    string
-	txn    *badger.Txn
-	prefix []byte
-	spans  []span
+	dir     string
+	txn     *badger.Txn
+	prefix  []byte
+	indexed []indexedRun
 }
 
 // A Branch is an unbroken stretch of one tenure's chain.
@@ -180,18 +180,18 @@ func (g *Group) load() error {
 	})
 }
 
-// A Note is one of the node's own.
-type Note struct{ Key, Value []byte }
+// A Memo is one of the node's own.
+type Memo struct{ Key, Value []byte }
 
-// EachNotes visits the group's notes, some at a time.
-func (g *Group) EachNotes(visit func([]Note) error) error {
-	var some []Note
+// EachMemos visits the group's memos, some at a time.
+func (g *Group) EachMemos(visit func([]Memo) error) error {
+	var some []Memo
 	size := 0
-	err := scan(g.txn, g.key(tableNotes), func(key, value []byte) (err error) {
+	err := scan(g.txn, g.key(tableMemos), func(key, value []byte) (err error) {
 		if size += len(key) + len(value); size > 256<<10 && len(some) > 0 {
 			some, size, err = nil, len(key)+len(value), visit(some)
 		}
-		some = append(some, Note{key, value})
+		some = append(some, Memo{key, value})
 		return err
 	})
 	if err != nil {

@@ -83,8 +83,8 @@ func decodeRun(last uint64, value []byte) (r Run, ok bool) {
 	return r, err == nil
 }
 
-// A span is the index entry of one run.
-type span struct {
+// An indexedRun is the index entry of one run.
+type indexedRun struct {
 	branch        int
 	lastSeq, last uint64
 	ids           []byte
@@ -95,11 +95,11 @@ func (g *Group) salvage(from, to uint64, damaged []byte, emit func(Run) error) e
 	if from > to {
 		return nil
 	}
-	if err := g.loadSpans(); err != nil {
+	if err := g.loadIndexed(); err != nil {
 		return err
 	}
 	proven := provenIn(damaged)
-	for _, s := range g.spans[sort.Search(len(g.spans), func(i int) bool { return g.spans[i].last >= from }):] {
+	for _, s := range g.indexed[sort.Search(len(g.indexed), func(i int) bool { return g.indexed[i].last >= from }):] {
 		count := uint64(len(s.ids) / len(chain.ID{}))
 		r := Run{Branch: s.branch, First: s.lastSeq + 1 - count, Count: count, Shown: count, Via: viaSync, Cursor: s.last + 1 - count}
 		if s.last > to {
@@ -134,18 +134,18 @@ func (g *Group) salvage(from, to uint64, damaged []byte, emit func(Run) error) e
 	return emit(Run{Cursor: from, Count: to + 1 - from})
 }
 
-func (g *Group) loadSpans() error {
-	if g.spans != nil {
+func (g *Group) loadIndexed() error {
+	if g.indexed != nil {
 		return nil
 	}
 	err := scan(g.txn, g.key(tablePositions), func(key, value []byte) error {
 		if value, ok := unseal(value); ok {
 			number := binary.BigEndian.Uint64
-			g.spans = append(g.spans, span{int(number(key)), number(key[8:]), number(value), value[8:]})
+			g.indexed = append(g.indexed, indexedRun{int(number(key)), number(key[8:]), number(value), value[8:]})
 		}
 		return nil
 	})
-	slices.SortFunc(g.spans, func(a, b span) int { return cmp.Compare(a.last, b.last) })
+	slices.SortFunc(g.indexed, func(a, b indexedRun) int { return cmp.Compare(a.last, b.last) })
 	return err
 }
 

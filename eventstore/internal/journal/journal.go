@@ -7,7 +7,7 @@
 //
 // No file stays open between calls, so a thousand journals need no more descriptors than one.
 //
-// The Go libraries for such logs stop at the first damage, or cut the log there, and none can delete a part of a record.
+// The Go libraries for such logs stop at the first damage, or end the log there, and none can delete a part of a record.
 package journal
 
 import (
@@ -84,7 +84,7 @@ func Open(fsys FS, dir, name string) (*Journal, error) {
 			continue
 		}
 		if magic, _ := hex.DecodeString(parts[1]); parts[2] == "tmp" {
-			_ = fsys.Remove(filepath.Join(dir, file.Name())) // of a rewrite that a crash cut short
+			_ = fsys.Remove(filepath.Join(dir, file.Name())) // of a rewrite that a crash interrupted
 		} else if len(magic) == magicSize {
 			j.magic = magic
 		}
@@ -116,8 +116,8 @@ func (j *Journal) End() Pos { return Pos(j.end.Load()) }
 
 func (j *Journal) recovering() bool { return j.End() == 0 }
 
-// A Mark says where a journal ended, and how its files looked then.
-type Mark struct {
+// An EndState says where a journal ended, and how its files looked then.
+type EndState struct {
 	_            struct{} `cbor:",toarray"`
 	End, CopyEnd Pos
 	Files        [sha256.Size]byte
@@ -132,16 +132,16 @@ func (j *Journal) fingerprint() (sum [sha256.Size]byte, err error) {
 	return [sha256.Size]byte(h.Sum(nil)), err
 }
 
-// Mark is for a journal that takes no more commits. It is not ok if that journal must be recovered.
-func (j *Journal) Mark() (m Mark, ok bool) {
+// EndState is for a journal that takes no more commits. It is not ok if that journal must be recovered.
+func (j *Journal) EndState() (m EndState, ok bool) {
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	sum, err := j.fingerprint()
-	return Mark{End: j.End(), CopyEnd: j.copyEnd, Files: sum}, err == nil && j.failure == nil && !j.untidy.Load()
+	return EndState{End: j.End(), CopyEnd: j.copyEnd, Files: sum}, err == nil && j.failure == nil && !j.untidy.Load()
 }
 
-// Resume goes on from a mark without reading anything, and reports whether the files still look as they did.
-func (j *Journal) Resume(m Mark) bool {
+// Resume goes on from an EndState without reading anything, and reports whether the files still look as they did.
+func (j *Journal) Resume(m EndState) bool {
 	if sum, err := j.fingerprint(); err != nil || sum != m.Files {
 		return false
 	}

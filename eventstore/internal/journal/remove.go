@@ -14,33 +14,33 @@ import (
 // smallSegment is the most that commits wait for, to be written again. Behind a larger segment they begin a new one.
 const smallSegment = 512 << 10
 
-// A Span is some bytes of a commit's content.
-type Span struct {
+// An Extent is some bytes of a commit's content.
+type Extent struct {
 	At   Pos
 	Size int
 }
 
 // Remove takes some content off the disk and gives its room back, by writing each segment that holds any again
 // without it. It asks proceed before each. A crash leaves each segment as it was, or as it is to be.
-func (j *Journal) Remove(spans []Span, proceed func() error) error {
+func (j *Journal) Remove(extents []Extent, proceed func() error) error {
 	j.rewriting.Lock()
 	defer j.rewriting.Unlock()
-	cuts := map[int][]cut{}
-	for _, s := range spans {
-		cuts[s.At.file()] = append(cuts[s.At.file()], cut{from: s.At.offset(), to: s.At.offset() + int64(s.Size)})
+	omissions := map[int][]omission{}
+	for _, s := range extents {
+		omissions[s.At.file()] = append(omissions[s.At.file()], omission{from: s.At.offset(), to: s.At.offset() + int64(s.Size)})
 	}
-	for _, n := range slices.Sorted(maps.Keys(cuts)) {
+	for _, n := range slices.Sorted(maps.Keys(omissions)) {
 		if err := proceed(); err != nil {
 			return err
 		}
-		if err := j.rewrite(n, cuts[n]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := j.rewrite(n, omissions[n]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (j *Journal) rewrite(n int, cuts []cut) error {
+func (j *Journal) rewrite(n int, omissions []omission) error {
 	j.writing.Lock()
 	end := j.End()
 	if end.file() == n && end.offset() > smallSegment && j.failure == nil {
@@ -56,7 +56,7 @@ func (j *Journal) rewrite(n int, cuts []cut) error {
 	if failure != nil {
 		return failure // the segment may hold a commit that never reached the disk
 	}
-	l, data, err := j.without(n, cuts)
+	l, data, err := j.without(n, omissions)
 	if err != nil {
 		return err
 	}
@@ -82,8 +82,8 @@ func (j *Journal) rewrite(n int, cuts []cut) error {
 	return err
 }
 
-// without returns a segment's file as it is to be, with more cuts.
-func (j *Journal) without(n int, cuts []cut) (*layout, []byte, error) {
+// without returns a segment's file as it is to be, with more omissions.
+func (j *Journal) without(n int, omissions []omission) (*layout, []byte, error) {
 	file, err := j.open(n, os.O_RDONLY)
 	if err != nil {
 		return nil, nil, err
@@ -100,9 +100,9 @@ func (j *Journal) without(n int, cuts []cut) (*layout, []byte, error) {
 		return nil, nil, errUnreadable
 	}
 	delete(j.putOff, n)
-	cuts = append(cuts, file.cuts...)
-	slices.SortFunc(cuts, func(a, b cut) int { return cmp.Compare(a.from, b.from) })
-	l := j.newLayout(cuts)
+	omissions = append(omissions, file.omissions...)
+	slices.SortFunc(omissions, func(a, b omission) int { return cmp.Compare(a.from, b.from) })
+	l := j.newLayout(omissions)
 	data := append(append(make([]byte, 0, l.physical(int64(len(whole)))), l.table...), l.table...)
 	l.eachKept(0, whole, func(part []byte, _ int64) { data = append(data, part...) })
 	return l, data, nil

@@ -41,7 +41,7 @@ func (j *Journal) Recover(visit func(Commit) error) (Recovery, error) {
 	r := Recovery{Mended: s.mended, Short: s.copied > s.copyAt || s.last > s.at.file()+1 || j.unreadTo > s.at}
 	if r.Short {
 		s.at, s.copyAt = startOf(max(s.last, s.at.file())+1), max(s.copyAt, s.copied)
-	} else if err := s.cutTail(); err != nil {
+	} else if err := s.trimTail(); err != nil {
 		return r, err
 	}
 	j.copyEnd = s.copyAt
@@ -215,8 +215,8 @@ func (s *scan) settle(f frame) (whole bool, err error) {
 	return true, errors.Join(s.sync(f.at().file()), s.fs.SyncDir(s.dir))
 }
 
-// cutTail removes what a torn write left, so that none of it can be taken for a part of a later commit.
-func (s *scan) cutTail() error {
+// trimTail removes what a torn write left, so that none of it can be taken for a part of a later commit.
+func (s *scan) trimTail() error {
 	if s.last > s.at.file() {
 		if err := errors.Join(s.fs.Remove(s.path(s.last)), s.fs.SyncDir(s.dir)); err != nil {
 			return err

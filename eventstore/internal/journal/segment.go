@@ -10,9 +10,9 @@ import (
 	"sort"
 )
 
-// A segment from which bytes were removed begins with a table of those cuts, so that no position changes:
+// A segment from which bytes were removed begins with a table of those omissions, so that no position changes:
 //
-//	the magic, inverted (8) | size of the cuts (4) | for each: bytes kept before it, and its size, as varints | CRC-32C (4)
+//	the magic, inverted (8) | size of the omissions (4) | for each: bytes kept before it, and its size, as varints | CRC-32C (4)
 //
 // All else in the file depends on the table, so it is there twice, each padded to whole blocks.
 const (
@@ -23,7 +23,7 @@ const (
 
 // A layout says where a segment's bytes are in its file.
 type layout struct {
-	cuts []cut
+	omissions []omission
 	// table is one copy, padded, and worn says that the other is damaged.
 	table []byte
 	worn  bool
@@ -31,36 +31,37 @@ type layout struct {
 	guessed bool
 }
 
-type cut struct {
+// An omission is bytes that compaction has left out of a segment. They still count in positions.
+type omission struct {
 	from, to int64
-	// removed counts the bytes of this cut and those before it.
+	// removed counts the bytes of this omission and those before it.
 	removed int64
 }
 
 // physical returns the place in the file of the first byte that is left from an offset on.
 func (l *layout) physical(offset int64) int64 {
 	place := offset + 2*int64(len(l.table))
-	if i := sort.Search(len(l.cuts), func(i int) bool { return l.cuts[i].from >= offset }); i > 0 {
-		place += max(l.cuts[i-1].to-offset, 0) - l.cuts[i-1].removed
+	if i := sort.Search(len(l.omissions), func(i int) bool { return l.omissions[i].from >= offset }); i > 0 {
+		place += max(l.omissions[i-1].to-offset, 0) - l.omissions[i-1].removed
 	}
 	return place
 }
 
 // size returns the offset at which a file of some size ends.
 func (l *layout) size(physical int64) int64 {
-	if len(l.cuts) == 0 {
+	if len(l.omissions) == 0 {
 		return physical
 	}
-	return max(physical-2*int64(len(l.table)), 0) + l.cuts[len(l.cuts)-1].removed
+	return max(physical-2*int64(len(l.table)), 0) + l.omissions[len(l.omissions)-1].removed
 }
 
 // eachKept visits the parts of data, which lies at an offset, that have not been removed.
 func (l *layout) eachKept(offset int64, data []byte, visit func(part []byte, offset int64)) {
 	from, end := offset, offset+int64(len(data))
-	for i := sort.Search(len(l.cuts), func(i int) bool { return l.cuts[i].to > offset }); from < end; i++ {
+	for i := sort.Search(len(l.omissions), func(i int) bool { return l.omissions[i].to > offset }); from < end; i++ {
 		to, next := end, end
-		if i < len(l.cuts) {
-			to, next = min(end, l.cuts[i].from), l.cuts[i].to
+		if i < len(l.omissions) {
+			to, next = min(end, l.omissions[i].from), l.omissions[i].to
 		}
 		if from < to {
 			visit(data[from-offset:to-offset], from)
@@ -73,29 +74,29 @@ func (j *Journal) tableMagic() []byte {
 	return binary.BigEndian.AppendUint64(nil, ^binary.BigEndian.Uint64(j.magic))
 }
 
-// newLayout takes cuts in order, and joins those that touch.
-func (j *Journal) newLayout(cuts []cut) *layout {
+// newLayout takes omissions in order, and joins those that touch.
+func (j *Journal) newLayout(omissions []omission) *layout {
 	l := new(layout)
-	for _, c := range cuts {
-		if n := len(l.cuts) - 1; n >= 0 && c.from <= l.cuts[n].to {
-			l.cuts[n].to = max(l.cuts[n].to, c.to)
+	for _, c := range omissions {
+		if n := len(l.omissions) - 1; n >= 0 && c.from <= l.omissions[n].to {
+			l.omissions[n].to = max(l.omissions[n].to, c.to)
 		} else {
-			l.cuts = append(l.cuts, c)
+			l.omissions = append(l.omissions, c)
 		}
 	}
 	var list []byte
-	var before cut
-	for i, c := range l.cuts {
+	var before omission
+	for i, c := range l.omissions {
 		list = binary.AppendUvarint(binary.AppendUvarint(list, uint64(c.from-before.to)), uint64(c.to-c.from))
-		l.cuts[i].removed = before.removed + c.to - c.from
-		before = l.cuts[i]
+		l.omissions[i].removed = before.removed + c.to - c.from
+		before = l.omissions[i]
 	}
 	l.table = seal(append(binary.BigEndian.AppendUint32(j.tableMagic(), uint32(len(list))), list...))
 	l.table = append(l.table, make([]byte, -len(l.table)&(blockSize-1))...)
 	return l
 }
 
-// A segment is an open file. The outline file is one that has no cuts.
+// A segment is an open file. The outline file is one that has no omissions.
 type segment struct {
 	File
 	*layout
@@ -140,13 +141,13 @@ func (j *Journal) readLayout(s *segment, n int) *layout {
 		if !sealed(table) {
 			continue
 		}
-		var cuts []cut
-		for list, end := bytes.NewReader(table[tableHead:][:size]), int64(0); list.Len() > 0; end = cuts[len(cuts)-1].to {
+		var omissions []omission
+		for list, end := bytes.NewReader(table[tableHead:][:size]), int64(0); list.Len() > 0; end = omissions[len(omissions)-1].to {
 			kept, _ := binary.ReadUvarint(list)
 			removed, _ := binary.ReadUvarint(list)
-			cuts = append(cuts, cut{from: end + int64(kept), to: end + int64(kept+removed)})
+			omissions = append(omissions, omission{from: end + int64(kept), to: end + int64(kept+removed)})
 		}
-		l := j.newLayout(cuts)
+		l := j.newLayout(omissions)
 		both := make([]byte, 2*len(l.table))
 		s.salvage(both, 0)
 		l.worn = !bytes.Equal(both, bytes.Repeat(l.table, 2))
@@ -169,7 +170,7 @@ func (s *segment) salvage(data []byte, place int64) (readable bool) {
 }
 
 func (s *segment) readAt(offset int64, data []byte) (readable bool) {
-	if len(s.cuts) == 0 {
+	if len(s.omissions) == 0 {
 		return s.salvage(data, offset) && !s.guessed
 	}
 	kept := make([]byte, s.physical(offset+int64(len(data)))-s.physical(offset))

@@ -1,6 +1,6 @@
-// Package holdings keeps in a group's notes what it takes to tell a lost blob from one that this node need not have.
+// Package holdings keeps in a group's memos what it takes to tell a lost blob from one that this node need not have.
 //
-// The log itself says which blobs the node wrote, and which audit blobs it has fetched. So the notes
+// The log itself says which blobs the node wrote, and which audit blobs it has fetched. So the memos
 // hold only the exceptions: the files that were fetched, and the audit blobs that made way for newer ones.
 package holdings
 
@@ -93,17 +93,17 @@ func (h *Holdings) letGoOf(author chain.Key) uint64 {
 func (h *Holdings) LetGoUpTo(cursors map[chain.Key]uint64) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var notes []eventstore.Pair
+	var memos []eventstore.Pair
 	raised := map[chain.Key]uint64{}
 	for author, cursor := range cursors {
 		if cursor > h.letGoOf(author) {
-			raised[author], notes = cursor, append(notes, eventstore.Pair{Key: slices.Concat(letGoKey, author[:]), Value: chain.Encode(cursor)})
+			raised[author], memos = cursor, append(memos, eventstore.Pair{Key: slices.Concat(letGoKey, author[:]), Value: chain.Encode(cursor)})
 		}
 	}
-	if len(notes) == 0 {
+	if len(memos) == 0 {
 		return nil
 	}
-	err := h.log.Put(notes...)
+	err := h.log.Put(memos...)
 	if err == nil {
 		maps.Copy(h.letGo, raised)
 	}

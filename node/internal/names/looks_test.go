@@ -22,7 +22,7 @@ func TestLookAlikes(t *testing.T) {
 	}
 	for _, pair := range [][2]string{{"ana", "anna"}, {"Ren\u00e9", "Rene"}, {"node1", "node2"}, {"李", "王"}} {
 		if alike(pair[0], pair[1]) || misleads(looks(pair[0])) {
-			t.Errorf("%+q should need no mark", pair)
+			t.Errorf("%+q should need no suffix", pair)
 		}
 	}
 	for _, name := range []string{"\u200b", "ana …Ab3xYz", "ana ...Ab3xYz", "ana (now bob)", "ana: yes"} {
@@ -32,11 +32,11 @@ func TestLookAlikes(t *testing.T) {
 	}
 }
 
-func TestIDsThatEndAlikeGetLongerMarks(t *testing.T) {
+func TestIDsThatEndAlikeGetLongerSuffixes(t *testing.T) {
 	// These differ by 58^6, so their last six digits are the same.
 	a, b := chain.Key{}, chain.Key{27: 0x08, 28: 0xdd, 29: 0x12, 30: 0x26, 31: 0x40}
-	marks := marksOf(map[chain.Key]string{a: "ana", b: "ana"})
-	if marks[a] == marks[b] || len(marks[a]) != len(ellipsis)+shortestMark+1 {
-		t.Fatalf("%s and %s are marked %v", a, b, marks)
+	suffixes := suffixesOf(map[chain.Key]string{a: "ana", b: "ana"})
+	if suffixes[a] == suffixes[b] || len(suffixes[a]) != len(ellipsis)+shortestSuffix+1 {
+		t.Fatalf("%s and %s are marked %v", a, b, suffixes)
 	}
 }

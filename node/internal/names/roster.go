@@ -13,8 +13,8 @@ import (
 const (
 	ellipsis = "…"
 	renamed  = " (now "
-	// shortestMark is how much of the end of an ID a mark shows, unless another ID ends the same.
-	shortestMark = 6
+	// shortestSuffix is how much of the end of an ID a suffix shows, unless another ID ends the same.
+	shortestSuffix = 6
 )
 
 // A Roster labels members for people. Members choose their own names, so one that
@@ -57,46 +57,46 @@ func NewRoster(state *group.State) *Roster {
 	for _, namings := range r.past {
 		slices.SortStableFunc(namings, func(a, b naming) int { return cmp.Compare(a.seq, b.seq) })
 	}
-	marks := marksOf(r.present)
+	suffixes := suffixesOf(r.present)
 	for u, appearance := range uses {
 		if r.labels[u] = u.name; misleads(appearance) || len(holders[appearance[0]]) > 1 || len(holders[appearance[1]]) > 1 {
-			r.labels[u] += " " + marks[u.member]
+			r.labels[u] += " " + suffixes[u.member]
 		}
 	}
 	return r
 }
 
-// marksOf gives each member an end of its ID that no other has, since a key can be searched for that shares a short one.
-func marksOf(members map[chain.Key]string) map[chain.Key]string {
+// suffixesOf gives each member an end of its ID that no other has, since a key can be searched for that shares a short one.
+func suffixesOf(members map[chain.Key]string) map[chain.Key]string {
 	alike := map[string][]string{}
 	ids := map[chain.Key]string{}
 	for member := range members {
 		id := member.String()
 		ids[member] = id
-		alike[id[len(id)-shortestMark:]] = append(alike[id[len(id)-shortestMark:]], id)
+		alike[id[len(id)-shortestSuffix:]] = append(alike[id[len(id)-shortestSuffix:]], id)
 	}
-	marks := map[chain.Key]string{}
+	suffixes := map[chain.Key]string{}
 	for member, id := range ids {
-		from := len(id) - shortestMark
+		from := len(id) - shortestSuffix
 		for _, other := range alike[id[from:]] {
 			for other != id && strings.HasSuffix(other, id[from:]) {
 				from--
 			}
 		}
-		marks[member] = ellipsis + id[from:]
+		suffixes[member] = ellipsis + id[from:]
 	}
-	return marks
+	return suffixes
 }
 
-// Marked returns the labels of the members whose latest name is not enough.
-func (r *Roster) Marked() map[chain.Key]string {
-	marked := map[chain.Key]string{}
+// Labels returns the labels of the members whose latest name is not enough.
+func (r *Roster) Labels() map[chain.Key]string {
+	labels := map[chain.Key]string{}
 	for member, name := range r.present {
 		if label := r.labels[use{member, name}]; label != name {
-			marked[member] = label
+			labels[member] = label
 		}
 	}
-	return marked
+	return labels
 }
 
 // Byline labels the author of an event by the name that it had then, and adds its latest if that is another.
