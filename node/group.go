@@ -50,6 +50,10 @@ func (g *Group) state() *group.State { return g.log.View().State() }
 // IsMember reports whether this node is a member now.
 func (g *Group) IsMember() bool { return g.allowed(group.Carry) == nil }
 
+// MayRead reports whether this node is now a member that may be handed what members say: messages, frames,
+// calls and apps' streams. An app that serves those to others should ask this, and not IsMember.
+func (g *Group) MayRead() bool { return g.allowed(group.Read) == nil }
+
 // allowed returns why this node lacks a capability, if it does. Every member can Carry.
 func (g *Group) allowed(needs group.Capability) error {
 	if g.forgotten() {

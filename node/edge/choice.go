@@ -64,7 +64,7 @@ func withAccounts(holds func(*accounts.Directory) bool) func(*node.Group) (bool,
 }
 
 func memberships(n *node.Node) []*node.Group {
-	return slices.DeleteFunc(n.Groups(), func(g *node.Group) bool { return !g.IsMember() })
+	return slices.DeleteFunc(n.Groups(), func(g *node.Group) bool { return !g.MayRead() })
 }
 
 func lastServed(groups []*node.Group) (last *node.Group, turn uint64, err error) {
