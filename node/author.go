@@ -32,7 +32,7 @@ func (g *Group) Author(who string) (Member, error) {
 		}
 	}
 	if found, err = findMember(authors, nil, who); errors.Is(err, ErrNotFound) {
-		return Member{}, notFound("%q is not a member, and never was; see `idrelay member list`", who)
+		return Member{}, notFound("%q is not a member, and never was; see [Group.Members]", who)
 	} else if err == nil {
 		found.Name = g.nameOf(found.ID)
 	}

@@ -26,7 +26,7 @@ func (g *Group) Export(ctx context.Context, w io.Writer) (events uint64, err err
 			return errors.Join(add(records), context.Cause(ctx))
 		})
 		if err == nil && events != linked {
-			return fmt.Errorf("%w; run `idrelay verify --repair` first", eventstore.ErrDamaged)
+			return fmt.Errorf("%w; run [Node.Verify with Repair] first", eventstore.ErrDamaged)
 		}
 		return err
 	})
@@ -48,7 +48,7 @@ func (n *Node) Import(ctx context.Context, file io.Reader) (_ *Group, events uin
 		return nil, 0, err
 	}
 	if reader.Kind != archive.Group {
-		return nil, 0, fmt.Errorf("the file holds an %s, not a group's history; check it with `idrelay verify`", reader.Kind)
+		return nil, 0, fmt.Errorf("the file holds an %s, not a group's history; check it with [node.VerifyFile]", reader.Kind)
 	}
 	id, events, err := reader.VerifyHistory()
 	if err != nil {

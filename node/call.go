@@ -56,7 +56,7 @@ func (g *Group) Call(name string) (*Call, error) {
 	if call := g.calls.Call(g.callNamed(name)); call != nil {
 		return call, nil
 	}
-	return nil, notFound("this node is not in a call named %q; enter one with `idrelay call join`", name)
+	return nil, notFound("this node is not in a call named %q; enter one with [Group.JoinCall]", name)
 }
 
 // Calls returns who is in each of the group's calls, by name.

@@ -30,7 +30,7 @@ func (g *Group) awaitRelease(ctx context.Context) error {
 		select {
 		case <-changed:
 		case <-giveUp:
-			return fmt.Errorf("%w; start another member, or go on without them by `idrelay resume`", ErrHeld)
+			return fmt.Errorf("%w; start another member, or go on without them by [Group.Resume]", ErrHeld)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -71,10 +71,10 @@ func (g *Group) damageWarnings() (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("group %q: ", cmp.Or(g.Name(), g.ID().Short()))+fmt.Sprintf(format, args...))
 		}
 	}
-	warn(d.Events+d.Bodies > 0, "%d stored events are damaged, and are left out until a member who has them is online (`idrelay verify --repair` asks at once); "+
-		"if none has, `idrelay import` an export, or members who lack them can get no later event of their authors", d.Events+d.Bodies)
+	warn(d.Events+d.Bodies > 0, "%d stored events are damaged, and are left out until a member who has them is online ([Node.Verify with Repair] asks at once); "+
+		"if none has, [Node.Import] an export, or members who lack them can get no later event of their authors", d.Events+d.Bodies)
 	warn(d.Unplaced, "a stretch of the store is damaged beyond reading, so events are missing until a member who has them is online")
-	warn(d.Held, "%v; to go on without them, run `idrelay resume`", ErrHeld)
+	warn(d.Held, "%v; to go on without them, run [Group.Resume]", ErrHeld)
 	warn(d.Disowned > 0, "%d of this node's latest events were damaged before any member had them, and are given up; check the disk", d.Disowned)
 	warn(d.Memos, "damage has cost some of the node's own notes, such as members' addresses; check the disk")
 	return warnings

@@ -33,8 +33,8 @@ func (n *Node) Doctor() []Check {
 
 func (n *Node) checkStore(status Status) Check {
 	if slices.ContainsFunc(n.allGroups(), func(g *Group) bool { return g.log.SawDamage() }) {
-		return Check{"store", false, "some stored events or files are damaged", "start a member who has them, and they come back by themselves (`idrelay verify --repair` asks at once); " +
-			"if none has, see `idrelay status`; then check the disk"}
+		return Check{"store", false, "some stored events or files are damaged", "start a member who has them, and they come back by themselves ([Node.Verify with Repair] asks at once); " +
+			"if none has, see [Node.Status]; then check the disk"}
 	}
 	var events uint64
 	for _, g := range status.Groups {
@@ -49,7 +49,7 @@ func checkDisk(storage Storage, refusal error) Check {
 		c.OK, c.Detail = false, refusal.Error()
 	}
 	if refusal != nil || storage.Free < lowDisk {
-		c.Remedy = "make room on the disk, or run `idrelay compact`"
+		c.Remedy = "make room on the disk, or run [Node.Compact]"
 	}
 	return c
 }
@@ -72,11 +72,11 @@ func checkClock(seen relay.Reachability) Check {
 }
 
 func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
-	const remedy = "forward the port to this machine and give --announce HOST:PORT, or try --port-map; one member that others can dial is enough"
+	const remedy = "forward the port to this machine and give [Config.Announce] HOST:PORT, or try [Config.PortMap]; one member that others can dial is enough"
 	c := Check{Name: "reachability", OK: true}
 	switch fault, stranded := n.host.PrivacyFault(), n.stranded(); {
 	case fault != nil:
-		c.OK, c.Detail, c.Remedy = false, fault.Error(), "start the relay, or leave privacy mode with --privacy-relay off"
+		c.OK, c.Detail, c.Remedy = false, fault.Error(), "start the relay, or leave privacy mode with [Config.PrivacyRelay set to off]"
 	case len(status.Peers) > 0 && seen.Links == 0:
 		c.OK, c.Detail, c.Remedy = false, "no other member can be reached", "check that one is running; then "+remedy
 	case len(stranded) > 0:
@@ -86,7 +86,7 @@ func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
 	case seen.Confirmed, seen.FromAfar > 0 && (seen.Public || seen.Mapped || len(n.config.Announce) > 0):
 		c.Detail = "a member has dialled this node's public address, so it can bridge for the others"
 	case seen.Refuted && len(n.config.Announce) > 0:
-		c.OK, c.Detail, c.Remedy = false, "members cannot dial the announced address", "open that port for UDP and TCP, or correct --announce"
+		c.OK, c.Detail, c.Remedy = false, "members cannot dial the announced address", "open that port for UDP and TCP, or correct [Config.Announce]"
 	case seen.Refuted:
 		c.Detail, c.Remedy = "members cannot dial its public address, so it is reached through those that they can", "to be such a member, open the port for UDP and TCP"
 	case seen.Public:

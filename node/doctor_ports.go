@@ -40,7 +40,7 @@ func (c *Check) add(detail, remedy string) {
 }
 
 func describeMapping(m relay.PortMapping) (detail, remedy string) {
-	const byHand = "forward the port there and give --announce"
+	const byHand = "forward the port there and give [Config.Announce]"
 	const turnOn = "turn on UPnP or NAT-PMP in the router, or " + byHand
 	switch ip := m.Outside.Addr(); {
 	case ip.IsValid():
@@ -54,11 +54,11 @@ func describeMapping(m relay.PortMapping) (detail, remedy string) {
 	case m.Protocol != "":
 		return strings.TrimSuffix(fmt.Sprintf("the port that the router forwarded by %s has lapsed: %s", m.Protocol, m.Fault), ": "), "the node keeps asking; " + turnOn
 	case m.Refused:
-		return "--port-map was refused: " + m.Fault, "let this machine map ports in the router's settings, or " + byHand
+		return "[Config.PortMap] was refused: " + m.Fault, "let this machine map ports in the router's settings, or " + byHand
 	case m.Moved:
-		return "the machine has moved, and no router has answered --port-map on this network yet", turnOn
+		return "the machine has moved, and no router has answered [Config.PortMap] on this network yet", turnOn
 	}
-	return "no router has answered --port-map yet", turnOn
+	return "no router has answered [Config.PortMap] yet", turnOn
 }
 
 // describeBuffers takes the size of a UDP buffer that the system grants, or 0 if that is unknown.

@@ -88,7 +88,7 @@ func (g *Group) references(id string) (found []marks.Reference, err error) {
 	case len(found) == 0 && mentioned:
 		return nil, notFound("the file %s has expired", id)
 	case len(found) == 0:
-		return nil, notFound("no message in this group refers to the file %s; see `idrelay log`", id)
+		return nil, notFound("no message in this group refers to the file %s; see [Group.Read]", id)
 	case ambiguous:
 		return nil, fmt.Errorf("%s is ambiguous; give more digits", id)
 	}

@@ -38,7 +38,7 @@ func (n *Node) Forget(ctx context.Context, nameOrID string) (Forgotten, error) {
 	result := Forgotten{ID: g.ID(), Name: g.Name()}
 	if g.mesh.Farewell(ctx) {
 		result.Warning = fmt.Sprintf("no member has confirmed that this node is out of the group; "+
-			"if they still list it, an admin can run `idrelay member remove %s`", n.ID())
+			"if they still list it, an admin can run [Group.Remove for %s]", n.ID())
 	}
 	if err = context.Cause(ctx); err == nil {
 		result.BytesFreed, err = n.host.Forget(g.mesh)
@@ -68,7 +68,7 @@ func (n *Node) formerGroup(nameOrID string) (*Group, error) {
 	case len(matches) == 0:
 		return nil, notFound("this node has no group %q, and none that could be forgotten", nameOrID)
 	case matches[0].IsMember():
-		return nil, fmt.Errorf("this node is a member of %q; first leave it with `idrelay group leave --group %s`", matches[0].Name(), matches[0].ID().Short())
+		return nil, fmt.Errorf("this node is a member of %q; first leave it with [Group.Leave for %s]", matches[0].Name(), matches[0].ID().Short())
 	}
 	return matches[0], nil
 }

@@ -68,7 +68,7 @@ func (g *Group) allowed(needs group.Capability) error {
 	case state.May(g.node.ID(), group.Carry):
 		return ErrNotAllowed
 	}
-	return fmt.Errorf("%w, or has not caught up yet; see `idrelay status`", ErrNotMember)
+	return fmt.Errorf("%w, or has not caught up yet; see [Node.Status]", ErrNotMember)
 }
 
 // wayBack says whether, and as what, a former member can return.

@@ -108,13 +108,13 @@ func (n *Node) Group(nameOrID string) (*Group, error) {
 	case len(matches) == 1:
 		return matches[0], nil
 	case len(matches) > 1:
-		return nil, fmt.Errorf("several groups match; pick one with --group:%s", list(matches, func(g *Group) string {
+		return nil, fmt.Errorf("several groups match; pick one with [Node.Group and its ID]:%s", list(matches, func(g *Group) string {
 			return fmt.Sprintf("%s %q", g.ID(), g.Name())
 		}))
 	case nameOrID == "":
-		return nil, notFound("this node is in no group; start one with `idrelay group create NAME`, or use `idrelay join TICKET`")
+		return nil, notFound("this node is in no group; start one with [Node.Create], or use [Node.Join]")
 	}
-	return nil, notFound("this node has no group %q; see `idrelay group list`", nameOrID)
+	return nil, notFound("this node has no group %q; see [Node.Groups]", nameOrID)
 }
 
 // list puts each match of an ambiguous name on a line of its own.

@@ -81,10 +81,10 @@ func (g *Group) CloseInvite(ctx context.Context, id string) (closed Invite, err 
 			return id == "" || !strings.HasPrefix(i.Ref.ID.String(), strings.ToLower(id))
 		})
 		if len(matches) == 0 {
-			return chain.Draft{}, notFound("no invite's ID begins with %q; see `idrelay invite list`", id)
+			return chain.Draft{}, notFound("no invite's ID begins with %q; see [Group.Invites]", id)
 		}
 		if len(matches) > 1 {
-			return chain.Draft{}, fmt.Errorf("%d invites' IDs begin with %q; give more digits, from `idrelay invite list`", len(matches), id)
+			return chain.Draft{}, fmt.Errorf("%d invites' IDs begin with %q; give more digits, from [Group.Invites]", len(matches), id)
 		}
 		closed = inviteOf(matches[0])
 		return v.State().CloseInvite(g.node.ID(), matches[0])

@@ -73,7 +73,7 @@ func findMember(members []Member, labels map[MemberID]string, who string) (Membe
 }
 
 func noSuchMember(who string) error {
-	return notFound("%q is not a member; see `idrelay member list`", who)
+	return notFound("%q is not a member; see [Group.Members]", who)
 }
 
 // actOn writes an act about a current member.

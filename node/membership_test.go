@@ -217,10 +217,10 @@ func TestBadMessagesChangeNothing(t *testing.T) {
 	simulate(t, func(w *world) {
 		m := w.found("a")
 		for words, message := range map[string]node.Message{
-			"send --file":   {Payload: make([]byte, node.MaxPayload+1)},
-			"reserved":      {Kind: "member.remove"},
-			"cannot expire": {Kind: "money.transfer", Expires: time.Now().Add(time.Hour)},
-			"printable":     {Kind: "two words"},
+			"[Group.PublishFile]": {Payload: make([]byte, node.MaxPayload+1)},
+			"reserved":            {Kind: "member.remove"},
+			"cannot expire":       {Kind: "money.transfer", Expires: time.Now().Add(time.Hour)},
+			"printable":           {Kind: "two words"},
 		} {
 			_, err := m.g.Publish(w.Context(), message)
 			w.refused(err, words)

@@ -14,11 +14,11 @@ import (
 func listing(noun string) string {
 	switch noun {
 	case "attestation":
-		return "`idrelay attest list`"
+		return "[Group.Attestations]"
 	case "blob":
-		return "`idrelay log`"
+		return "[Group.Read]"
 	}
-	return "`idrelay log --all`"
+	return "[Group.Read with All]"
 }
 
 // idPrefix returns the bytes that an ID, or at least 8 of its first digits, stands for.

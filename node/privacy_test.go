@@ -87,8 +87,8 @@ func TestAPrivacyRelayMustAgreeAndBeInTheGroup(t *testing.T) {
 		founder := w.found("founder")
 		ticket := founder.ticket(5)
 		for words, relay := range map[string]*member{
-			"--serve-privacy-relay": w.add("unwilling").join(ticket),
-			"not in that group":     w.add("outside", servesPrivacy),
+			"[Config.ServePrivacyRelay]": w.add("unwilling").join(ticket),
+			"not in that group":          w.add("outside", servesPrivacy),
 		} {
 			private := w.add("behind "+relay.name, behind(relay))
 			_, err := private.Join(w.Context(), ticket, nil)

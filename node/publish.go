@@ -98,7 +98,7 @@ func (g *Group) draft(m Message) (chain.Draft, error) {
 	}
 	err := d.Check()
 	if errors.Is(err, ErrTooLarge) {
-		err = fmt.Errorf("%w: a message holds at most 64 KiB; send it as a file, with `idrelay send --file`", ErrTooLarge)
+		err = fmt.Errorf("%w: a message holds at most 64 KiB; send it as a file, with [Group.PublishFile]", ErrTooLarge)
 	}
 	return d, err
 }

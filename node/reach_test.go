@@ -80,7 +80,7 @@ func TestAnInviterWithNoAddressDialsTheJoiner(t *testing.T) {
 	simulate(t, func(w *world) {
 		founder, bridge := w.found("founder", noListen), w.add("bridge")
 		_, err := founder.g.Invite(w.Context(), node.InviteOptions{})
-		w.refused(err, "no member has an address", "--dial")
+		w.refused(err, "no member has an address", "[InviteOptions.Dial]")
 		invite, err := founder.g.Invite(w.Context(), node.InviteOptions{Dial: bridge.Status().Addrs[0]})
 		w.check(err)
 		w.pass(5 * time.Minute)

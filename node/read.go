@@ -127,7 +127,7 @@ func (g *Group) Find(id string) (Entry, error) {
 		return Entry{}, err
 	}
 	if len(found) == 0 || !strings.HasPrefix(found[0].ID.String(), strings.ToLower(id)) {
-		return Entry{}, notFound("this node has no event %s in this group; see `idrelay log --all`", id)
+		return Entry{}, notFound("this node has no event %s in this group; see [Group.Read with All]", id)
 	}
 	return found[0], nil
 }

@@ -161,7 +161,7 @@ func TestReplayChecksAnAuditedSession(t *testing.T) {
 			}
 			return v
 		}
-		w.refused(replay(plain.ID()).err(), "--audit")
+		w.refused(replay(plain.ID()).err(), "[SessionOptions.Audit]")
 		v := replay(audited.ID())
 		same(w, "replayed", v.frames(), sent...)
 		if v.ends(0, true); v.verified() != 3 || len(reader.texts()) > 0 {
@@ -172,7 +172,7 @@ func TestReplayChecksAnAuditedSession(t *testing.T) {
 		w.flipBit(reader.blobPath(first), 100)
 		v = replay(audited.ID())
 		same(w, "with a damaged blob", v.frames(), sent[256:]...)
-		if len(v.of(node.UpdateGap)) != 1 || !reader.warns("verify --repair") {
+		if len(v.of(node.UpdateGap)) != 1 || !reader.warns("[Node.Verify with Repair]") {
 			w.Fatalf("gaps: %v", v.of(node.UpdateGap))
 		}
 	})

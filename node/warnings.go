@@ -30,7 +30,7 @@ func (g *Group) warnings() (warnings []string) {
 	}
 	for _, author := range g.audits.Ledger.Crowded() {
 		warn("the live messages and audited frames of %q are at or near their quota of %s, beyond which other members drop the oldest early; "+
-			"a shorter --keep or a durable channel avoids that", g.nameOf(author), humanize.IBytes(g.audits.Ledger.Quota()))
+			"a shorter [Channel.KeepMs] or a durable channel avoids that", g.nameOf(author), humanize.IBytes(g.audits.Ledger.Quota()))
 	}
 	if absent := g.audits.Ledger.Backlog().Absent; absent > 0 {
 		warn("%d messages of live channels are on no member that is online; they come when their writer, or a neighbour who has them, is", absent)
@@ -39,13 +39,13 @@ func (g *Group) warnings() (warnings []string) {
 		warn("its founder has left and it has no admin, so nobody can invite or remove; found a new group to change that")
 	}
 	if relay, private := g.node.host.PrivacyRelay(); private && !state.May(relay, group.Carry) {
-		warn("the privacy relay is not a member, so this node is offline there; use another, or --privacy-relay off")
+		warn("the privacy relay is not a member, so this node is offline there; use another, or [Config.PrivacyRelay set to off]")
 	}
 	if contest := g.naming.warning(state.Member(g.node.ID())); contest != "" {
 		warn("%s", contest)
 	}
 	if files, audits, obstacle := g.keeper.Losses(); files+audits > 0 {
-		remedy := "they are fetched again once a member who has them is online (`idrelay verify --repair` lists them, and asks at once)"
+		remedy := "they are fetched again once a member who has them is online ([Node.Verify with Repair] lists them, and asks at once)"
 		if obstacle != nil {
 			remedy = fmt.Sprintf("fetching them again has failed: %v", obstacle)
 		}
@@ -55,17 +55,17 @@ func (g *Group) warnings() (warnings []string) {
 		switch branches := view.Branches(t.ID); {
 		case !t.Admitted || len(t.Cuts) > 0 || !t.Forked && branches < 2:
 		case branches >= eventstore.MaxBranches:
-			warn("%q keeps forking its history, so nodes may differ on it until an admin runs `idrelay member remove %s`", t.Name, t.Author)
+			warn("%q keeps forking its history, so nodes may differ on it until an admin runs [Group.Remove for %s]", t.Name, t.Author)
 		case t.Author == g.node.ID():
 			warn("this node's history forked: it wrote after being restored from a backup, or its key is on two devices. " +
 				"Both branches are kept and nothing is lost. Run this key on one device only")
 		default:
 			warn("the history of %q forked, as happens when a backup is restored. Both branches count. "+
-				"If it was no accident, an admin can run `idrelay member remove %s`", t.Name, t.Author)
+				"If it was no accident, an admin can run [Group.Remove for %s]", t.Name, t.Author)
 		}
 	}
 	for _, t := range view.Reinstated() {
-		warn("%q is a member again, because its removal no longer counts; an admin can run `idrelay member remove %s`", t.Name, t.Author)
+		warn("%q is a member again, because its removal no longer counts; an admin can run [Group.Remove for %s]", t.Name, t.Author)
 	}
 	for _, i := range state.Invites() {
 		if overused(i) {

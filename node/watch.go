@@ -79,7 +79,7 @@ func (g *Group) replay(ctx context.Context, id string, tell func(Update) bool) e
 		return err
 	}
 	if header, err := session.ParseHeader(opened); err != nil || !header.Audited {
-		return fmt.Errorf("session %s kept no frames, only checkpoints; open one with `idrelay live send --audit`", opened.ID.Short())
+		return fmt.Errorf("session %s kept no frames, only checkpoints; open one with [SessionOptions.Audit]", opened.ID.Short())
 	}
 	fetcher := g.mesh.NewFetcher(ctx)
 	defer fetcher.Close()

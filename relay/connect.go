@@ -26,11 +26,11 @@ func (h *Host) dialAddress(ctx context.Context, address string) (*p2p.Pin, netwo
 	target, err := p2p.ParsePin(strings.TrimSpace(address))
 	switch {
 	case err != nil:
-		return nil, nil, fmt.Errorf("%q is not a node's address; copy one that ends in /p2p/ID from `idrelay status` there", address)
+		return nil, nil, fmt.Errorf("%q is not a node's address; copy one that ends in /p2p/ID from [Node.Status] there", address)
 	case h.pin != nil:
 		return nil, nil, errPrivate
 	case target.Key == h.self:
-		return nil, nil, errors.New("that is this node's own address; copy one from `idrelay status` on the other node")
+		return nil, nil, errors.New("that is this node's own address; copy one from [Node.Status] on the other node")
 	}
 	conn, err := h.p2p.Dial(ctx, target.Key, []ma.Multiaddr{target.Addr})
 	if err != nil {

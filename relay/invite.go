@@ -37,7 +37,7 @@ func (g *Group) invite(ctx context.Context, uses int, expires time.Time, approac
 		}
 	}
 	if len(contacts) == 0 {
-		return id, "", errors.New("no member has an address that a joiner could dial; run one with --listen, or have this node dial the joiner, with `idrelay invite --dial`")
+		return id, "", errors.New("no member has an address that a joiner could dial; run one with [Config.Listen], or have this node dial the joiner, with [InviteOptions.Dial]")
 	}
 	e, err := g.log.Commit(ctx, draft)
 	if err != nil {

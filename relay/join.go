@@ -217,5 +217,5 @@ func (g *Group) catchUp(ctx context.Context, tenure chain.ID, began time.Time, p
 		}
 	}
 	return errors.Join(g.host.config.Store.Writable(),
-		errors.New("this node was admitted, but lost touch before it had caught up; it keeps trying, so watch `idrelay status`"))
+		errors.New("this node was admitted, but lost touch before it had caught up; it keeps trying, so watch [Node.Status]"))
 }

@@ -27,7 +27,7 @@ type consent struct {
 }
 
 var (
-	errNoConsent   = errors.New("the privacy relay has not agreed to be one; run it with --serve-privacy-relay")
+	errNoConsent   = errors.New("the privacy relay has not agreed to be one; run it with [Config.ServePrivacyRelay]")
 	errRelayAbsent = errors.New("the privacy relay is not in that group, and this node talks to nobody else; have the relay join first")
 	errPrivate     = errors.New("this node talks only to its privacy relay")
 )

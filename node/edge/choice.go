@@ -90,7 +90,7 @@ func checkChoice(n *node.Node, g *node.Group) error {
 	}
 	for _, other := range memberships(n) {
 		if other != g && other.Status().Role == group.Founder {
-			return fmt.Errorf("this node has founded %q beside %q, which the edge made for itself; pick one with --group, once", other.Name(), g.Name())
+			return fmt.Errorf("this node has founded %q beside %q, which the edge made for itself; pick one with [Options.Group], once", other.Name(), g.Name())
 		}
 	}
 	return nil

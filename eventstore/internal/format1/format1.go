@@ -38,7 +38,7 @@ const (
 
 // ErrUnreadable is returned for damage that leaves the shape of a history unknown.
 var ErrUnreadable = errors.New("the old store is too damaged to read; restore the home from a backup, " +
-	"or move its store directory aside and get the groups back from a member with `idrelay connect`")
+	"or move its store directory aside and get the groups back from a member with [Node.Connect]")
 
 // Exists reports whether a directory holds such a store, or a part of one.
 func Exists(dir string) bool {

@@ -31,7 +31,7 @@ const (
 
 var (
 	errDamaged   = errors.New("the backup is damaged or incomplete")
-	errNotBackup = errors.New("the file is not an idrelay backup, or its start is damaged; a file from `idrelay export` goes to `idrelay import`")
+	errNotBackup = errors.New("the file is not an idrelay backup, or its start is damaged; a file from [Group.Export] goes to [Node.Import]")
 )
 
 // A Visitor takes one file, whose name is relative and has slashes.

@@ -94,7 +94,7 @@ func (h *Home) take() error {
 	h.lock = flock.New(h.Path(lockName))
 	locked, err := h.lock.TryLock()
 	if err == nil && !locked {
-		return fmt.Errorf("a node is already running in %s; use it, stop it, or choose another --home", h.Dir)
+		return fmt.Errorf("a node is already running in %s; use it, stop it, or choose another [Config.Home]", h.Dir)
 	}
 	return err
 }
@@ -118,7 +118,7 @@ func (h *Home) loadSettings() (err error) {
 		return err
 	}
 	if err := json.Unmarshal(h.saved, &h.Settings); err != nil {
-		return fmt.Errorf("%s is damaged (%w); mend it, or delete it and give `idrelay run` its flags again", path, err)
+		return fmt.Errorf("%s is damaged (%w); mend it, or delete it and give [node.Open its Config] again", path, err)
 	}
 	if h.Settings.Version > settingsVersion {
 		return fmt.Errorf("%s is from a newer idrelay than this one; upgrade idrelay", path)
@@ -150,7 +150,7 @@ func (h *Home) loadKey() error {
 		return err
 	}
 	if h.Signer = parseKey(text); h.Signer == nil {
-		return fmt.Errorf("%s is not an Ed25519 key; restore it from a backup, or choose another --home", path)
+		return fmt.Errorf("%s is not an Ed25519 key; restore it from a backup, or choose another [Config.Home]", path)
 	}
 	// A copy or a restore may have opened it up.
 	return durable.Restrict(path)
@@ -170,7 +170,7 @@ func parseKey(text []byte) *chain.Signer {
 
 func (h *Home) makeKey(path string) error {
 	if _, err := os.Lstat(h.Path(StoreName)); err == nil {
-		return fmt.Errorf("%s has a store but no key; restore %s from a backup, or choose another --home", h.Dir, path)
+		return fmt.Errorf("%s has a store but no key; restore %s from a backup, or choose another [Config.Home]", h.Dir, path)
 	}
 	h.Signer = chain.GenerateSigner()
 	seed := h.Signer.Seed()

@@ -31,9 +31,9 @@ func (h *Home) inspect() error {
 	s := survey{Home: h, hasKey: parseKey(h.peek(keyName)) != nil, hasStore: h.holdsStore(), hasLock: h.holdsLock()}
 	switch {
 	case !h.has(keyName) && h.has(stagingName):
-		return fmt.Errorf("a restore into %s has not finished; let it end, or run `idrelay restore` again", h.Dir)
+		return fmt.Errorf("a restore into %s has not finished; let it end, or run [node.Restore] again", h.Dir)
 	case h.has(keyName) && !s.hasKey && !s.hasStore && h.peek(keyName) != nil:
-		return fmt.Errorf("%s is not an Ed25519 key, and is left alone; restore it from a backup, or choose another --home", h.Path(keyName))
+		return fmt.Errorf("%s is not an Ed25519 key, and is left alone; restore it from a backup, or choose another [Config.Home]", h.Path(keyName))
 	case !s.hasStore && slices.ContainsFunc(h.list(StoreName), outsideAStore):
 		return h.inTheWay(StoreName)
 	case h.has(settingsName) && !s.ownsSettings():
@@ -58,7 +58,7 @@ func (s survey) checkScratch() error {
 
 func (h *Home) inTheWay(name string) error {
 	top, _, _ := strings.Cut(filepath.ToSlash(name), "/")
-	return fmt.Errorf("%s was not made by idrelay, which needs %q in its home for itself; nothing was changed. Choose another --home, such as %s, or move that away",
+	return fmt.Errorf("%s was not made by idrelay, which needs %q in its home for itself; nothing was changed. Choose another [Config.Home], such as %s, or move that away",
 		h.Path(name), top, h.Path("idrelay"))
 }
 

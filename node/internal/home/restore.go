@@ -102,7 +102,7 @@ func (h *Home) vacant() error {
 	}
 	for _, entry := range entries {
 		if !slices.Contains(harmless, entry.Name()) {
-			return fmt.Errorf("%s is not empty: it holds %q. Restore into a new or empty --home", h.Dir, entry.Name())
+			return fmt.Errorf("%s is not empty: it holds %q. Restore into a new or empty [Config.Home]", h.Dir, entry.Name())
 		}
 	}
 	return nil

@@ -47,7 +47,7 @@ func TestAFaultyBackupLeavesNothing(t *testing.T) {
 		words  string
 	}{
 		"nothing":          {nil, "not an idrelay backup"},
-		"an export":        {[]byte("idrelay export 1 group\n"), "idrelay import"},
+		"an export":        {[]byte("idrelay export 1 group\n"), "[Node.Import]"},
 		"cut off":          {whole[:len(whole)-1], "damaged or incomplete"},
 		"a later format":   {bytes.Replace(whole, []byte("backup 1"), []byte("backup 2"), 1), "upgrade idrelay"},
 		"a later store":    {good.with(files{"store/FORMAT": "idrelay store format 999\n"}).pack(t), "upgrade idrelay"},

@@ -25,7 +25,7 @@ const (
 // Discover announces the host on the local network, and tells found of the nodes there, until Close.
 func (h *Host) Discover(found func(chain.Key, []ma.Multiaddr)) error {
 	if len(h.options.Listen) == 0 {
-		return errors.New("--mdns needs a port to announce; leave out --no-listen")
+		return errors.New("[Config.MDNS] needs a port to announce; leave out [Config.NoListen]")
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var browsing sync.WaitGroup

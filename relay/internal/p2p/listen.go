@@ -70,14 +70,14 @@ func (h *Host) listen(endpoint string) error {
 		ip = "127.0.0.1"
 	}
 	if _, err := netip.ParseAddr(ip); err != nil {
-		return fmt.Errorf("cannot listen on %s: give an IP address of this machine, and use --announce for a name", endpoint)
+		return fmt.Errorf("cannot listen on %s: give an IP address of this machine, and use [Config.Announce] for a name", endpoint)
 	}
 	got, err := h.listenBoth(ip, cmp.Or(port, h.options.Ports[endpoint]))
 	for try := 0; err != nil && port == 0 && try < 8; try++ {
 		got, err = h.listenBoth(ip, 0)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot listen on %s: %w; choose another with --listen", endpoint, err)
+		return fmt.Errorf("cannot listen on %s: %w; choose another with [Config.Listen]", endpoint, err)
 	}
 	if port == 0 && h.options.Ports != nil {
 		h.options.Ports[endpoint] = got

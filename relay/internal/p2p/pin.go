@@ -37,7 +37,7 @@ func ParsePin(text string) (*Pin, error) {
 			return &Pin{Key: key, Addr: addr}, nil
 		}
 	}
-	return nil, fmt.Errorf("%q is not a privacy relay's address; copy one that ends in /p2p/ID from `idrelay status` on the relay", text)
+	return nil, fmt.Errorf("%q is not a privacy relay's address; copy one that ends in /p2p/ID from [Node.Status] on the relay", text)
 }
 
 func (p *Pin) options() libp2p.Option {

@@ -31,7 +31,7 @@ const (
 var encoding = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
 
 var (
-	errNone    = errors.New("that is not a ticket: one begins with " + prefix + "; ask an admin to run `idrelay invite`")
+	errNone    = errors.New("that is not a ticket: one begins with " + prefix + "; ask an admin to run [Group.Invite]")
 	errDamaged = errors.New("the ticket is damaged or incomplete; copy all of it again, or ask for a new one")
 	errSeveral = errors.New("the text holds several different tickets; give only the one to use")
 	errTooLong = errors.New("there is no whole ticket in the first 64 KiB of the text, and no more is searched; give only the part that holds it")

@@ -94,7 +94,7 @@ func (d *Directory) Find(who string) (*Account, error) {
 	d.ledger.mu.Lock()
 	ids := slices.Concat(d.ledger.called[key], d.ledger.called[strings.ToLower(key[:min(len(key), shortestPrefix)])])
 	d.ledger.mu.Unlock()
-	return pick(d.sorted(ids), who, "account", "idrelay edge account list", func(a *Account) (string, string) { return a.ID, a.Name })
+	return pick(d.sorted(ids), who, "account", "[Admin.Accounts]", func(a *Account) (string, string) { return a.ID, a.Name })
 }
 
 // FindDevice is Find for one of an account's devices.
@@ -102,7 +102,7 @@ func (a *Account) FindDevice(who string) (*Device, error) {
 	if d := a.Devices[who]; d != nil {
 		return d, nil
 	}
-	return pick(a.SortedDevices(), who, "device", "idrelay edge device list "+a.ID, func(d *Device) (string, string) { return d.ID, d.Name })
+	return pick(a.SortedDevices(), who, "device", fmt.Sprintf("[Admin.Devices for %s]", a.ID), func(d *Device) (string, string) { return d.ID, d.Name })
 }
 
 // pick prefers what was typed to its other forms, so that two names which look the same can both be reached.
@@ -125,5 +125,5 @@ func pick[T any](all []*T, who, noun, listing string, describe func(*T) (id, nam
 			return nil, fmt.Errorf("%q is ambiguous; use one of these IDs:%s", who, strings.Join(lines, ""))
 		}
 	}
-	return nil, fmt.Errorf("%s %q %w; see `%s`", noun, who, node.ErrNotFound, listing)
+	return nil, fmt.Errorf("%s %q %w; see %s", noun, who, node.ErrNotFound, listing)
 }

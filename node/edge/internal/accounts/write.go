@@ -63,7 +63,7 @@ func Create(ctx context.Context, g *node.Group, name string, first NewDevice) (C
 // asHost writes a record that only a host may.
 func (a *Account) asHost(ctx context.Context, self node.MemberID, kind string, r record) error {
 	if !a.HostedBy(self) {
-		return fmt.Errorf("%w: this node is not a host of account %q; run this on one, or `idrelay edge host add` on %s", node.ErrNotAllowed, a.Name, a.Creator)
+		return fmt.Errorf("%w: this node is not a host of account %q; run this on one, or [Admin.SetHost] on %s", node.ErrNotAllowed, a.Name, a.Creator)
 	}
 	r.Account = a.ID
 	_, err := write(ctx, a.group, kind, r)
@@ -126,7 +126,7 @@ func (a *Account) SetHost(ctx context.Context, self, member node.MemberID, hosts
 	case member == a.Creator:
 		return errors.New("the member that made an account is always its host")
 	case !a.HostedBy(member):
-		return errors.New("that member is not a host of the account; see `idrelay edge account list`")
+		return errors.New("that member is not a host of the account; see [Admin.Accounts]")
 	}
 	return a.asHost(ctx, self, kindHostRemove, record{Host: &member, Grants: a.grants[member], Cut: a.group.Cut(member)})
 }
