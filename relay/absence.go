@@ -12,6 +12,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/dial"
 )
 
 // An Absence is what is known of a member that has no route.
@@ -29,7 +30,7 @@ type dialFailure struct{ error }
 
 func (f dialFailure) Unwrap() error { return f.error }
 
-func outcomeOf(err error, addrs []ma.Multiaddr) string {
+func describeFailure(err error, addrs []ma.Multiaddr) string {
 	var places []string
 	for _, addr := range addrs {
 		if _, place, err := manet.DialArgs(addr); err == nil && !slices.Contains(places, place) {
@@ -51,19 +52,18 @@ func outcomeOf(err error, addrs []ma.Multiaddr) string {
 
 // Absence returns what is known of a member that has no route.
 func (g *Group) Absence(member chain.Key) Absence {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	c := cmp.Or(g.contacts[member], &contact{key: member, added: time.Now()})
-	a := Absence{Seen: c.seen, Settled: time.Since(c.added) > silence && time.Since(c.seen) > silence}
+	var c dial.Contact
+	g.dialler.consult(func(p *dial.Planner) { c = *cmp.Or(p.Contact(member), &dial.Contact{Key: member, Added: time.Now()}) })
+	a := Absence{Seen: c.Seen, Settled: time.Since(c.Added) > silence && time.Since(c.Seen) > silence}
 	switch pin := g.host.pin; {
 	case pin != nil && member != pin.Key:
 		a.Tried = "the privacy relay has no path to it"
-	case !g.diallableLocked(c):
+	case !g.dialler.diallable(&c):
 		a.Tried = "no address is known for it, and no member that is online bridges to it"
-	case c.outcome == "":
+	case c.Failure == "":
 		a.Tried = "dialling it now"
 	default:
-		a.Tried = fmt.Sprintf("dialled %s ago: %s", time.Since(c.tried).Round(time.Second), c.outcome)
+		a.Tried = fmt.Sprintf("dialled %s ago: %s", time.Since(c.Tried).Round(time.Second), c.Failure)
 	}
 	return a
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/semaphore"
+
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
@@ -29,13 +31,22 @@ type (
 	}
 )
 
+// admissions lets joiners in.
+type admissions struct {
+	g *Group
+	// turn lets in one at a time, so that an invite's last use goes to only one.
+	turn *semaphore.Weighted
+}
+
+func newAdmissions(g *Group) *admissions { return &admissions{g, semaphore.NewWeighted(1)} }
+
 func (h *Host) serveJoin(g *Group, s *Stream) error {
 	var k knock
 	if err := s.Receive(&k, maxPreface); err != nil {
 		return err
 	}
 	// Without the invite's secret, a peer cannot tell a wrong group from a wrong invite.
-	if g == nil || !g.counts(h.self) || !g.recognises(k, s.Peer) {
+	if g == nil || !g.may(group.Carry, h.self) || !g.admissions.recognises(k, s.Peer) {
 		h.config.Dropped("unknown_invite")
 		return s.Send(joinAnswer{Refusal: "it knows of no such invite", Unknown: true})
 	}
@@ -44,7 +55,7 @@ func (h *Host) serveJoin(g *Group, s *Stream) error {
 	if err := g.AwaitFirstWrite(ctx); err != nil {
 		return err
 	}
-	answer := g.judge(k.Invite, s.Peer)
+	answer := g.admissions.judge(k.Invite, s.Peer)
 	if err := s.Send(answer); err != nil || answer.Invite == nil {
 		return err
 	}
@@ -59,20 +70,21 @@ func (h *Host) serveJoin(g *Group, s *Stream) error {
 	if len(acts) != 1 || acts[0].Event.Author != s.Peer || acts[0].Event.Group != g.log.ID() {
 		return fmt.Errorf("%w: not the peer's own join", chain.ErrMalformed)
 	}
-	if answer, err = g.admit(ctx, k.Invite, acts[0]); err != nil {
+	if answer, err = g.admissions.admit(ctx, k.Invite, acts[0]); err != nil {
 		answer = joinAnswer{Refusal: "it could not record the admission", Unknown: true}
 		g.logger.Warn("could not admit a joiner", "peer", s.Peer, "error", err)
 	}
 	return s.Send(answer)
 }
 
-func (g *Group) recognises(k knock, joiner chain.Key) bool {
-	state := g.state()
+func (a *admissions) recognises(k knock, joiner chain.Key) bool {
+	state := a.g.state()
 	invite := state.Invite(k.Invite)
 	return invite != nil && state.Proves(invite, joiner, k.Proof)
 }
 
-func (g *Group) judge(id chain.ID, joiner chain.Key) joinAnswer {
+func (a *admissions) judge(id chain.ID, joiner chain.Key) joinAnswer {
+	g := a.g
 	state := g.state()
 	if t := state.Member(joiner); t != nil {
 		return joinAnswer{Tenure: &t.ID}
@@ -87,14 +99,14 @@ func (g *Group) judge(id chain.ID, joiner chain.Key) joinAnswer {
 	return joinAnswer{Invite: &invite.Ref}
 }
 
-// admit lets one joiner in at a time, so that an invite's last use goes to only one.
-func (g *Group) admit(ctx context.Context, id chain.ID, join *group.Act) (joinAnswer, error) {
-	if err := g.admitting.Acquire(ctx, 1); err != nil {
+func (a *admissions) admit(ctx context.Context, id chain.ID, join *group.Act) (joinAnswer, error) {
+	g := a.g
+	if err := a.turn.Acquire(ctx, 1); err != nil {
 		return joinAnswer{}, err
 	}
-	defer g.admitting.Release(1)
+	defer a.turn.Release(1)
 	e := join.Event
-	if answer := g.judge(id, e.Author); answer.Invite == nil {
+	if answer := a.judge(id, e.Author); answer.Invite == nil {
 		return answer, nil
 	}
 	if invite := g.state().Invite(id); invite == nil || !invite.Redeems(join) {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	ma "github.com/multiformats/go-multiaddr"
+
+	"idrelay/relay/internal/dial"
 )
 
 const (
@@ -30,7 +32,7 @@ func (g *Group) Approach(ctx context.Context, address string) error {
 				return
 			}
 			if _, err := g.host.p2p.Dial(ctx, joiner.Key, addrs); err != nil {
-				pause(ctx, longestBackoff)
+				pause(ctx, dial.LongestBackoff)
 			}
 		}
 	})

@@ -8,8 +8,6 @@ import (
 	"idrelay/eventstore/blob"
 )
 
-const serviceBlob = "blob"
-
 // A blobRequest asks for one piece or, without one, for the tree. The answer is
 // one message, which is empty if the member does not have it sound, or has it at another size.
 type blobRequest struct {
@@ -50,7 +48,7 @@ func (g *Group) serveBlobs(s *Stream) error {
 		case request.Piece == nil:
 			answer = file.Tree
 		default:
-			piece, _ = file.Piece(*request.Piece, piece) // the store itself takes note of damage
+			piece, _ = file.Piece(*request.Piece, piece) // the store itself records damage
 			answer = piece
 		}
 		if err := s.WriteMessage(answer); err != nil {

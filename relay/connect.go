@@ -11,6 +11,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/relay/internal/dial"
 	"idrelay/relay/internal/p2p"
 )
 
@@ -55,14 +57,14 @@ func (h *Host) Connect(ctx context.Context, address string, progress func(done, 
 		var ready []*Group
 		for _, g := range h.Groups() {
 			cursor, known := cursors[g]
-			if !g.counts(member.Key) || !g.counts(h.self) {
+			if !g.may(group.Carry, member.Key, h.self) {
 				continue
 			} else if !known {
 				if err := g.remember(member); err != nil {
 					return member.Key, nil, err
 				}
 			}
-			if known && g.caughtUp(member.Key, began) {
+			if known && g.topology.routed(member.Key) && g.syncer.syncedSince(began) {
 				ready = append(ready, g)
 			} else if now := g.log.View().Cursor(); now != cursor {
 				cursors[g], news = now, time.Now()
@@ -78,20 +80,9 @@ func (h *Host) Connect(ctx context.Context, address string, progress func(done, 
 	return member.Key, nil, context.Cause(ctx)
 }
 
-func (g *Group) caughtUp(member chain.Key, since time.Time) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	_, routed := g.routesLocked()[member]
-	return routed && !g.syncedAt.Before(since)
-}
-
+// remember keeps a member's address, and compares digests so that it shows when this node has caught up.
 func (g *Group) remember(member *p2p.Pin) error {
-	g.mu.Lock()
-	c := g.contactLocked(member.Key)
-	c.prove(member.Addr)
-	c.retrySoon()
-	g.mu.Unlock()
-	g.eachLink(func(l *link) { l.queue(func() { l.digestDue, l.echoWanted = true, true }) })
-	g.wakeTend.Ring()
-	return g.saveBook()
+	g.dialler.tell(func(p *dial.Planner) { p.Add(member.Key, time.Now()).Found(member.Addr) })
+	g.links.sendDigests(true)
+	return g.dialler.saveBook()
 }

@@ -15,6 +15,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/eventstore/blob"
 	"idrelay/relay/internal/feature"
+	"idrelay/relay/internal/scale"
 )
 
 const (
@@ -185,8 +186,8 @@ func (f *Fetcher) ask(source chain.Key, most int, exchange func(*supply) error) 
 func (f *Fetcher) converse(source chain.Key, exchange func(*supply) error) (err error) {
 	g, s := f.group, f.streams[source]
 	if s == nil {
-		paced := g.featuresOf(source).Has(feature.Pacing)
-		stream, err := g.dial(f.ctx, source, preface{Tag: g.tag, Service: serviceBlob, Paced: paced}, group.Carry)
+		paced := g.topology.featuresOf(source).Has(feature.Pacing)
+		stream, err := g.streams.open(f.ctx, source, preface{Tag: g.tag, Service: serviceBlob, Paced: paced}, group.Carry)
 		if err != nil {
 			f.unanswering[source] = true
 			return errNoRoute
@@ -196,7 +197,7 @@ func (f *Fetcher) converse(source chain.Key, exchange func(*supply) error) (err 
 	delete(f.streams, source)
 	switch err = exchange(s); {
 	case err == nil || errors.Is(err, blob.ErrMissing):
-		if len(f.streams) < targetLinks {
+		if len(f.streams) < scale.TargetLinks {
 			f.streams[source] = s
 			return err
 		}

@@ -31,7 +31,7 @@ func TestAFloodingMemberStarvesNobodyAndCanBeRemoved(t *testing.T) {
 	bridge, leaves := star(t, "flooder", "near", "far")
 	flooder, near, far := leaves[0], leaves[1], leaves[2]
 	conn, tenure := flooder.h.p2p.Conn(bridge.key()), flooder.state().Member(flooder.key()).ID
-	for range 2 * bridge.syncs.each {
+	for range 2 * bridge.syncer.serving.each {
 		s, err := flooder.h.open(t.Context(), conn, preface{Tag: flooder.tag, Service: serviceSync})
 		check(t, err)
 		defer func() { _ = s.Close() }()
@@ -46,7 +46,7 @@ func TestAFloodingMemberStarvesNobodyAndCanBeRemoved(t *testing.T) {
 			flooder.gossips(pack(flooder.follows(orphan, flooder.signer, filler)))
 		}
 		flooder.says(filler)
-		flooder.publishNote()
+		flooder.notes.publish()
 		far.gets(near.says(fmt.Sprint("through the flood ", round)))
 	}
 	bridge.awaitDrop("waiting_pool_full")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 
+	"idrelay/chain"
 	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/reach"
@@ -36,9 +37,23 @@ type arrival struct {
 	done   chan struct{}
 }
 
-// openLink returns once a link is up. It goes on by itself from there.
+// handshakes holds the links that are being made.
+type handshakes struct {
+	g *Group
+
+	mu       sync.Mutex
+	opening  map[chain.Key]bool         // begun by this node
+	awaiting map[chain.Key]chan arrival // begun by the peer, and answered
+}
+
+func newHandshakes(g *Group) *handshakes {
+	return &handshakes{g: g, opening: map[chain.Key]bool{}, awaiting: map[chain.Key]chan arrival{}}
+}
+
+// open returns once a link is up. It goes on by itself from there.
 // Groups take turns on a connection, or a restart would begin all their handshakes at once.
-func (g *Group) openLink(ctx context.Context, conn network.Conn, c *contact) error {
+func (hs *handshakes) open(ctx context.Context, conn network.Conn, peer chain.Key) error {
+	g := hs.g
 	shared := g.host.p2p.Shared(conn)
 	select {
 	case shared.Handshakes <- struct{}{}:
@@ -46,32 +61,41 @@ func (g *Group) openLink(ctx context.Context, conn network.Conn, c *contact) err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if !g.beginOpening(c) {
+	if !hs.begin(peer) {
 		return errBusy
 	}
 	defer func() {
-		g.mu.Lock()
-		c.opening = false
-		g.mu.Unlock()
+		hs.mu.Lock()
+		defer hs.mu.Unlock()
+		delete(hs.opening, peer)
 	}()
 	outcome := make(chan error, 2)
-	if !g.spawn(func() { outcome <- g.carryOpened(ctx, conn, c, func() { outcome <- nil }) }) {
+	if !g.spawn(func() { outcome <- hs.carry(ctx, conn, peer, func() { outcome <- nil }) }) {
 		return g.ctx.Err()
 	}
 	return <-outcome
 }
 
-func (g *Group) beginOpening(c *contact) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	c.opening = c.awaiting == nil && g.links[c.key] == nil
-	return c.opening
+func (hs *handshakes) begin(peer chain.Key) bool {
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	if hs.opening[peer] || hs.overtakenLocked(peer) {
+		return false
+	}
+	hs.opening[peer] = true
+	return true
 }
 
-// carryOpened opens a link, and returns when that has failed or the link has ended.
-func (g *Group) carryOpened(ctx context.Context, conn network.Conn, c *contact, installed func()) error {
+// overtakenLocked reports whether the peer's own attempt has been answered, or has made a link.
+func (hs *handshakes) overtakenLocked(peer chain.Key) bool {
+	return hs.awaiting[peer] != nil || hs.g.links.to(peer) != nil
+}
+
+// carry opens a link, and returns when that has failed or the link has ended.
+func (hs *handshakes) carry(ctx context.Context, conn network.Conn, peer chain.Key, installed func()) error {
+	g := hs.g
 	shared := g.host.p2p.Shared(conn)
-	release, ok := g.host.p2p.RoomForLink(c.key)
+	release, ok := g.host.p2p.RoomForLink(peer)
 	if !ok {
 		return errBusy
 	}
@@ -85,25 +109,26 @@ func (g *Group) carryOpened(ctx context.Context, conn network.Conn, c *contact, 
 		return err
 	}
 	defer func() { _ = control.Close() }()
-	gossip, features, err := g.confirmLink(ctx, control, c)
+	gossip, features, err := hs.confirm(ctx, control)
 	if err != nil {
 		g.host.closeIfSilent(conn, err)
 		return err
 	}
 	defer func() { _ = gossip.Close() }()
 	shared.Narrow.Store(!features.Has(feature.ManyLinks))
-	g.runLink(control, gossip, features, installed)
+	g.links.run(control, gossip, features, installed)
 	return errors.New("the link ended before it was ready")
 }
 
-func (g *Group) confirmLink(ctx context.Context, control *Stream, c *contact) (gossip *Stream, _ feature.Set, err error) {
+func (hs *handshakes) confirm(ctx context.Context, control *Stream) (gossip *Stream, _ feature.Set, err error) {
+	g := hs.g
 	var answer linkAnswer
 	if err := control.Receive(&answer, maxPreface); err != nil {
 		return nil, 0, err
 	}
-	g.mu.Lock()
-	crossed := c.awaiting != nil || g.links[c.key] != nil
-	g.mu.Unlock()
+	hs.mu.Lock()
+	crossed := hs.overtakenLocked(control.Peer)
+	hs.mu.Unlock()
 	if answer.Busy || crossed {
 		return nil, 0, errBusy
 	}
@@ -111,25 +136,26 @@ func (g *Group) confirmLink(ctx context.Context, control *Stream, c *contact) (g
 	return gossip, answer.Features, err
 }
 
-func (g *Group) serveLink(control *Stream) error {
-	release, ok := g.host.p2p.RoomForLink(control.Peer)
+func (hs *handshakes) serveLink(control *Stream) error {
+	g, peer := hs.g, control.Peer
+	release, ok := g.host.p2p.RoomForLink(peer)
 	if !ok {
 		return control.Send(linkAnswer{Busy: true})
 	}
 	defer release()
-	g.mu.Lock()
-	c := g.contactLocked(control.Peer)
-	busy := c.opening && g.host.self.Compare(c.key) < 0 || g.links[c.key] == nil && len(g.links) >= reach.MaxNeighbours
+	hs.mu.Lock()
+	all := g.links.all()
+	busy := hs.opening[peer] && g.host.self.Compare(peer) < 0 || all[peer] == nil && len(all) >= reach.MaxNeighbours
 	awaiting := make(chan arrival)
 	if !busy {
-		c.awaiting = awaiting
+		hs.awaiting[peer] = awaiting
 	}
-	g.mu.Unlock()
+	hs.mu.Unlock()
 	settled := sync.OnceFunc(func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		if c.awaiting == awaiting {
-			c.awaiting = nil
+		hs.mu.Lock()
+		defer hs.mu.Unlock()
+		if hs.awaiting[peer] == awaiting {
+			delete(hs.awaiting, peer)
 		}
 	})
 	defer settled()
@@ -139,23 +165,23 @@ func (g *Group) serveLink(control *Stream) error {
 	select {
 	case gossip := <-awaiting:
 		defer close(gossip.done)
-		g.runLink(control, gossip.stream, control.preface.Features, settled)
+		g.links.run(control, gossip.stream, control.preface.Features, settled)
 	case <-time.After(handshakeTime):
 	case <-g.ctx.Done():
 	}
 	return nil
 }
 
-func (g *Group) serveGossip(stream *Stream) error {
-	g.mu.Lock()
-	awaiting := g.contactLocked(stream.Peer).awaiting
-	g.mu.Unlock()
+func (hs *handshakes) serveGossip(stream *Stream) error {
+	hs.mu.Lock()
+	awaiting := hs.awaiting[stream.Peer]
+	hs.mu.Unlock()
 	done := make(chan struct{})
 	select {
 	case awaiting <- arrival{stream, done}:
 		<-done
 	case <-time.After(handshakeTime):
-	case <-g.ctx.Done():
+	case <-hs.g.ctx.Done():
 	}
 	return nil
 }

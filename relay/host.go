@@ -15,6 +15,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/relay/internal/p2p"
 )
@@ -107,7 +108,7 @@ func Open(config Config) (_ *Host, err error) {
 	h.lanes.takers, h.lanes.reading = map[laneKey]func([]byte){}, map[*quic.Conn]bool{}
 	h.p2p, err = p2p.New(p2p.Options{
 		Signer: config.Signer, Listen: config.Listen, Ports: config.Ports, Announce: config.Announce,
-		Allow: config.Allow, ListenUDP: config.ListenUDP, PortMap: config.PortMap, Pin: pin, Together: h.together,
+		Allow: config.Allow, ListenUDP: config.ListenUDP, PortMap: config.PortMap, Pin: pin, Together: h.sharesGroup,
 	})
 	if err != nil {
 		return nil, err
@@ -157,7 +158,7 @@ func (h *Host) connected(_ network.Network, conn network.Conn) {
 	if peer, ok := chain.KeyOf(conn.RemotePeer()); ok && p2p.Direct(conn.RemoteMultiaddr()) {
 		h.spawn(func() {
 			for _, g := range h.Groups() {
-				g.connected(peer)
+				g.dialler.connected(peer)
 			}
 		})
 	}
@@ -192,9 +193,7 @@ func (h *Host) takeUp(id chain.ID) (*Group, error) {
 	h.mu.Lock()
 	h.groups[g.tag] = g
 	h.mu.Unlock()
-	g.spawn(g.follow)
-	g.spawn(g.tend)
-	g.spawn(g.heal)
+	g.start()
 	return g, nil
 }
 
@@ -219,7 +218,7 @@ func (h *Host) knows(peer chain.Key) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, g := range h.groups {
-		if g.counts(peer) {
+		if g.may(group.Carry, peer) {
 			return true
 		}
 	}

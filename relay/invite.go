@@ -10,6 +10,8 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
+	"idrelay/relay/internal/dial"
 	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/ticket"
 )
@@ -32,7 +34,7 @@ func (g *Group) invite(ctx context.Context, uses int, expires time.Time, approac
 	}
 	contacts := g.ticketContacts(approached)
 	if pin := g.host.pin; pin != nil {
-		if contacts = g.host.pinnedContacts(); !g.counts(pin.Key) {
+		if contacts = g.host.pinnedContacts(); !g.may(group.Carry, pin.Key) {
 			return id, "", errRelayAbsent
 		}
 	}
@@ -60,18 +62,19 @@ func (g *Group) ticketContacts(approached bool) (contacts []ticket.Contact) {
 		online, links int
 	}
 	var all []candidate
-	own := g.host.p2p.Advertised()
-	g.mu.Lock()
-	for key, c := range g.contacts {
-		if found := (candidate{key: key, addrs: c.addresses()}); len(c.addrs) > 0 && g.counts(key) {
-			if _, ok := g.routesLocked()[key]; ok && g.notes[key] != nil {
-				found.online, found.links = 1, len(g.notes[key].Neighbours)
+	g.dialler.consult(func(p *dial.Planner) {
+		for _, c := range p.Contacts() {
+			if len(c.Claimed) > 0 && g.may(group.Carry, c.Key) {
+				all = append(all, candidate{key: c.Key, addrs: c.Addresses()})
 			}
-			all = append(all, found)
+		}
+	})
+	for i, c := range all {
+		if note := g.topology.note(c.key); note != nil && g.topology.routed(c.key) {
+			all[i].online, all[i].links = 1, len(note.Neighbours)
 		}
 	}
-	self := candidate{g.host.self, own, 1, len(g.links)}
-	g.mu.Unlock()
+	self := candidate{g.host.self, g.host.p2p.Advertised(), 1, len(g.links.all())}
 	byPromise := func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(b.online, a.online), cmp.Compare(farthest(b.addrs), farthest(a.addrs)),
 			cmp.Compare(b.links, a.links), a.key.Compare(b.key))

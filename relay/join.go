@@ -52,7 +52,10 @@ func (h *Host) Join(ctx context.Context, text, name string, progress func(done, 
 	}
 	g, err := h.Group(t.Group)
 	if err == nil {
-		err = g.introduce(t.Contacts)
+		for _, l := range g.links.all() {
+			l.wakePuller.Ring()
+		}
+		err = g.dialler.introduce(t.Contacts)
 	}
 	if err != nil {
 		return nil, err
@@ -72,11 +75,11 @@ func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (
 	}
 	results := make(chan dialled, len(t.Contacts))
 	for _, c := range t.Contacts {
-		dial := func() {
+		try := func() {
 			_, err := h.dial(ctx, tagOf(t.Group), c.Member, p2p.DecodeAddrs(c.Addrs))
 			results <- dialled{c, err}
 		}
-		if !h.spawn(dial) {
+		if !h.spawn(try) {
 			return tenure, h.ctx.Err()
 		}
 	}
@@ -167,23 +170,6 @@ func (h *Host) prepareJoin(t *ticket.Ticket, secret *chain.Signer, invite chain.
 	return record, g.save(joinKey, record)
 }
 
-// introduce makes a ticket's contacts people to dial, whether or not they are known to be members.
-func (g *Group) introduce(contacts []ticket.Contact) error {
-	g.mu.Lock()
-	for _, named := range contacts {
-		c := g.contactLocked(named.Member)
-		c.prove(p2p.DecodeAddrs(named.Addrs)...)
-		c.introduced = g.links[c.key] == nil
-		c.retrySoon()
-	}
-	for _, l := range g.links {
-		l.wakePuller.Ring()
-	}
-	g.mu.Unlock()
-	g.wakeTend.Ring()
-	return g.saveBook()
-}
-
 func (g *Group) catchUp(ctx context.Context, tenure chain.ID, began time.Time, progress func(done, total uint64)) error {
 	ticker := time.NewTicker(progressEvery)
 	defer ticker.Stop()
@@ -192,9 +178,7 @@ func (g *Group) catchUp(ctx context.Context, tenure chain.ID, began time.Time, p
 		if latest := g.log.View(); latest != view {
 			view, advanced = latest, time.Now()
 		}
-		g.mu.Lock()
-		ready := len(g.links) > 0 && !g.syncedAt.Before(began)
-		g.mu.Unlock()
+		ready := len(g.links.all()) > 0 && g.syncer.syncedSince(began)
 		if t := view.State().Tenure(tenure); ready && t != nil && t.Current() {
 			return nil
 		}

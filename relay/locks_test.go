@@ -24,7 +24,7 @@ func TestAConnectionMayArriveWhileCircuitsBegin(t *testing.T) {
 		close(arrived)
 		<-begun
 		public.h.p2p.Hold(conn)()
-		public.connected(caller.key())
+		public.dialler.connected(caller.key())
 		close(done)
 	}})
 	_, err = caller.h.p2p.Dial(t.Context(), public.key(), public.h.p2p.Network().ListenAddresses())

@@ -5,175 +5,149 @@ import (
 	"maps"
 	"math"
 	"slices"
-
-	ma "github.com/multiformats/go-multiaddr"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore/bell"
+	"idrelay/relay/internal/dial"
 	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/reach"
 )
 
-// publishNote asks libp2p before it takes the lock. A change in between makes the note due again.
-func (g *Group) publishNote() {
+// notes writes this node's reach note, and takes and passes on the others'. The topology keeps them.
+type notes struct {
+	g    *Group
+	wake bell.Bell
+	// due says that the own note is out of date.
+	due atomic.Bool
+
+	mu     sync.Mutex
+	serial uint64
+	offers map[string][]byte
+	// unheard holds newcomers. Their notes are dropped if they come before their admission, so they must be asked for.
+	unheard []chain.Key
+}
+
+func newNotes(g *Group) *notes {
+	n := &notes{g: g, wake: bell.New(), offers: map[string][]byte{}}
+	n.renew()
+	return n
+}
+
+// renew has the own note written again.
+func (n *notes) renew() {
+	n.due.Store(true)
+	n.wake.Ring()
+}
+
+func (n *notes) expect(newcomers []chain.Key) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.unheard = append(n.unheard, newcomers...)
+	n.wake.Ring()
+}
+
+// run sends in rounds, so that notes that come close together share a packet.
+func (n *notes) run() {
+	var next time.Time
+	var spaced <-chan time.Time
+	for {
+		select {
+		case <-n.wake:
+		case <-spaced:
+		case <-n.g.ctx.Done():
+			return
+		}
+		now, online := time.Now(), n.g.topology.online()
+		if !now.Before(next) && n.due.Swap(false) {
+			next = now.Add(online.NoteSpacing())
+			n.publish()
+		} else if n.due.Load() {
+			spaced = time.After(next.Sub(now))
+		}
+		n.mu.Lock()
+		n.passOnLocked()
+		n.mu.Unlock()
+		pause(n.g.ctx, online.Rest())
+	}
+}
+
+// publish asks libp2p before it takes the lock. A change in between makes the note due again.
+func (n *notes) publish() {
+	g := n.g
 	addrs, circuits := g.host.p2p.Advertised(), g.host.servesCircuits()
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	// The clock only makes it unlikely that an earlier run's note must be outbid.
-	g.serial = max(g.serial+1, uint64(max(g.host.config.Now().UnixMilli(), 0)))
+	n.serial = max(n.serial+1, uint64(max(g.host.config.Now().UnixMilli(), 0)))
 	note := &reach.Note{
-		Serial: g.serial, Addrs: p2p.EncodeAddrs(addrs, reach.MaxAddrs),
-		Neighbours: slices.Collect(maps.Keys(g.links)), Offers: g.offersLocked(circuits), Features: feature.Own,
+		Serial: n.serial, Addrs: p2p.EncodeAddrs(addrs, reach.MaxAddrs),
+		Neighbours: slices.Collect(maps.Keys(g.links.all())), Offers: n.offersLocked(circuits), Features: feature.Own,
 	}
 	note.Neighbours = note.Neighbours[:min(len(note.Neighbours), reach.MaxNeighbours)]
 	note.Sign(g.host.config.Signer, g.log.ID())
-	g.floodLocked(note, nil)
+	n.floodLocked(note, nil)
 }
 
-// floodLocked leaves the sending to tend, so that notes that come close together
-// share a packet. A change of offers goes at once, since a call is waiting for it.
-func (g *Group) floodLocked(note *reach.Note, from *link) {
-	old := g.notes[note.Author]
-	g.notes[note.Author] = note
-	for _, l := range g.links {
+// floodLocked keeps a note, and owes it to every link but the one that it came on. It returns the one that it replaces.
+// A change of offers does not wait for the next round, since a call is waiting for it.
+func (n *notes) floodLocked(note *reach.Note, from *link) (old *reach.Note) {
+	old = n.g.topology.put(note)
+	for _, l := range n.g.links.all() {
 		l.oweNote(note.Author, l != from)
 	}
 	if old != nil && !maps.EqualFunc(old.Offers, note.Offers, bytes.Equal) {
-		g.passNotesLocked()
+		n.passOnLocked()
 	}
-	g.topologyChangedLocked()
+	n.wake.Ring()
+	return old
 }
 
-func (l *link) oweNote(author chain.Key, owed bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if owed {
-		l.notesDue[author] = true
-	} else {
-		delete(l.notesDue, author)
-	}
-}
-
-func (g *Group) passNotesLocked() {
-	asks := slices.DeleteFunc(g.unheard, func(member chain.Key) bool { return g.notes[member] != nil })
-	g.unheard = nil
-	for _, l := range g.links {
-		l.mu.Lock()
-		if l.asks = append(l.asks, asks...); len(l.notesDue)+len(l.asks) > 0 {
-			l.wakeWriter.Ring()
-		}
-		l.mu.Unlock()
+func (n *notes) passOnLocked() {
+	asks := slices.DeleteFunc(n.unheard, func(member chain.Key) bool { return n.g.topology.note(member) != nil })
+	n.unheard = nil
+	for _, l := range n.g.links.all() {
+		l.sendNotes(asks)
 	}
 }
 
-func (g *Group) isNewLocked(note *reach.Note) bool {
-	known := g.notes[note.Author]
-	return g.counts(note.Author) && (known == nil || known.Serial < note.Serial)
-}
-
-func (g *Group) takeNote(note *reach.Note, from *link) error {
-	g.mu.Lock()
-	fresh := g.isNewLocked(note)
-	if known := g.notes[note.Author]; known != nil && known.Serial == note.Serial {
+func (n *notes) isNewLocked(note *reach.Note, from *link) bool {
+	known := n.g.topology.note(note.Author)
+	if known != nil && known.Serial == note.Serial {
 		from.oweNote(note.Author, false)
 	}
-	g.mu.Unlock()
+	return n.g.may(group.Carry, note.Author) && (known == nil || known.Serial < note.Serial)
+}
+
+// take verifies a note from a neighbour only if it is new, and with no lock held.
+func (n *notes) take(note *reach.Note, from *link) error {
+	g := n.g
+	n.mu.Lock()
+	fresh := n.isNewLocked(note, from)
+	n.mu.Unlock()
 	if !fresh {
 		return nil
 	}
 	if err := note.Verify(g.log.ID()); err != nil {
 		return err
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	switch {
-	case !g.isNewLocked(note):
-	case note.Author == g.host.self:
-		g.serial, g.noteDue = min(note.Serial, math.MaxUint64-1), true
-		g.wakeTend.Ring()
+	case !n.isNewLocked(note, from):
+	case note.Author == g.host.self: // an earlier run's
+		n.serial = min(note.Serial, math.MaxUint64-1)
+		n.renew()
 	default:
-		c := g.contactLocked(note.Author)
-		if addrs := p2p.DecodeAddrs(note.Addrs); !slices.EqualFunc(addrs, c.addrs, ma.Multiaddr.Equal) {
-			c.addrs, g.bookDue = addrs, true
-			c.retrySoon()
+		old := n.floodLocked(note, from)
+		news := dial.News{
+			Addrs: p2p.DecodeAddrs(note.Addrs), Private: note.Offers[offerPrivate] != nil, Back: old == nil || len(old.Neighbours) == 0,
 		}
-		if note.Offers[offerPrivate] != nil && len(c.proven) > 0 {
-			c.proven, g.bookDue = nil, true
-		}
-		if old := g.notes[note.Author]; old == nil || len(old.Neighbours) == 0 {
-			c.retrySoon() // it is back, and a hole punch may have become possible
-		}
-		g.floodLocked(note, from)
+		g.dialler.tellOf(note.Author, func(p *dial.Planner) { p.Heard(note.Author, news, time.Now()) })
 	}
 	return nil
-}
-
-func (g *Group) notesOf(authors []chain.Key) (signed [][]byte) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, author := range authors {
-		if note := g.notes[author]; note != nil {
-			signed = append(signed, note.Bytes())
-		}
-	}
-	return signed
-}
-
-func (g *Group) topologyChangedLocked() {
-	g.routes = nil
-	g.announceLocked()
-	g.wakeTend.Ring()
-}
-
-func (g *Group) neighboursLocked() []chain.Key {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(g.links)), func(key chain.Key) bool { return !g.counts(key) })
-}
-
-func (g *Group) routesLocked() map[chain.Key][]chain.Key {
-	if g.routes == nil {
-		g.routes = g.notes.Routes(g.host.self, g.neighboursLocked(), int(g.state().Value(group.MaxHops)), nil)
-	}
-	return g.routes
-}
-
-// Routes returns the bridges between this node and each member that it can
-// reach; none for a neighbour. The caller must not change the result.
-func (g *Group) Routes() map[chain.Key][]chain.Key {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.routesLocked()
-}
-
-// Links returns each pair of members that is known to have a link.
-func (g *Group) Links() (pairs [][2]chain.Key) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for peer := range g.links {
-		pairs = append(pairs, [2]chain.Key{g.host.self, peer})
-	}
-	for a := range g.routesLocked() {
-		if g.notes[a] == nil {
-			continue
-		}
-		for _, b := range g.notes[a].Neighbours {
-			if a.Compare(b) < 0 && b != g.host.self && g.notes.Linked(a, b) {
-				pairs = append(pairs, [2]chain.Key{a, b})
-			}
-		}
-	}
-	return pairs
-}
-
-// featuresOf returns what a member has said that it can do: on its link, or else in its note.
-func (g *Group) featuresOf(member chain.Key) feature.Set {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if l := g.links[member]; l != nil {
-		return l.features
-	}
-	if note := g.notes[member]; note != nil {
-		return note.Features
-	}
-	return 0
 }

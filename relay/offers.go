@@ -3,7 +3,6 @@ package relay
 import (
 	"errors"
 	"maps"
-	"slices"
 	"strings"
 
 	"idrelay/chain"
@@ -14,21 +13,29 @@ import (
 const ownOffers = 2
 
 // Offer puts a name in this node's reach note, for all members to see while it is online, until withdraw.
-func (g *Group) Offer(name string) (withdraw func(), err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.offers) >= reach.MaxOffers-ownOffers {
+func (g *Group) Offer(name string) (withdraw func(), err error) { return g.notes.offer(name) }
+
+func (n *notes) offer(name string) (withdraw func(), err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.offers) >= reach.MaxOffers-ownOffers {
 		return nil, errors.New("too many at once")
 	}
-	g.offers[name], g.noteDue = []byte{1}, true
-	g.wakeTend.Ring()
+	n.offers[name] = []byte{1}
+	n.renew()
 	return func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		delete(g.offers, name)
-		g.noteDue = true
-		g.wakeTend.Ring()
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		delete(n.offers, name)
+		n.renew()
 	}, nil
+}
+
+// offered returns what Offer has been given, which the own note may not show yet.
+func (n *notes) offered() map[string][]byte {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return maps.Clone(n.offers)
 }
 
 // servesCircuits begins to, if the host has become public.
@@ -36,9 +43,9 @@ func (h *Host) servesCircuits() bool {
 	return h.p2p.CanPunch() && h.p2p.Public() && h.p2p.ServeCircuits() == nil
 }
 
-func (g *Group) offersLocked(circuits bool) map[string][]byte {
-	offers := maps.Clone(g.offers)
-	if pin := g.host.pin; pin != nil {
+func (n *notes) offersLocked(circuits bool) map[string][]byte {
+	offers := maps.Clone(n.offers)
+	if pin := n.g.host.pin; pin != nil {
 		offers[offerPrivate] = pin.Key[:]
 	}
 	if circuits {
@@ -49,8 +56,6 @@ func (g *Group) offersLocked(circuits bool) map[string][]byte {
 
 // Offering returns, for each offered name that begins with prefix, the members online who make it, this node included.
 func (g *Group) Offering(prefix string) map[string][]chain.Key {
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	members := map[string][]chain.Key{}
 	add := func(member chain.Key, offers map[string][]byte) {
 		for name := range offers {
@@ -59,9 +64,9 @@ func (g *Group) Offering(prefix string) map[string][]chain.Key {
 			}
 		}
 	}
-	add(g.host.self, g.offers)
-	for member := range g.routesLocked() {
-		if note := g.notes[member]; note != nil {
+	add(g.host.self, g.notes.offered())
+	for member := range g.Routes() {
+		if note := g.topology.note(member); note != nil {
 			add(member, note.Offers)
 		}
 	}
@@ -70,35 +75,22 @@ func (g *Group) Offering(prefix string) map[string][]chain.Key {
 
 // PublicMembers returns the members that say that anyone can dial them.
 func (g *Group) PublicMembers() map[chain.Key]bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	public := map[chain.Key]bool{}
-	for member, note := range g.notes {
-		if note.Offers[offerCircuit] != nil {
-			public[member] = true
-		}
+	for member := range g.topology.offersOf(offerCircuit) {
+		public[member] = true
 	}
 	return public
 }
 
-// Prefer makes the node seek direct links to some members for a purpose, however many links it has.
-func (g *Group) Prefer(purpose string, members []chain.Key) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if slices.Equal(g.preferred[purpose], members) {
-		return
-	}
-	if g.preferred[purpose] = members; len(members) == 0 {
-		delete(g.preferred, purpose)
-	}
-	g.wakeTend.Ring()
-}
-
-func (g *Group) prefersLocked(member chain.Key) bool {
-	for _, members := range g.preferred {
-		if slices.Contains(members, member) {
-			return true
+// offersOf returns what each member's note holds under a name, whether or not the member is online.
+func (t *topology) offersOf(name string) map[chain.Key][]byte {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	values := map[chain.Key][]byte{}
+	for member, note := range t.notes {
+		if value := note.Offers[name]; value != nil {
+			values[member] = value
 		}
 	}
-	return false
+	return values
 }

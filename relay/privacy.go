@@ -9,15 +9,13 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/ticket"
 )
 
-const (
-	servicePrivacy = "privacy"
-	// offerPrivate is in the note of a member in privacy mode, and holds its relay's key.
-	offerPrivate = "private"
-)
+// offerPrivate is in the note of a member in privacy mode, and holds its relay's key.
+const offerPrivate = "private"
 
 // A consent answers a private node, which asks before it uses a connection for anything else.
 type consent struct {
@@ -40,7 +38,7 @@ func CheckPrivacyRelay(address string) error {
 
 func (h *Host) serveConsent(g *Group, s *Stream) error {
 	serves := h.config.ServePrivacyRelay
-	return s.Send(consent{Serves: serves, Member: serves && g != nil && g.counts(h.self)})
+	return s.Send(consent{Serves: serves, Member: serves && g != nil && g.may(group.Carry, h.self)})
 }
 
 // dial connects to a peer on behalf of a group. A private host fails closed.
@@ -111,11 +109,9 @@ func (h *Host) pinnedContacts() []ticket.Contact {
 
 // PrivateMembers returns each member that is known to be in privacy mode, and its relay.
 func (g *Group) PrivateMembers() map[chain.Key]chain.Key {
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	relays := map[chain.Key]chain.Key{}
-	for member, note := range g.notes {
-		if relay := note.Offers[offerPrivate]; len(relay) == len(member) {
+	for member, relay := range g.topology.offersOf(offerPrivate) {
+		if len(relay) == len(member) {
 			relays[member] = chain.Key(relay)
 		}
 	}

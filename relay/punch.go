@@ -3,8 +3,10 @@ package relay
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -15,7 +17,6 @@ import (
 )
 
 const (
-	servicePunch = "punch"
 	// offerCircuit is in the note of a public member, which relays circuits for the others.
 	offerCircuit = "circuit"
 
@@ -30,15 +31,32 @@ type punchRequest struct {
 	Through chain.Key `cbor:"1,keyasint"`
 }
 
+// punches holds the hole punches that may be under way, one at most with each member.
+type punches struct {
+	g *Group
+
+	mu    sync.Mutex
+	begun map[chain.Key]punchTurn
+}
+
+type punchTurn struct {
+	until time.Time
+	// asked says that the other member began it.
+	asked bool
+}
+
+func newPunches(g *Group) *punches { return &punches{g: g, begun: map[chain.Key]punchTurn{}} }
+
 // circuitRelay picks a public member that this node and another both have links to.
-func (g *Group) circuitRelay(member chain.Key) (relay chain.Key, ok bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if note := g.notes[member]; note == nil || len(note.Addrs) == 0 || !g.host.p2p.CanPunch() {
+func (ps *punches) circuitRelay(member chain.Key) (relay chain.Key, ok bool) {
+	g := ps.g
+	theirs := g.topology.note(member)
+	if theirs == nil || len(theirs.Addrs) == 0 || !g.host.p2p.CanPunch() {
 		return relay, false
 	}
-	relays := slices.DeleteFunc(g.neighboursLocked(), func(key chain.Key) bool {
-		return !g.seesOutsideLocked(key) || !g.notes.Linked(key, member) || g.notes[key].Offers[offerCircuit] == nil
+	relays := slices.DeleteFunc(g.links.neighbours(), func(key chain.Key) bool {
+		note := g.topology.note(key)
+		return !ps.seesOutside(key) || !theirs.Claims(key) || !note.Claims(member) || note.Offers[offerCircuit] == nil
 	})
 	if len(relays) == 0 {
 		return relay, false
@@ -46,60 +64,71 @@ func (g *Group) circuitRelay(member chain.Key) (relay chain.Key, ok bool) {
 	return relays[rand.N(len(relays))], true
 }
 
-// seesOutsideLocked reports whether a neighbour can tell this node its outside UDP port, without which there is no punching.
-func (g *Group) seesOutsideLocked(neighbour chain.Key) bool {
-	l := g.links[neighbour]
+// seesOutside reports whether a neighbour can tell this node its outside UDP port, without which there is no punching.
+func (ps *punches) seesOutside(neighbour chain.Key) bool {
+	l := ps.g.links.to(neighbour)
 	return l != nil && quicOf(l.conn) != nil
 }
 
 // connect makes a direct connection: by dialling, and failing that by punching a hole.
-func (g *Group) connect(ctx context.Context, c *contact, addrs []ma.Multiaddr) (network.Conn, error) {
-	through, canPunch := g.circuitRelay(c.key)
+func (ps *punches) connect(ctx context.Context, peer chain.Key, addrs []ma.Multiaddr) (network.Conn, error) {
+	g := ps.g
+	through, canPunch := ps.circuitRelay(peer)
 	if !canPunch {
-		return g.host.dial(ctx, g.tag, c.key, addrs)
+		return g.host.dial(ctx, g.tag, peer, addrs)
 	}
 	quick, cancel := context.WithTimeout(ctx, beforePunch)
 	defer cancel()
-	if conn, err := g.host.dial(quick, g.tag, c.key, addrs); err == nil {
+	if conn, err := g.host.dial(quick, g.tag, peer, addrs); err == nil {
 		return conn, nil
 	}
-	if !g.beginPunch(c, false) {
+	if !ps.begin(peer, false) {
 		return nil, errBusy
 	}
-	conn, err := g.punch(ctx, c, through)
-	if g.logger.Debug("tried a hole punch", "peer", c.key, "through", through, "worked", err == nil); err != nil {
-		g.abandonPunch(c, false)
+	conn, err := ps.punch(ctx, peer, through)
+	if g.logger.Debug("tried a hole punch", "peer", peer, "through", through, "worked", err == nil); err != nil {
+		ps.abandon(peer, false)
 	}
 	return conn, err
 }
 
-// beginPunch lets one hole punch with a member go on at a time. If both begin at once, the lower key's does.
-func (g *Group) beginPunch(c *contact, asked bool) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if time.Now().Before(c.punchingUntil) && (!asked || c.punchAsked || g.host.self.Compare(c.key) < 0) {
+// begin reports whether a hole punch may start. If both members begin at once, the lower key's goes on.
+func (ps *punches) begin(peer chain.Key, asked bool) bool {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	maps.DeleteFunc(ps.begun, func(_ chain.Key, turn punchTurn) bool { return !time.Now().Before(turn.until) })
+	if turn, taken := ps.begun[peer]; taken && (!asked || turn.asked || ps.g.host.self.Compare(peer) < 0) {
 		return false
 	}
-	c.punchingUntil, c.punchAsked = time.Now().Add(punchTime), asked
+	ps.begun[peer] = punchTurn{time.Now().Add(punchTime), asked}
 	return true
 }
 
-// abandonPunch makes way for the next, unless the other side's has taken over.
-func (g *Group) abandonPunch(c *contact, asked bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if c.punchAsked == asked {
-		c.punchingUntil = time.Time{}
+// abandon makes way for the next, unless the other side's has taken over.
+func (ps *punches) abandon(peer chain.Key, asked bool) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if ps.begun[peer].asked == asked {
+		delete(ps.begun, peer)
 	}
 }
 
-func (g *Group) punch(ctx context.Context, c *contact, through chain.Key) (network.Conn, error) {
+// conclude takes a new link, and reports whether a hole punch led to it.
+func (ps *punches) conclude(peer chain.Key) (punched bool) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	defer delete(ps.begun, peer)
+	return time.Now().Before(ps.begun[peer].until)
+}
+
+func (ps *punches) punch(ctx context.Context, peer, through chain.Key) (network.Conn, error) {
+	g := ps.g
 	ctx, cancel := context.WithTimeout(ctx, punchTime)
 	defer cancel()
 	if err := g.host.p2p.AwaitPunching(ctx); err != nil {
 		return nil, err
 	}
-	s, err := g.DialFor(ctx, c.key, servicePunch, group.Carry)
+	s, err := g.DialFor(ctx, peer, servicePunch, group.Carry)
 	if err != nil {
 		return nil, err
 	}
@@ -109,14 +138,14 @@ func (g *Group) punch(ctx context.Context, c *contact, through chain.Key) (netwo
 	if _ = s.Close(); err != nil {
 		return nil, err
 	}
-	circuit, err := g.host.p2p.Circuit(ctx, through, c.key)
+	circuit, err := g.host.p2p.Circuit(ctx, through, peer)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = circuit.Close() }() // only a new one sets off a punch
 	for {
 		changed := g.Changed()
-		if conn := g.host.p2p.Conn(c.key); conn != nil {
+		if conn := g.host.p2p.Conn(peer); conn != nil {
 			return conn, nil
 		}
 		select {
@@ -127,16 +156,14 @@ func (g *Group) punch(ctx context.Context, c *contact, through chain.Key) (netwo
 	}
 }
 
-func (g *Group) servePunch(s *Stream) error {
+func (ps *punches) serve(s *Stream) error {
+	g := ps.g
 	s.SetIdleTimeout(handshakeTime)
 	var request punchRequest
 	if err := s.Receive(&request, maxPreface); err != nil {
 		return err
 	}
-	g.mu.Lock()
-	c, linked := g.contactLocked(s.Peer), g.seesOutsideLocked(request.Through)
-	g.mu.Unlock()
-	if !linked || !g.host.p2p.CanPunch() || !g.beginPunch(c, true) {
+	if !ps.seesOutside(request.Through) || !g.host.p2p.CanPunch() || !ps.begin(s.Peer, true) {
 		return errBusy
 	}
 	ctx, cancel := context.WithTimeout(g.ctx, punchTime)
@@ -146,13 +173,13 @@ func (g *Group) servePunch(s *Stream) error {
 		err = g.host.p2p.Reserve(ctx, request.Through)
 	}
 	if err != nil {
-		g.abandonPunch(c, true)
+		ps.abandon(s.Peer, true)
 		return err
 	}
 	return s.WriteMessage(nil)
 }
 
-// together reports whether this node shares a group with two peers.
-func (h *Host) together(a, b chain.Key) bool {
-	return slices.ContainsFunc(h.Groups(), func(g *Group) bool { return g.counts(a) && g.counts(b) && g.counts(h.self) })
+// sharesGroup reports whether this node shares a group with two peers.
+func (h *Host) sharesGroup(a, b chain.Key) bool {
+	return slices.ContainsFunc(h.Groups(), func(g *Group) bool { return g.may(group.Carry, a, b, h.self) })
 }

@@ -1,9 +1,7 @@
 package relay
 
 import (
-	"context"
 	"sync"
-	"time"
 )
 
 // A quota bounds how much of something each holder, a peer or an address, and all together, may hold.
@@ -34,14 +32,4 @@ func (q *quota) take(holder any) (release func(), ok bool) {
 			delete(q.held, holder)
 		}
 	}), true
-}
-
-// pause waits for d, and reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -8,6 +8,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/dial"
 	"idrelay/relay/internal/p2p"
 )
 
@@ -15,13 +16,11 @@ import (
 // They are kept even if there is a link: it may be dead, and mDNS tells only once.
 func (h *Host) foundOnLAN(peer chain.Key, addrs []ma.Multiaddr) {
 	for _, g := range h.Groups() {
-		g.mu.Lock()
-		if c := g.contacts[peer]; c != nil {
-			c.prove(addrs...)
-			c.retrySoon()
-			g.wakeTend.Ring()
-		}
-		g.mu.Unlock()
+		g.dialler.tell(func(p *dial.Planner) {
+			if c := p.Contact(peer); c != nil {
+				c.Found(addrs...)
+			}
+		})
 	}
 }
 
@@ -45,9 +44,8 @@ func (h *Host) Reachability() (r Reachability) {
 	r.Public, r.Confirmed, r.Refuted = h.p2p.Public(), len(reached) > 0, len(failed) > 0 && len(reached) == 0
 	r.Mapped = h.p2p.Mapping().Outside.IsValid()
 	for _, g := range h.Groups() {
-		g.eachLink(func(l *link) {
-			c := g.contacts[l.peer]
-			if r.Links++; l.conn.Stat().Direction == network.DirInbound && (c == nil || !c.punched) {
+		for _, l := range g.links.all() {
+			if r.Links++; l.conn.Stat().Direction == network.DirInbound && !l.punched {
 				if r.DialledIn++; manet.IsPublicAddr(l.conn.RemoteMultiaddr()) {
 					r.FromAfar++
 				}
@@ -56,7 +54,7 @@ func (h *Host) Reachability() (r Reachability) {
 				r.OverTCP++
 			}
 			r.Skews = append(r.Skews, time.Duration(l.skew.Load()))
-		})
+		}
 	}
 	return r
 }

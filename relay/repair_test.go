@@ -24,7 +24,7 @@ func TestARepairedNodeGoesOnFromThePartOfALostRunThatAMemberHas(t *testing.T) {
 
 	// The author serves nothing, so only what the test hands over reaches the member.
 	var releases []func()
-	for release, ok := author.syncs.take(member.key()); ok; release, ok = author.syncs.take(member.key()) {
+	for release, ok := author.syncer.serving.take(member.key()); ok; release, ok = author.syncer.serving.take(member.key()) {
 		releases = append(releases, release)
 	}
 	defer func() {

@@ -25,10 +25,11 @@ const (
 )
 
 // splice joins a stream to the next link of its path, until either end is done.
-func (g *Group) splice(in *Stream, p path, next chain.Key) error {
+func (t *tunnels) splice(in *Stream, p path, next chain.Key) error {
+	g := t.g
 	// Only the neighbour vouches for the origin, so it can neither use up that
 	// origin's share elsewhere, nor fill the next link by inventing origins.
-	for share, with := range map[*quota]chain.Key{&g.splicesByOrigin: p.Members[0], &g.splicesOnward: next} {
+	for share, with := range map[*quota]chain.Key{&t.byOrigin: p.Members[0], &t.byNext: next} {
 		release, ok := share.take(chain.Key(domainShare.Hash(in.Peer[:], with[:])))
 		if !ok {
 			g.host.config.Dropped("too_many_splices")
@@ -36,7 +37,7 @@ func (g *Group) splice(in *Stream, p path, next chain.Key) error {
 		}
 		defer release()
 	}
-	out, err := g.openOnLink(g.ctx, next, preface{Tag: g.tag, Service: serviceSplice})
+	out, err := g.streams.openOnLink(g.ctx, next, preface{Tag: g.tag, Service: serviceSplice})
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,6 @@ import (
 	"idrelay/chain"
 	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/line"
-	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/wire"
 )
 
@@ -23,17 +22,6 @@ const (
 
 	handshakeTime = 5 * time.Second
 	maxPreface    = 2 << 10
-)
-
-// The services of the protocol itself.
-const (
-	serviceJoin   = "join"
-	serviceMeet   = "meet"
-	serviceLink   = "link"
-	serviceGossip = "gossip"
-	serviceSync   = "sync"
-	serviceSplice = "splice"
-	servicePing   = "ping"
 )
 
 // A preface is the first message on every stream.
@@ -46,7 +34,10 @@ type preface struct {
 	Paced bool `cbor:"4,keyasint,omitempty"`
 }
 
-var errNotServed = errors.New("the peer is no longer a member")
+var (
+	errNotServed  = errors.New("the peer is no longer a member")
+	errNotAllowed = errors.New("this node or the other member is not allowed to use that service")
+)
 
 // A Stream is an ordered, private byte stream to one peer. It also carries
 // whole messages. One reader and one writer may use it at once.
@@ -166,73 +157,4 @@ func (h *Host) open(ctx context.Context, conn network.Conn, first preface) (*Str
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-func (h *Host) handleStream(raw network.Stream) {
-	peer, _ := chain.KeyOf(raw.Conn().RemotePeer())
-	if !p2p.Direct(raw.Conn().RemoteMultiaddr()) || !h.heeds(raw.Conn()) || !h.enter() {
-		_ = raw.Reset()
-		return
-	}
-	defer h.exit()
-	s := h.newStream(h.ctx, raw.Conn(), raw, peer)
-	defer func() { _ = s.Close() }()
-	if !h.knows(peer) {
-		release, ok := h.strangersByAddress.take(p2p.Subnet(raw.Conn()))
-		if ok {
-			defer release()
-			release, ok = h.strangers.take(peer)
-		}
-		if !ok {
-			h.config.Dropped("too_many_strangers")
-			s.Abort()
-			return
-		}
-		defer release()
-	}
-	// One deadline for all, so that a stranger cannot hold its place by trickling.
-	_ = raw.SetDeadline(time.Now().Add(2 * handshakeTime))
-	var first preface
-	err := s.Receive(&first, maxPreface)
-	if err == nil {
-		err = h.dispatch(s, first)
-	}
-	if err != nil {
-		h.config.Logger.Debug("stream ended", "peer", peer, "service", first.Service, "cause", err)
-		if first.Service != serviceSplice { // a bridge is not to blame for what it carries
-			h.punish(peer, err)
-		}
-		s.Abort()
-	}
-}
-
-func (h *Host) dispatch(s *Stream, first preface) error {
-	g := h.tagged(first.Tag)
-	if s.preface = first; g != nil {
-		if !g.enter() {
-			return errNotServed
-		}
-		defer g.exit()
-		s.until(g.ctx)
-	}
-	switch {
-	case first.Service == servicePrivacy:
-		return h.serveConsent(g, s)
-	case first.Service == serviceJoin:
-		return h.serveJoin(g, s)
-	case first.Service == serviceMeet:
-		return h.serveMeet(g, first.Tag, s)
-	case g != nil && first.Service == serviceSync && g.mayPull(s.Peer):
-		return g.serveSync(s)
-	case g == nil || !g.counts(s.Peer) || !g.counts(h.self):
-		h.config.Dropped("not_a_member")
-		return errNotServed
-	case first.Service == serviceLink:
-		return g.serveLink(s)
-	case first.Service == serviceGossip:
-		return g.serveGossip(s)
-	case first.Service == serviceSplice:
-		return g.serveSplice(s)
-	}
-	return g.serveMember(s, first.Service)
 }

@@ -3,42 +3,43 @@ package relay
 import (
 	"context"
 	"errors"
-	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"idrelay/chain"
-	"idrelay/eventstore"
+	"idrelay/chain/group"
+	"idrelay/relay/internal/pull"
 	"idrelay/relay/internal/rangesync"
 	"idrelay/relay/internal/wire"
 )
 
-const (
-	syncIdle     = 30 * time.Second
-	pullSpacing  = 50 * time.Millisecond
-	pullRetry    = 2 * time.Second
-	firstWriteIn = 2 * time.Second
-
-	// A pull waits while gossip, or another pull, is bringing the same events.
-	gossipGrace = 200 * time.Millisecond
-	pullGrace   = 2 * time.Second
-	// leastPace is how many must come in such a while for that to be believed.
-	leastPace = 64
-)
+const syncIdle = 30 * time.Second
 
 var errNewer = errors.New("the peer has events of a later protocol version")
 
-// A pull is one in progress.
-type pull struct {
-	tips     []chain.Ref
-	total    uint64
-	fetching bool
+// A syncer serves pulls, and makes this node's own when the schedule in package pull says so.
+type syncer struct {
+	g       *Group
+	serving quota
+	started time.Time
+	// released says that the first write need not be held.
+	released atomic.Bool
+
+	mu       sync.Mutex
+	schedule pull.Schedule
+	syncedAt time.Time
 }
 
-func (g *Group) serveSync(s *Stream) error {
-	release, ok := g.syncs.take(s.Peer)
+func newSyncer(g *Group) *syncer {
+	return &syncer{g: g, serving: quota{each: 4, all: 64}, started: time.Now()}
+}
+
+func (sy *syncer) serve(s *Stream) error {
+	g := sy.g
+	release, ok := sy.serving.take(s.Peer)
 	if !ok {
 		g.host.config.Dropped("too_many_syncs")
 		return errBusy
@@ -46,17 +47,17 @@ func (g *Group) serveSync(s *Stream) error {
 	defer release()
 	defer g.host.p2p.Hold(s.conn)()
 	s.sendBulk()
-	s.permitted = func() bool { return g.mayPull(s.Peer) }
+	g.streams.guard(s, func() bool { return g.guests.mayPull(s.Peer) })
 	return rangesync.Serve(&s.Framer, g.log)
 }
 
 // compare takes a neighbour's digest.
-func (l *link) compare(digest chain.ID) {
-	g := l.group
+func (sy *syncer) compare(l *link, digest chain.ID) {
+	g := sy.g
 	if view := g.log.View(); digest == view.Digest() {
-		raise(&g.handedOver, view.Cursor())
+		raise(&g.handover.shared, view.Cursor())
 		l.newer.Store(false)
-		g.markSynced()
+		sy.markSynced()
 		if refs, _, _ := g.log.MissingPayloads(0, 1); len(refs) == 0 && len(g.log.Missing(nil, 1)) == 0 {
 			return
 		}
@@ -64,67 +65,52 @@ func (l *link) compare(digest chain.ID) {
 	l.wakePuller.Ring()
 }
 
-func raise(level *atomic.Uint64, to uint64) {
-	for old := level.Load(); old < to && !level.CompareAndSwap(old, to); {
-		old = level.Load()
-	}
+func (sy *syncer) heardGossip() {
+	sy.mu.Lock()
+	defer sy.mu.Unlock()
+	sy.schedule.HeardGossip(time.Now())
 }
 
-// Newer returns the neighbours that hold events of a later protocol version than this node reads, or while it has none, the guests.
-// That is their word alone, since such events cannot be verified here.
-func (g *Group) Newer() (neighbours []chain.Key) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for peer, l := range g.links {
-		if l.newer.Load() {
-			neighbours = append(neighbours, peer)
-		}
-	}
-	for peer, visitor := range g.guests {
-		if visitor.newer && len(g.links) == 0 {
-			neighbours = append(neighbours, peer)
-		}
-	}
-	slices.SortFunc(neighbours, chain.Key.Compare)
-	return neighbours
-}
-
-func (g *Group) pullFrom(peer chain.Key) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if l := g.links[peer]; l != nil {
-		l.wakePuller.Ring()
-	}
-}
-
-func (l *link) pull() error {
+// pullOnDemand pulls from a neighbour each time that the link's bell is rung, for as long as the link lasts.
+func (sy *syncer) pullOnDemand(l *link) error {
 	for {
 		select {
 		case <-l.wakePuller:
 		case <-l.ctx.Done():
 			return nil
 		}
-		wait := pullSpacing
-		if err := l.group.pull(l.ctx, l.conn); errors.Is(err, errNewer) {
-			if wait = slowDigest; !l.newer.Swap(true) { // each pull would bring the same unreadable events
-				l.group.logger.Warn("a member has events of a later protocol version; upgrade idrelay", "peer", l.peer)
-				l.group.announce()
-			}
-		} else if err != nil && l.ctx.Err() == nil {
-			l.group.logger.Debug("sync failed", "peer", l.peer, "error", err)
-			if wait = pullRetry; errors.Is(err, rangesync.ErrQuota) {
-				wait = slowDigest
-			}
+		err := sy.pull(l.ctx, l.conn)
+		outcome := outcomeOf(err)
+		if outcome == pull.Newer && !l.newer.Swap(true) {
+			sy.g.logger.Warn("a member has events of a later protocol version; upgrade idrelay", "peer", l.peer)
+			sy.g.changes.announce()
+		}
+		rest, again := outcome.Rest()
+		if again && l.ctx.Err() == nil {
+			sy.g.logger.Debug("sync failed", "peer", l.peer, "error", err)
 			l.wakePuller.Ring()
 		}
-		pause(l.ctx, wait)
+		pause(l.ctx, rest)
 	}
 }
 
-func (g *Group) puller(conn network.Conn) *rangesync.Puller {
+func outcomeOf(err error) pull.Outcome {
+	switch {
+	case err == nil:
+		return pull.Done
+	case errors.Is(err, errNewer):
+		return pull.Newer
+	case errors.Is(err, rangesync.ErrQuota):
+		return pull.Wasteful
+	}
+	return pull.Failed
+}
+
+func (sy *syncer) puller(conn network.Conn) *rangesync.Puller {
+	g := sy.g
 	peer, _ := chain.KeyOf(conn.RemotePeer())
 	return &rangesync.Puller{
-		Log: g.log, Peer: peer, Stranger: !g.counts(peer),
+		Log: g.log, Peer: peer, Stranger: !g.may(group.Carry, peer),
 		Open: func(ctx context.Context) (*wire.Framer, error) {
 			s, err := g.host.open(ctx, conn, preface{Tag: g.tag, Service: serviceSync, Paced: true})
 			if err != nil {
@@ -138,26 +124,26 @@ func (g *Group) puller(conn network.Conn) *rangesync.Puller {
 }
 
 // pull fetches what the peer on a connection has and this node lacks.
-func (g *Group) pull(ctx context.Context, conn network.Conn) (err error) {
-	puller := g.puller(conn)
+func (sy *syncer) pull(ctx context.Context, conn network.Conn) (err error) {
+	g, puller := sy.g, sy.puller(conn)
 	defer func() { g.host.punish(puller.Peer, err) }()
 	tips, err := puller.Tips(ctx)
 	if err != nil {
 		return err
 	}
-	p := &pull{tips: tips, total: rangesync.Lacking(g.log.View(), tips)}
-	g.mu.Lock()
-	g.pulls[p] = struct{}{}
-	g.mu.Unlock()
+	lacking := rangesync.Lacking(g.log.View(), tips)
+	sy.mu.Lock()
+	p := sy.schedule.Begin(tips, lacking)
+	sy.mu.Unlock()
 	defer func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		delete(g.pulls, p)
-		g.announceLocked()
+		sy.mu.Lock()
+		sy.schedule.End(p)
+		sy.mu.Unlock()
+		g.changes.announce()
 	}()
-	g.awaitTurn(ctx, p)
+	sy.awaitTurn(ctx, p)
 	if err = puller.Pull(ctx, tips); err == nil && !puller.Stranger {
-		g.markSynced()
+		sy.markSynced()
 		err = puller.Payloads(ctx)
 	}
 	if puller.Unreadable > 0 {
@@ -166,39 +152,29 @@ func (g *Group) pull(ctx context.Context, conn network.Conn) (err error) {
 	return err
 }
 
-// awaitTurn returns when nothing else is bringing a pull's events fast enough.
-func (g *Group) awaitTurn(ctx context.Context, p *pull) {
-	for lacking, slow := p.total, false; lacking > 0 && ctx.Err() == nil; {
-		var grace time.Duration
-		g.mu.Lock()
-		if heard := g.lastGossip.Load(); heard > 0 && time.Since(g.started)-time.Duration(heard) < gossipGrace {
-			grace = gossipGrace
-		}
-		for other := range g.pulls {
-			if other.fetching {
-				grace = pullGrace
-			}
-		}
-		p.fetching = grace == 0 || slow
-		g.mu.Unlock()
-		if p.fetching {
+func (sy *syncer) awaitTurn(ctx context.Context, p *pull.Pull) {
+	for lacking := p.Total; ctx.Err() == nil; {
+		sy.mu.Lock()
+		wait := sy.schedule.Turn(p, lacking, time.Now())
+		sy.mu.Unlock()
+		if wait == 0 {
 			return
 		}
-		before := lacking
-		lacking = g.awaitProgress(ctx, p.tips, grace)
-		slow = before-min(lacking, before) < leastPace
+		lacking = sy.sitOut(ctx, p, wait)
 	}
 }
 
-// awaitProgress waits until no tip is lacking, or no other pull is fetching, or
-// grace has passed. It returns how many events are still lacking.
-func (g *Group) awaitProgress(ctx context.Context, tips []chain.Ref, grace time.Duration) uint64 {
-	ctx, cancel := context.WithTimeout(ctx, grace)
+// sitOut waits for as long as a pull has reason to, and returns how many events it then lacks.
+func (sy *syncer) sitOut(ctx context.Context, p *pull.Pull, wait time.Duration) (lacking uint64) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for {
-		changed, view := g.Changed(), g.log.View()
-		lacking := rangesync.Lacking(view, tips)
-		if lacking == 0 || ctx.Err() != nil || grace == pullGrace && !g.fetching() {
+		changed, view := sy.g.Changed(), sy.g.log.View()
+		lacking = rangesync.Lacking(view, p.Tips)
+		sy.mu.Lock()
+		waiting := sy.schedule.Waiting(p, lacking)
+		sy.mu.Unlock()
+		if !waiting || ctx.Err() != nil {
 			return lacking
 		}
 		select {
@@ -209,75 +185,24 @@ func (g *Group) awaitProgress(ctx context.Context, tips []chain.Ref, grace time.
 	}
 }
 
-func (g *Group) fetching() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for p := range g.pulls {
-		if p.fetching {
-			return true
-		}
-	}
-	return false
+func (sy *syncer) markSynced() {
+	sy.mu.Lock()
+	sy.syncedAt = time.Now()
+	sy.mu.Unlock()
+	sy.g.changes.announce()
 }
 
-func (g *Group) markSynced() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.syncedAt = time.Now()
-	g.announceLocked()
+// syncedSince reports whether this node has had all that some member had, at any moment since a time.
+func (sy *syncer) syncedSince(t time.Time) bool {
+	sy.mu.Lock()
+	defer sy.mu.Unlock()
+	return !sy.syncedAt.Before(t)
 }
 
-// Progress returns how far the largest pull under way has come, in events. The total is 0 if there is none.
-func (g *Group) Progress() (done, total uint64) {
-	view := g.log.View()
-	g.mu.Lock()
-	var largest pull
-	for p := range g.pulls {
-		if p.total > largest.total {
-			largest = *p
-		}
-	}
-	g.mu.Unlock()
-	return largest.total - min(largest.total, rangesync.Lacking(view, largest.tips)), largest.total
-}
+func (sy *syncer) synced() bool { return sy.syncedSince(sy.started) }
 
-// AwaitFirstWrite holds back a node that has just started until it has synced
-// with a member, or for 2 s. If it was restored from a backup, writing sooner
-// would fork its chain; so it also waits for as long as its own events keep coming.
-func (g *Group) AwaitFirstWrite(ctx context.Context) error {
-	deadline := g.started.Add(firstWriteIn)
-	for last := g.log.View(); !g.released.Load(); {
-		changed, view := g.Changed(), g.log.View()
-		synced, behind := g.ownHistory(view)
-		if behind && view != last {
-			deadline, last = time.Now().Add(pullGrace+firstWriteIn), view
-		}
-		if !behind && (synced || view.State().Size() == 1) || !time.Now().Before(deadline) {
-			g.released.Store(true)
-			break
-		}
-		select {
-		case <-changed:
-		case <-view.Replaced():
-		case <-time.After(time.Until(deadline)):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	return nil
-}
-
-// ownHistory reports whether the node has synced with anyone, and whether a peer has own events that it lacks.
-func (g *Group) ownHistory(view *eventstore.View) (synced, behind bool) {
-	var tips []chain.Ref
-	g.mu.Lock()
-	synced = !g.syncedAt.IsZero()
-	for p := range g.pulls {
-		tips = append(tips, p.tips...)
-	}
-	g.mu.Unlock()
-	own := view.State().Member(g.host.self)
-	return synced, slices.ContainsFunc(tips, func(tip chain.Ref) bool {
-		return (own == nil || tip.Tenure == own.ID) && !view.Has(tip)
-	})
+func (sy *syncer) pulls() []*pull.Pull {
+	sy.mu.Lock()
+	defer sy.mu.Unlock()
+	return sy.schedule.Pulls()
 }

@@ -23,8 +23,20 @@ type path struct {
 	Members []chain.Key `cbor:"1,keyasint"`
 }
 
+// tunnels opens streams through bridges, and serves them as a bridge or as their target. Each step of one is a splice.
+type tunnels struct {
+	g *Group
+	// These count the splices that a neighbour has here: in all, for each origin, and to each next link.
+	byNeighbour, byOrigin, byNext quota
+}
+
+func newTunnels(g *Group) *tunnels {
+	return &tunnels{g: g, byNeighbour: quota{each: 192, all: 1024}, byOrigin: quota{each: 64, all: 1024}, byNext: quota{each: 96, all: 1024}}
+}
+
 // position checks a path as received from a neighbour, and returns this node's place in it.
-func (g *Group) position(p path, from chain.Key) (int, error) {
+func (t *tunnels) position(p path, from chain.Key) (int, error) {
+	g := t.g
 	at := slices.Index(p.Members, g.host.self)
 	distinct := slices.Compact(slices.SortedFunc(slices.Values(p.Members), chain.Key.Compare))
 	switch {
@@ -32,20 +44,21 @@ func (g *Group) position(p path, from chain.Key) (int, error) {
 		return 0, errors.New("the path does not lead here")
 	case uint64(len(p.Members)) > 2+g.state().Value(group.MaxHops):
 		return 0, errors.New("the path has more than max-hops bridges")
-	case slices.ContainsFunc(p.Members, func(key chain.Key) bool { return !g.counts(key) }):
+	case !g.may(group.Carry, p.Members...):
 		return 0, errNotServed
 	}
 	return at, nil
 }
 
-func (g *Group) openThrough(ctx context.Context, via []chain.Key, member chain.Key, first preface) (*Stream, error) {
-	s, err := g.openOnLink(ctx, via[0], preface{Tag: g.tag, Service: serviceSplice})
+func (t *tunnels) open(ctx context.Context, via []chain.Key, member chain.Key, first preface) (*Stream, error) {
+	g := t.g
+	s, err := g.streams.openOnLink(ctx, via[0], preface{Tag: g.tag, Service: serviceSplice})
 	if err != nil {
 		return nil, err
 	}
 	s.Via = via
 	if err = s.Send(path{slices.Concat([]chain.Key{g.host.self}, via, []chain.Key{member})}); err == nil {
-		err = g.secure(ctx, s, member, true)
+		err = t.secure(ctx, s, member, true)
 	}
 	if err == nil {
 		err = s.Send(first)
@@ -57,40 +70,42 @@ func (g *Group) openThrough(ctx context.Context, via []chain.Key, member chain.K
 	return s, nil
 }
 
-func (g *Group) serveSplice(s *Stream) error {
+func (t *tunnels) serve(s *Stream) error {
+	g := t.g
 	var p path
 	if err := s.Receive(&p, maxPreface); err != nil {
 		return err
 	}
-	at, err := g.position(p, s.Peer)
+	at, err := t.position(p, s.Peer)
 	if err != nil {
 		return err
 	}
-	release, ok := g.splices.take(s.Peer)
+	release, ok := t.byNeighbour.take(s.Peer)
 	if !ok {
 		g.host.config.Dropped("too_many_splices")
 		return errBusy
 	}
 	defer release()
-	g.bind(s, group.Carry, p.Members...)
+	g.streams.bind(s, group.Carry, p.Members...)
 	if at < len(p.Members)-1 {
-		return g.splice(s, p, p.Members[at+1])
+		return t.splice(s, p, p.Members[at+1])
 	}
 	s.Via = slices.Clone(p.Members[1:at])
 	slices.Reverse(s.Via)
 	var inner preface
-	if err = g.secure(g.ctx, s, p.Members[0], false); err == nil {
+	if err = t.secure(g.ctx, s, p.Members[0], false); err == nil {
 		err = s.Receive(&inner, maxPreface)
 	}
 	if err != nil {
 		return err
 	}
 	s.preface = inner
-	return g.serveMember(s, inner.Service)
+	return g.streams.serve(s, inner.Service)
 }
 
 // secure runs Noise from end to end, pinned to both identities and the group.
-func (g *Group) secure(ctx context.Context, s *Stream, other chain.Key, initiator bool) error {
+func (t *tunnels) secure(ctx context.Context, s *Stream, other chain.Key, initiator bool) error {
+	g := t.g
 	transport, err := g.host.p2p.Noise.WithSessionOptions(noise.Prologue(append(domainTunnel.Prefix(nil), g.tag[:]...)))
 	if err != nil {
 		return err
@@ -107,7 +122,7 @@ func (g *Group) secure(ctx context.Context, s *Stream, other chain.Key, initiato
 	}
 	s.Peer, s.pipe = other, secured
 	s.SetIdleTimeout(handshakeTime)
-	g.bind(s, group.Carry, other)
+	g.streams.bind(s, group.Carry, other)
 	return nil
 }
 

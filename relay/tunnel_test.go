@@ -95,11 +95,11 @@ func TestABridgeCannotPoseAsEitherEnd(t *testing.T) {
 		t.Error("the impostor was served")
 		return nil
 	})
-	s, err := bridge.openOnLink(t.Context(), leaves[1].key(), preface{Tag: bridge.tag, Service: serviceSplice})
+	s, err := bridge.streams.openOnLink(t.Context(), leaves[1].key(), preface{Tag: bridge.tag, Service: serviceSplice})
 	check(t, err)
 	defer func() { _ = s.Close() }()
 	check(t, s.Send(path{[]chain.Key{leaves[0].key(), bridge.key(), leaves[1].key()}}))
-	if err = bridge.secure(t.Context(), s, leaves[1].key(), true); err == nil {
+	if err = bridge.tunnels.secure(t.Context(), s, leaves[1].key(), true); err == nil {
 		_ = s.Send(preface{Tag: bridge.tag, Service: "echo"})
 		_, err = s.ReadMessage(nil, 0)
 	}
@@ -113,7 +113,7 @@ func TestABridgeLimitsWhatOneMemberHoldsOpen(t *testing.T) {
 	bridge, leaves := star(t, "greedy", "target", "other")
 	greedy, target, other := leaves[0], leaves[1], leaves[2]
 	target.Handle("echo", echo)
-	for range bridge.splicesByOrigin.each {
+	for range bridge.tunnels.byOrigin.each {
 		greedy.dials(target, "echo")
 	}
 	if _, err := greedy.Dial(t.Context(), target.key(), "echo"); err == nil || bridge.dropsOf("too_many_splices") == 0 {

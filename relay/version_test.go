@@ -19,11 +19,11 @@ import (
 func TestLinksAndNotesNameTheFeatures(t *testing.T) {
 	bridge, leaves := star(t, "near", "far")
 	for _, other := range []*peer{bridge, leaves[1]} {
-		if got := leaves[0].featuresOf(other.key()); got != feature.Own {
+		if got := leaves[0].topology.featuresOf(other.key()); got != feature.Own {
 			t.Errorf("%s can do %b", other.name, got)
 		}
 	}
-	if got := bridge.featuresOf(leaves[0].key()); got != feature.Own {
+	if got := bridge.topology.featuresOf(leaves[0].key()); got != feature.Own {
 		t.Errorf("the link's opener can do %b", got)
 	}
 }
@@ -44,13 +44,13 @@ func TestGossipOfALaterVersionKeepsWhatIsUnderstoodAndGoesNoFurther(t *testing.T
 
 func TestHandOverWaitsForAViewThatHoldsTheLatestWrite(t *testing.T) {
 	p := start(t, "alone", false).found()
-	l := &link{group: p.Group}
+	l := &link{g: p.Group}
 	stale := p.log.View().Digest()
 	p.says("not handed over")
-	if l.compare(stale); p.handedOver.Load() >= p.written.Load() {
+	if p.syncer.compare(l, stale); p.handover.shared.Load() >= p.handover.written.Load() {
 		t.Fatal("an old digest stands for a new event")
 	}
-	if l.compare(p.log.View().Digest()); p.handedOver.Load() < p.written.Load() {
+	if p.syncer.compare(l, p.log.View().Digest()); p.handover.shared.Load() < p.handover.written.Load() {
 		t.Fatal("the current digest does not")
 	}
 }

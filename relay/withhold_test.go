@@ -10,23 +10,22 @@ import (
 	"idrelay/chain"
 	"idrelay/eventstore"
 	"idrelay/relay/internal/p2p"
+	"idrelay/relay/internal/reach"
 	"idrelay/relay/internal/wire"
 )
 
 // stopForwarding makes a relay keep all gossip to itself, by making it believe that its neighbours are all linked.
 func (p *peer) stopForwarding() {
-	p.Group.mu.Lock()
-	defer p.Group.mu.Unlock()
-	everyone := []chain.Key{p.key()}
-	for key := range p.links {
-		everyone = append(everyone, key)
-	}
+	neighbours := p.links.neighbours()
+	everyone := append(slices.Clone(neighbours), p.key())
 	slices.SortFunc(everyone, chain.Key.Compare)
-	for key := range p.links {
-		note := *p.notes[key]
-		note.Serial, note.Neighbours = 1<<63, everyone
-		p.notes[key] = &note
-	}
+	p.topology.change(func(notes reach.Table) {
+		for _, key := range neighbours {
+			note := *notes[key]
+			note.Serial, note.Neighbours = 1<<63, everyone
+			notes[key] = &note
+		}
+	})
 }
 
 func TestARelayThatDropsGossipIsGotAroundBySync(t *testing.T) {
