@@ -52,8 +52,8 @@ func (d *dialler) loadBook() error {
 }
 
 func (d *dialler) saveBook() error {
-	d.saving.Lock()
-	defer d.saving.Unlock()
+	d.saving <- struct{}{}
+	defer func() { <-d.saving }()
 	var b book
 	d.consult(func(p *dial.Planner) {
 		p.Unsaved = false

@@ -20,15 +20,15 @@ import (
 type dialler struct {
 	g    *Group
 	wake bell.Bell
-	// saving keeps an older address book from being written over a newer.
-	saving sync.Mutex
+	// saving has one place, so that an older address book is never written over a newer.
+	saving chan struct{}
 
 	mu      sync.Mutex
 	planner *dial.Planner
 }
 
 func newDialler(g *Group) *dialler {
-	return &dialler{g: g, wake: bell.New(), planner: dial.NewPlanner(rand.NewPCG(rand.Uint64(), rand.Uint64()))}
+	return &dialler{g: g, wake: bell.New(), saving: make(chan struct{}, 1), planner: dial.NewPlanner(rand.NewPCG(rand.Uint64(), rand.Uint64()))}
 }
 
 // consult lends the planner, and its contacts, to a function.
