@@ -17,14 +17,15 @@ import (
 // adopt puts a Group together around each that the host takes up, and starts its background work.
 func (n *Node) adopt(mesh *relay.Group) {
 	log, now := mesh.Log(), n.config.Now
-	g := &Group{node: n, mesh: mesh, log: log, calls: media.NewSwitch(mesh, n.ID(), n.dropped), holdings: holdings.Open(log, now().UnixMilli())}
+	g := &Group{node: n, mesh: mesh, log: log, calls: media.NewSwitch(mesh, n.ID(), n.dropped)}
+	held := holdings.Open(log, now().UnixMilli())
 	g.ctx, g.cancel = context.WithCancelCause(n.ctx)
 	g.audits = audit.New(audit.Config{
-		Self: n.ID(), Log: log, Blobs: log.Blobs, Holdings: g.holdings, Mesh: blobMesh{mesh}, Quota: n.config.auditQuota, Now: now, Dropped: n.dropped,
+		Self: n.ID(), Log: log, Blobs: log.Blobs, Holdings: held, Mesh: blobMesh{mesh}, Quota: n.config.auditQuota, Now: now, Dropped: n.dropped,
 		Corrupt: func(hash ID) { _ = g.keeper.Assess(hash, blob.ErrCorrupt) }, // the next check makes up for a failure
 	})
 	g.keeper = keeper.New(keeper.Config{
-		Log: log, Blobs: log.Blobs, Holdings: g.holdings, Mesh: blobMesh{mesh}, AuditFetched: g.audits.Fetched, Now: now, Logger: n.config.Logger,
+		Self: n.ID(), Log: log, Blobs: log.Blobs, Holdings: held, Mesh: blobMesh{mesh}, Audits: g.audits, Now: now, Logger: n.config.Logger,
 	})
 	g.sessions = live.New(g.ctx, live.Config{
 		Self: n.ID(), Log: log, Mesh: sessionMesh{mesh}, Audits: g.audits, Allowed: g.allowed, Writable: g.writable,

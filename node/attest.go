@@ -102,8 +102,7 @@ func attestationEvents(view *eventstore.View, genesis *chain.Event) ([]*chain.Ev
 	return events, err
 }
 
-func (g *Group) loadAttestation(id string) (Attestation, []*chain.Event, error) {
-	view := g.log.View()
+func loadAttestation(view *eventstore.View, id string) (Attestation, []*chain.Event, error) {
 	genesis, err := findMarked(view, marks.Attestation, "attestation", id)
 	if err != nil {
 		return Attestation{}, nil, err
@@ -118,7 +117,7 @@ func (g *Group) loadAttestation(id string) (Attestation, []*chain.Event, error) 
 
 // Attestation returns an attestation by its ID, or a unique prefix of it.
 func (g *Group) Attestation(id string) (Attestation, error) {
-	a, _, err := g.loadAttestation(id)
+	a, _, err := loadAttestation(g.log.View(), id)
 	return a, err
 }
 
@@ -139,7 +138,7 @@ func (g *Group) Attestations() (all []Attestation, err error) {
 // ExportAttestation writes a file that anyone can check with VerifyFile. It
 // proves who signed what, but not that nothing else was signed.
 func (g *Group) ExportAttestation(id string, w io.Writer) (Attestation, error) {
-	a, events, err := g.loadAttestation(id)
+	a, events, err := loadAttestation(g.log.View(), id)
 	if err != nil {
 		return a, err
 	}

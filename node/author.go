@@ -34,7 +34,7 @@ func (g *Group) Author(who string) (Member, error) {
 	if found, err = findMember(authors, nil, who); errors.Is(err, ErrNotFound) {
 		return Member{}, notFound("%q is not a member, and never was; see [Group.Members]", who)
 	} else if err == nil {
-		found.Name = g.nameOf(found.ID)
+		found.Name = nameOf(state, found.ID)
 	}
 	return found, err
 }
@@ -44,4 +44,15 @@ func authorOf(state *group.State, t *group.Tenure) Member {
 		return memberOf(current)
 	}
 	return Member{ID: t.Author, Name: t.Name}
+}
+
+// nameOf names a member, or one that was.
+func nameOf(state *group.State, id MemberID) string {
+	if t := state.Member(id); t != nil {
+		return t.Name
+	}
+	if stays := state.TenuresOf(id); len(stays) > 0 {
+		return stays[0].Name
+	}
+	return id.String()
 }

@@ -64,7 +64,7 @@ func (n *Node) Import(ctx context.Context, file io.Reader) (_ *Group, events uin
 	source := &eventstore.Source{Via: eventstore.Sync, Complete: true}
 	damaged, copies := g.log.Damaged(), map[ID]*chain.Event{}
 	return g, events, reader.Each(func(frame []*chain.Event) error {
-		if err := g.mendFrom(ctx, copies, damaged, frame); err != nil {
+		if err := mendFrom(ctx, g.log, copies, damaged, frame); err != nil {
 			return err
 		}
 		return g.log.Take(ctx, source, frame...)

@@ -41,19 +41,19 @@ func (g *Group) JoinCall(name string, usual Tracks) (*Call, error) {
 		return nil, err
 	}
 	// A new call gets the composed name, so that two who begin it at once still meet.
-	return g.calls.Join(cmp.Or(g.callNamed(name), names.Key(name)), usual)
+	return g.calls.Join(cmp.Or(callNamed(g.calls, name), names.Key(name)), usual)
 }
 
 // callNamed returns how a call under way spells a name, with the one that this node is in first.
-func (g *Group) callNamed(name string) string {
-	all := slices.Collect(maps.Keys(g.calls.Calls()))
-	own := slices.DeleteFunc(append(slices.Clone(all), name, names.Key(name)), func(other string) bool { return g.calls.Call(other) == nil })
+func callNamed(calls *media.Switch, name string) string {
+	all := slices.Collect(maps.Keys(calls.Calls()))
+	own := slices.DeleteFunc(append(slices.Clone(all), name, names.Key(name)), func(other string) bool { return calls.Call(other) == nil })
 	return cmp.Or(names.Pick(name, own), names.Pick(name, all))
 }
 
 // Call returns this node's part in a call that it has joined.
 func (g *Group) Call(name string) (*Call, error) {
-	if call := g.calls.Call(g.callNamed(name)); call != nil {
+	if call := g.calls.Call(callNamed(g.calls, name)); call != nil {
 		return call, nil
 	}
 	return nil, notFound("this node is not in a call named %q; enter one with [Group.JoinCall]", name)

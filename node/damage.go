@@ -46,7 +46,7 @@ func (g *Group) Resume(ctx context.Context) (givenUp uint64, err error) {
 }
 
 // mendFrom replaces damaged events with the copies among some that have been verified. It keeps those that belong to a run that is not whole yet.
-func (g *Group) mendFrom(ctx context.Context, copies map[ID]*chain.Event, damaged []eventstore.Range, events []*chain.Event) error {
+func mendFrom(ctx context.Context, log *eventstore.Log, copies map[ID]*chain.Event, damaged []eventstore.Range, events []*chain.Event) error {
 	var tips []chain.Ref
 	for _, r := range damaged {
 		for _, e := range events {
@@ -60,7 +60,7 @@ func (g *Group) mendFrom(ctx context.Context, copies map[ID]*chain.Event, damage
 	if len(tips) == 0 {
 		return nil
 	}
-	return errors.Join(g.log.Mend(ctx, tips, copies), g.log.FinishMending(ctx))
+	return errors.Join(log.Mend(ctx, tips, copies), log.FinishMending(ctx))
 }
 
 // damageWarnings also covers a group of which not even the name is left.

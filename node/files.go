@@ -11,19 +11,14 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore"
 	"idrelay/eventstore/blob"
+	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/marks"
-	"idrelay/node/internal/sources"
 )
 
 // FileKind is the kind of a message that sends a file, unless it has another.
 const FileKind = "chat.file"
-
-const (
-	// nextSourceTime is how long a fetch waits for another member, once one has broken off.
-	nextSourceTime = 30 * time.Second
-	sourceSpacing  = 500 * time.Millisecond
-)
 
 // A File is a blob: bytes named by their BLAKE3 hash.
 type File struct {
@@ -63,12 +58,11 @@ func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (
 }
 
 // references returns what to try in fetching the one unexpired blob that has an ID, or a prefix of one.
-func (g *Group) references(id string) (found []marks.Reference, err error) {
+func references(view *eventstore.View, id string, now time.Time) (found []marks.Reference, err error) {
 	prefix, err := idPrefix("blob", id)
 	if err != nil {
 		return nil, err
 	}
-	view, now := g.log.View(), g.node.config.Now()
 	var hash *ID
 	var mentioned, ambiguous bool
 	err = marks.EachReference(view, prefix, func(r marks.Reference) bool {
@@ -99,56 +93,28 @@ func (g *Group) references(id string) (found []marks.Reference, err error) {
 // each piece as it comes. What it has got survives a failure or a restart. The
 // blob is named by its hash or a unique prefix of it, and progress is in bytes.
 func (g *Group) Fetch(ctx context.Context, id string, progress Progress) (File, error) {
-	found, err := g.references(id)
+	found, err := references(g.log.View(), id, g.node.config.Now())
 	if err != nil {
 		return File{}, err
 	}
-	hash := found[0].Hash
-	if _, _, err := g.keeper.Inspect(ctx, hash); err != nil { // so that a damaged copy is fetched again
+	ctx, cancel := g.bound(ctx)
+	defer cancel()
+	err = g.keeper.Fetch(ctx, found, progress.report)
+	if why, unavailable := errors.AsType[keeper.UnavailableError](err); unavailable && why.BrokeOff != nil {
+		err = notFound("the transfer broke off (%v), and no other member that is online has the rest; "+
+			"check the connection and fetch again, which goes on from there", why.BrokeOff)
+	} else if unavailable {
+		err = notFound("no member that is online has a sound copy of the file; try again when %q, or someone who fetched it, is",
+			g.state().Tenure(found[0].Entry.Tenure).Name)
+	}
+	if err != nil {
 		return File{}, err
 	}
-	if err := g.fetch(ctx, found, progress); err != nil {
-		return File{}, err
-	}
-	_ = g.holdings.AddFile(hash) // failing that, the next check finds it here
-	g.keeper.Forget(hash)
-	file, err := g.log.Blobs.Open(hash)
+	file, err := g.log.Blobs.Open(found[0].Hash)
 	if err != nil {
 		return File{}, err
 	}
 	return File{file.Hash, file.Size}, file.Close()
-}
-
-func (g *Group) fetch(ctx context.Context, found []marks.Reference, progress Progress) error {
-	ctx, cancel := g.bound(ctx)
-	defer cancel()
-	fetcher := g.mesh.NewFetcher(ctx)
-	defer fetcher.Close()
-	for giveUp := time.Now().Add(sources.Patience); ; fetcher.Close() {
-		for _, r := range found {
-			err := fetcher.Fetch(r.BlobRef, g.mesh.Sources(r.Entry.Author, true), func(have uint64) {
-				giveUp = time.Now().Add(nextSourceTime)
-				progress.report(have, r.Size)
-			})
-			if !errors.Is(err, blob.ErrMissing) {
-				return err
-			}
-		}
-		if fetcher.Crowded() && time.Until(giveUp) < sources.Patience {
-			giveUp = time.Now().Add(sources.Patience)
-		}
-		if cause := fetcher.BrokeOff(); cause != nil && time.Now().After(giveUp) {
-			return notFound("the transfer broke off (%v), and no other member that is online has the rest; "+
-				"check the connection and fetch again, which goes on from there", cause)
-		} else if time.Now().After(giveUp) {
-			return notFound("no member that is online has a sound copy of the file; try again when %q, or someone who fetched it, is",
-				g.state().Tenure(found[0].Entry.Tenure).Name)
-		}
-		select {
-		case <-time.After(sourceSpacing):
-		case <-ctx.Done():
-		}
-	}
 }
 
 // CopyFile writes a file that is on this node to w. It stops before a piece that is damaged.

@@ -11,7 +11,6 @@ import (
 	"idrelay/eventstore"
 	"idrelay/media"
 	"idrelay/node/internal/audit"
-	"idrelay/node/internal/holdings"
 	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/live"
 	"idrelay/node/internal/names"
@@ -33,7 +32,6 @@ type Group struct {
 
 	sessions *live.Sessions
 	audits   *audit.Auditor
-	holdings *holdings.Holdings
 	keeper   *keeper.Keeper
 	names    names.Book
 	naming   naming
@@ -60,7 +58,7 @@ func (g *Group) allowed(needs group.Capability) error {
 		return errForgotten
 	}
 	if reason := g.mesh.Ended(); reason != "" {
-		return fmt.Errorf("%w: it %s; %s", ErrNotMember, reason, g.wayBack())
+		return fmt.Errorf("%w: it %s; %s", ErrNotMember, reason, wayBack(g.state(), g.ID(), g.node.ID()))
 	}
 	switch state := g.state(); {
 	case state.May(g.node.ID(), needs):
@@ -72,10 +70,9 @@ func (g *Group) allowed(needs group.Capability) error {
 }
 
 // wayBack says whether, and as what, a former member can return.
-func (g *Group) wayBack() string {
-	state := g.state()
-	founder := state.Tenure(g.ID())
-	wasFounder := founder != nil && founder.Author == g.node.ID()
+func wayBack(state *group.State, genesis ID, former MemberID) string {
+	founder := state.Tenure(genesis)
+	wasFounder := founder != nil && founder.Author == former
 	switch orphaned := !administered(state); {
 	case orphaned && wasFounder:
 		return "it was the founder, and no admin is left who could make a ticket, so only a new group can replace this one"

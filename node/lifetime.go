@@ -50,4 +50,4 @@ func (g *Group) spawn(task func()) (started bool) {
 	return started
 }
 
-func (g *Group) forgotten() bool { return errors.Is(context.Cause(g.ctx), errForgotten) }
+func (l *lifetime) forgotten() bool { return errors.Is(context.Cause(l.ctx), errForgotten) }

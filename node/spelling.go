@@ -21,7 +21,7 @@ func (g *Group) spelling(channel string) string {
 	}
 	var used string
 	if names.Varies(channel) {
-		used = g.names.Spelling(channel, g.spellingInUse)
+		used = g.names.Spelling(channel, func(name string) string { return spellingInUse(g.log.View(), name) })
 	}
 	if used == channel {
 		return channel
@@ -29,8 +29,9 @@ func (g *Group) spelling(channel string) string {
 	return cmp.Or(names.Pick(channel, set), used, channel)
 }
 
-func (g *Group) spellingInUse(channel string) (found string) {
-	view, read := g.log.View(), 0
+// spellingInUse prefers the given one, and then the latest.
+func spellingInUse(view *eventstore.View, channel string) (found string) {
+	read := 0
 	for e, err := range view.Backwards(0, view.Cursor(), eventstore.Filter{Channel: channel}) {
 		// After an error the name goes out as it was given, and the write meets the error itself.
 		if read++; err != nil || read > spellingReach {

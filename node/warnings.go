@@ -26,11 +26,11 @@ func (g *Group) warnings() (warnings []string) {
 	if least := state.Value(group.MinVersion); least > chain.Version {
 		warn("it needs protocol version %d, so this node cannot write; upgrade idrelay", least)
 	} else if newer := g.mesh.Newer(); len(newer) > 0 {
-		warn("%q has events of a later protocol version, so this node misses those and all that follows from them; upgrade idrelay", g.nameOf(newer[0]))
+		warn("%q has events of a later protocol version, so this node misses those and all that follows from them; upgrade idrelay", nameOf(state, newer[0]))
 	}
 	for _, author := range g.audits.Ledger.Crowded() {
 		warn("the live messages and audited frames of %q are at or near their quota of %s, beyond which other members drop the oldest early; "+
-			"a shorter [Channel.KeepMs] or a durable channel avoids that", g.nameOf(author), humanize.IBytes(g.audits.Ledger.Quota()))
+			"a shorter [Channel.KeepMs] or a durable channel avoids that", nameOf(state, author), humanize.IBytes(g.audits.Ledger.Quota()))
 	}
 	if absent := g.audits.Ledger.Backlog().Absent; absent > 0 {
 		warn("%d messages of live channels are on no member that is online; they come when their writer, or a neighbour who has them, is", absent)
@@ -87,17 +87,6 @@ func overused(i *group.Invite) bool {
 		}
 	}
 	return staying > i.Uses
-}
-
-// nameOf names a member, or one that was.
-func (g *Group) nameOf(id MemberID) string {
-	if t := g.state().Member(id); t != nil {
-		return t.Name
-	}
-	if stays := g.state().TenuresOf(id); len(stays) > 0 {
-		return stays[0].Name
-	}
-	return id.String()
 }
 
 const strandedRemedy = "a bridge serves only the groups that it is in, so invite it to this one too"

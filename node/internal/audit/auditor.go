@@ -136,6 +136,9 @@ func (a *Auditor) Fetched(view *eventstore.View, e eventstore.Entry) (bool, erro
 	return next != e.Cursor && e.Cursor > a.Holdings.LetGo(e.Author) && a.judge(view, []eventstore.Entry{e})[0].fate == wanted, err
 }
 
+// Recount is that of the Ledger.
+func (a *Auditor) Recount(bytes map[chain.Key]uint64) { a.Ledger.Recount(bytes) }
+
 // Backlog returns how many live messages are on their way, and how many are on no member that is online.
 func (a *Auditor) Backlog(view *eventstore.View) (coming, absent uint64) {
 	b := a.Ledger.Backlog()

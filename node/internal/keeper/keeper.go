@@ -1,4 +1,5 @@
-// Package keeper finds the blobs that a disk has damaged or lost, and fetches them again.
+// Package keeper keeps a node's blobs to those that it should have. It fetches a file when asked,
+// deletes what has expired, and finds what a disk has damaged or lost, to fetch that again.
 //
 // Most blobs that events refer to need not be on this node: a file that nobody here asked for, or an audit
 // blob that made way for newer ones. So a blob that is missing is a loss only if it is owed, which
@@ -34,11 +35,22 @@ const maxLosses = 1 << 16
 // A Log is what a Keeper needs of a group's log.
 type Log interface {
 	View() *eventstore.View
+	// WaitingBlobs returns those of the events that are not linked yet.
+	WaitingBlobs() []chain.BlobRef
 	// SawDamagedEvents reports whether an event that refers to a blob may be unreadable.
 	SawDamagedEvents() bool
 	// NoteDamage tells the log that a blob is lost, and Healed that none is any more.
 	NoteDamage()
 	Healed()
+}
+
+// Audits is whoever fetches the audit blobs, and keeps them to a quota.
+type Audits interface {
+	// Fetched reports whether a checkpoint's blob was here once, and has not been let go on purpose.
+	Fetched(*eventstore.View, eventstore.Entry) (bool, error)
+	// Expiring is called before one is deleted as expired, and Recount with what each author's take after a compaction.
+	Expiring(now time.Time)
+	Recount(bytes map[chain.Key]uint64)
 }
 
 // A Config is what a Keeper works with.
@@ -47,10 +59,10 @@ type Config struct {
 	Blobs    *blob.Store
 	Holdings *holdings.Holdings
 	Mesh     sources.Mesh
-	// AuditFetched reports whether a checkpoint's blob was here once, and has not been let go on purpose.
-	AuditFetched func(*eventstore.View, eventstore.Entry) (bool, error)
-	Now          func() time.Time
-	Logger       *slog.Logger
+	Audits   Audits
+	Self     chain.Key
+	Now      func() time.Time
+	Logger   *slog.Logger
 }
 
 // A Keeper knows which of a group's blobs are damaged or gone, and gets them back.
@@ -147,7 +159,7 @@ func (k *Keeper) owed(hash chain.ID, here bool) (l loss, owed bool, err error) {
 			file, sent = true, sent || r.Entry.Via == eventstore.Local
 		} else if ref, _ := audit.RefOf(r.Entry.Event); ref.Hash == hash && !owed {
 			if l.audit, owed = true, here; !here {
-				owed, failure = k.AuditFetched(view, r.Entry)
+				owed, failure = k.Audits.Fetched(view, r.Entry)
 			}
 			if owed && !here && r.Entry.Cursor <= unrecorded && r.Entry.Via != eventstore.Local {
 				owed, failure = false, k.Holdings.LetGoUpTo(map[chain.Key]uint64{r.Entry.Author: r.Entry.Cursor})

@@ -31,6 +31,11 @@ type Fetcher interface {
 	Fetch(ref chain.BlobRef, sources []chain.Key, progress func(have uint64)) error
 	// FetchAudits asks for many blobs at once. Those that no source has are no error.
 	FetchAudits(refs []chain.BlobRef, sources []chain.Key) error
+	// Crowded reports whether, since Close, this node's other transfers have kept a source from having its turn.
+	Crowded() bool
+	// BrokeOff returns why a source that had begun to answer last stopped, or nil.
+	BrokeOff() error
+	// Close ends the streams. The fetcher can still be used, and then tries everyone afresh.
 	Close()
 }
 

@@ -1,0 +1,59 @@
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/eventstore/blob"
+	"idrelay/node/internal/marks"
+	"idrelay/session"
+)
+
+// Compact deletes the blobs that nothing needs any more. Since it sees all the others, it also counts each author's audit blobs afresh.
+func (k *Keeper) Compact(ctx context.Context) (blobs, bytes uint64, err error) {
+	audited, now := map[chain.Key]uint64{}, k.Now()
+	var stuck error // a full disk keeps a pack from being rewritten, and the other blobs must still go
+	err = k.Blobs.Each(func(hash chain.ID) error {
+		removed, freed, err := k.Blobs.RemoveUnless(hash, func() (bool, error) {
+			needed, err := k.needed(hash, now, audited)
+			if !needed && err == nil {
+				_ = k.Holdings.DropFile(hash) // a full disk must not stop a compaction, and the next check drops it
+			}
+			return needed, err
+		})
+		if bytes += freed; removed {
+			blobs++
+		}
+		stuck = cmp.Or(stuck, err)
+		return context.Cause(ctx)
+	})
+	if err = errors.Join(stuck, err); err == nil {
+		k.Audits.Recount(audited)
+	}
+	return blobs, bytes, err
+}
+
+// needed asks the waiting pool before the index, so an event that is linked meanwhile is seen in one or the other.
+func (k *Keeper) needed(hash chain.ID, now time.Time, audited map[chain.Key]uint64) (needed bool, err error) {
+	needed = slices.ContainsFunc(k.Log.WaitingBlobs(), func(ref chain.BlobRef) bool { return ref.Hash == hash })
+	err = marks.EachReference(k.Log.View(), hash[:], func(r marks.Reference) bool {
+		expired, audit := marks.Expired(r.BlobRef, now), r.Entry.Kind == session.KindCheckpoint
+		if expired && audit {
+			k.Audits.Expiring(now)
+		}
+		// This node's own copy may be the only one, should its event come to count again.
+		if expired || r.Entry.Retracted && r.Entry.Author != k.Self {
+			return true
+		}
+		if needed = true; audit {
+			audited[r.Entry.Author] += blob.Footprint(min(r.Size, session.MaxAudit))
+		}
+		return false
+	})
+	// The event that refers to it may be the damaged one.
+	return needed || k.Log.SawDamagedEvents(), err
+}
