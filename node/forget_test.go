@@ -88,7 +88,7 @@ func TestForgettingStopsOneGroupAndLeavesNothingOfIt(t *testing.T) {
 				bob.say("before")
 				ended, group, mesh := bob.keepsBusy(ann), weak.Make(bob.g), weak.Make(bob.g.Mesh())
 				_, err = bob.Forget(w.Context(), "team")
-				w.refused(err, "is a member", "group leave")
+				w.refused(err, "is a member", "[Group.Leave for ")
 
 				w.check(end(ann, bob))
 				w.within(time.Minute, "bob is out", func() bool { return !bob.g.IsMember() })
@@ -158,7 +158,7 @@ func TestAMemberWhoHasNotHeardDoesNotBringTheGroupBack(t *testing.T) {
 		w.isolate(ann, bob)
 		w.check(bob.g.Leave(w.Context()))
 		old := bob.g
-		if got := bob.forget("team"); !strings.Contains(got.Warning, "member remove "+bob.ID().String()) {
+		if got := bob.forget("team"); !strings.Contains(got.Warning, "[Group.Remove for "+bob.ID().String()+"]") {
 			w.Fatalf("got %+v", got)
 		}
 		w.route(nil)

@@ -69,7 +69,7 @@ func TestARestoredNodeThatWritesAloneKeepsBothBranches(t *testing.T) {
 			same(w, m.name, slices.Sorted(slices.Values(m.texts())), slices.Sorted(slices.Values(append(want, "not locked out")))...)
 			m.verifies()
 		}
-		if !restored.warns("restored from a backup") || !keeper.warns("member remove") || keeper.g.Status().Forks != 1 {
+		if !restored.warns("restored from a backup") || !keeper.warns("[Group.Remove for ") || keeper.g.Status().Forks != 1 {
 			w.Fatalf("%v; %v", restored.Status().Warnings, keeper.Status().Warnings)
 		}
 	})
