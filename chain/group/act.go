@@ -100,6 +100,22 @@ func (a *Act) Cut() []chain.Ref {
 	return nil
 }
 
+// mentions returns the IDs of the events and tenures that the act's payload speaks of.
+func (a *Act) mentions() (ids []chain.ID) {
+	for _, ref := range a.Names() {
+		ids = append(ids, ref.ID)
+	}
+	if cut := a.Cut(); cut != nil {
+		ids = append(ids, cut[0].Tenure)
+	}
+	if f, ok := a.body.(*forkProof); ok {
+		ids = append(ids, f.proves.Tenure)
+	}
+	return ids
+}
+
+func compareActs(a, b *Act) int { return a.ref.ID.Compare(b.ref.ID) }
+
 // CheckName reports why a text cannot name a group or a member, if it cannot.
 func CheckName(name string) error {
 	if name == "" || len(name) > maxName || !utf8.ValidString(name) {

@@ -10,6 +10,8 @@
 //  3. admissions, as a least fixed point;
 //  4. everything else.
 //
+// [State.With] reaches the same state from an earlier one, and for most acts without looking at the rest.
+//
 // No clock takes part. A removal instead carries a cut, the removed tenure's
 // tips as the remover knew them, and only events up to the cut count.
 //

@@ -62,7 +62,7 @@ func ReportFork(a, b *chain.Event) chain.Draft {
 
 // basis returns what an official act by this key would rest on.
 func (s *State) basis(by chain.Key, doing string) (basis, error) {
-	switch t := s.members[by]; {
+	switch t := s.Member(by); {
 	case t == nil || t.Role == Member:
 		return nil, fmt.Errorf("%w: only the founder and admins can %s; ask one of them", ErrNotAllowed, doing)
 	case t.Role == Founder:
@@ -73,7 +73,7 @@ func (s *State) basis(by chain.Key, doing string) (basis, error) {
 }
 
 func (s *State) founderOnly(by chain.Key, doing string) error {
-	if t := s.members[by]; t == nil || t.Role != Founder {
+	if t := s.Member(by); t == nil || t.Role != Founder {
 		return fmt.Errorf("%w: only the founder can %s", ErrNotAllowed, doing)
 	}
 	return nil
@@ -127,7 +127,7 @@ func (s *State) Remove(by chain.Key, t *Tenure, cut []chain.Ref) (chain.Draft, e
 	}
 	b := &removal{Basis: on, Cut: cut}
 	for _, p := range t.promotions {
-		if demotions := s.demotions[p.ref.ID]; len(on) > 0 && len(demotions) > 0 {
+		if demotions := s.demotionsOf(p.ref.ID); len(on) > 0 && len(demotions) > 0 {
 			b.Demotions = append(b.Demotions, demotions[0].ref)
 		}
 	}
@@ -144,7 +144,7 @@ func (s *State) Set(by chain.Key, key Setting, value uint64) (chain.Draft, error
 		err = key.check(value)
 	}
 	b := &setting{Basis: on, Name: key.name, Subject: []byte(key.subject), Value: value}
-	values := s.settings[key]
+	values := s.settings.Get(key)
 	for _, old := range values[max(len(values)-maxNamed, 0):] {
 		b.Replaces = append(b.Replaces, old.ref)
 	}

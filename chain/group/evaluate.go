@@ -2,7 +2,6 @@ package group
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"idrelay/chain"
@@ -13,17 +12,9 @@ import (
 type Lineage func(a, b chain.Ref) bool
 
 // Evaluate returns the state that a set of acts gives the group with this ID.
+// It is the definition: [State.With] is only a quicker way to the same state.
 func Evaluate(id chain.ID, acts []*Act, lineage Lineage) *State {
-	s := &State{
-		id: id, lineage: lineage,
-		acts:      make(map[chain.ID]*Act, len(acts)),
-		counted:   make(map[chain.ID]bool, len(acts)),
-		tenures:   map[chain.ID]*Tenure{},
-		members:   map[chain.Key]*Tenure{},
-		demotions: map[chain.ID][]*Act{},
-		invites:   map[chain.ID]*Invite{},
-		settings:  map[Setting][]*Act{},
-	}
+	s := &State{id: id, lineage: lineage, ledger: newLedger(), changes: new(change)}
 	s.index(acts)
 	s.founderActs()
 	s.adminActs()
@@ -36,78 +27,78 @@ func Evaluate(id chain.ID, acts []*Act, lineage Lineage) *State {
 }
 
 func (s *State) index(acts []*Act) {
+	acts = slices.DeleteFunc(slices.Clone(acts), func(act *Act) bool { return act.Event.GroupID() != s.id })
 	for _, act := range acts {
-		if act.Event.GroupID() != s.id {
-			continue
-		}
-		switch b := act.body.(type) {
-		case *genesis:
-			s.Name = b.Group
-			s.tenures[s.id] = &Tenure{ID: s.id, Author: act.Event.Author, Name: b.Founder, Role: Founder, join: act}
-		case *join:
-			s.tenures[act.ref.ID] = &Tenure{ID: act.ref.ID, Author: act.Event.Author, Name: b.Name, Role: Member, join: act}
-		}
+		s.openTenure(act)
 	}
 	for _, act := range acts {
-		if t := s.tenures[act.ref.Tenure]; t != nil && t.Author == act.Event.Author && act.Event.GroupID() == s.id {
-			s.acts[act.ref.ID] = act
+		if s.inOwnTenure(act) {
+			s.file(act)
 		}
 	}
-	s.sorted = slices.SortedFunc(maps.Values(s.acts), func(a, b *Act) int { return a.ref.ID.Compare(b.ref.ID) })
-	for act := range ofKind[*leave](s) {
-		t := s.tenures[act.ref.Tenure]
+	for act := range every[*leave](s) {
+		t := s.tenureOf(act)
 		t.Leaves = append(t.Leaves, act.ref)
 	}
 }
 
-// ofKind iterates over the acts whose body is a B, in order of ID.
-func ofKind[B any](s *State) func(func(*Act, B) bool) {
-	return func(yield func(*Act, B) bool) {
-		for _, act := range s.sorted {
-			if b, ok := act.body.(B); ok && !yield(act, b) {
-				return
-			}
-		}
+// openTenure lists the tenure that an act opens, if it opens one.
+func (s *State) openTenure(act *Act) {
+	switch b := act.body.(type) {
+	case *genesis:
+		s.Name = b.Group
+		s.tenures.Set(s.id, &Tenure{ID: s.id, Author: act.Event.Author, Name: b.Founder, Role: Founder, join: act})
+	case *join:
+		s.tenures.Set(act.ref.ID, &Tenure{ID: act.ref.ID, Author: act.Event.Author, Name: b.Name, Role: Member, join: act})
 	}
 }
 
+func (s *State) inOwnTenure(act *Act) bool {
+	t := s.tenureOf(act)
+	return t != nil && t.Author == act.Event.Author
+}
+
 func (s *State) founderActs() {
-	founder := s.tenures[s.id]
+	founder := s.Tenure(s.id)
 	if founder == nil {
 		return
 	}
 	s.admitTenure(founder, nil)
-	byFounder := func(act *Act) bool { return act.ref.Tenure == s.id && !s.afterLeave(act) }
-	for act, b := range ofKind[*promotion](s) {
-		if t := s.tenures[b.Tenure]; byFounder(act) && t != nil && t != founder {
-			s.counted[act.ref.ID] = true
+	for act, b := range every[*promotion](s) {
+		if t := s.Tenure(b.Tenure); s.byFounder(act) && t != nil && t != founder {
+			s.count(act)
 			t.promotions = append(t.promotions, act)
 			s.admitTenure(t, nil)
 		}
 	}
-	for act, b := range ofKind[*demotion](s) {
-		if byFounder(act) && s.promotes(b.Promotion.ID, b.Cut[0].Tenure) {
-			s.counted[act.ref.ID] = true
-			s.demotions[b.Promotion.ID] = append(s.demotions[b.Promotion.ID], act)
+	for act, b := range every[*demotion](s) {
+		if s.byFounder(act) && s.promotes(b.Promotion.ID, b.Cut[0].Tenure) {
+			s.count(act)
+			s.demotions.Set(b.Promotion.ID, append(s.demotionsOf(b.Promotion.ID), act))
 		}
 	}
-	for act := range ofKind[official](s) {
-		if byFounder(act) {
+	for act := range every[official](s) {
+		if s.byFounder(act) {
 			s.enact(act)
 		}
 	}
 }
 
+func (s *State) byFounder(act *Act) bool { return act.ref.Tenure == s.id && !s.afterLeave(act) }
+
 func (s *State) adminActs() {
-	for act, b := range ofKind[official](s) {
-		on := b.restsOn()
-		if len(on) == 0 || !s.promotes(on[0].ID, act.ref.Tenure) || s.afterLeave(act) {
-			continue
-		}
-		if s.within(act, cutsOf(s.demotions[on[0].ID])) && s.within(act, s.tenures[act.ref.Tenure].founderCuts) {
+	for act := range every[official](s) {
+		if s.byAdmin(act) {
 			s.enact(act)
 		}
 	}
+}
+
+// byAdmin reports whether an official act rests on a promotion that covers it.
+func (s *State) byAdmin(act *Act) bool {
+	on := act.body.(official).restsOn()
+	return len(on) > 0 && s.promotes(on[0].ID, act.ref.Tenure) && !s.afterLeave(act) &&
+		s.within(act, cutsOf(s.demotionsOf(on[0].ID))) && s.within(act, s.tenureOf(act).founderCuts)
 }
 
 // enact counts an act whose author had the authority, unless it oversteps that.
@@ -115,7 +106,7 @@ func (s *State) enact(act *Act) {
 	byFounder := act.ref.Tenure == s.id
 	switch b := act.body.(type) {
 	case *removal:
-		t := s.tenures[b.Cut[0].Tenure]
+		t := s.Tenure(b.Cut[0].Tenure)
 		if t == nil || t.Role == Founder || !byFounder && !s.demotedBy(t, b.Demotions) {
 			return
 		}
@@ -129,13 +120,13 @@ func (s *State) enact(act *Act) {
 			return
 		}
 	}
-	s.counted[act.ref.ID] = true
+	s.count(act)
 }
 
 // demotedBy reports whether named holds a demotion for each of t's promotions.
 func (s *State) demotedBy(t *Tenure, named []chain.Ref) bool {
 	for _, p := range t.promotions {
-		if !slices.ContainsFunc(s.demotions[p.ref.ID], func(d *Act) bool { return slices.Contains(named, d.ref) }) {
+		if !slices.ContainsFunc(s.demotionsOf(p.ref.ID), func(d *Act) bool { return slices.Contains(named, d.ref) }) {
 			return false
 		}
 	}
@@ -145,18 +136,10 @@ func (s *State) demotedBy(t *Tenure, named []chain.Ref) bool {
 // admissions spreads outward from the founder and the promoted, so a ring of
 // outsiders who admit each other stays out.
 func (s *State) admissions() {
-	admits := map[chain.ID][]*Act{}
-	for act := range ofKind[*admit](s) {
-		admits[act.ref.Tenure] = append(admits[act.ref.Tenure], act)
-	}
 	queue := slices.DeleteFunc(s.Tenures(), func(t *Tenure) bool { return !t.Admitted })
 	for ; len(queue) > 0; queue = queue[1:] {
-		for _, act := range admits[queue[0].ID] {
-			if !s.stands(act) {
-				continue
-			}
-			s.counted[act.ref.ID] = true
-			if t := s.tenures[act.body.(*admit).Join]; t != nil && !t.Admitted && s.invited(t) {
+		for act, b := range ofKind[*admit](s.byTenure.under(queue[0].ID)) {
+			if t := s.Tenure(b.Join); s.countIfStands(act) && t != nil && !t.Admitted && s.invited(t) {
 				s.admitTenure(t, act)
 				queue = append(queue, t)
 			}
@@ -166,64 +149,80 @@ func (s *State) admissions() {
 
 func (s *State) admitTenure(t *Tenure, by *Act) {
 	t.Admitted, t.admit = true, by
-	s.counted[t.ID] = true
+	s.count(t.join)
 }
 
 func (s *State) invited(t *Tenure) bool {
 	j := t.join.body.(*join)
-	if !s.counted[j.Invite.ID] {
+	if !s.Counts(j.Invite.ID) {
 		return false
 	}
-	i, ok := s.acts[j.Invite.ID].body.(*invite)
+	i, ok := s.act(j.Invite.ID).body.(*invite)
 	return ok && i.Key == j.Key
 }
 
 func (s *State) otherActs() {
-	for act := range ofKind[*leave](s) {
-		s.counted[act.ref.ID] = s.stands(act)
-	}
-	for act, b := range ofKind[*rename](s) {
-		s.counted[act.ref.ID] = s.stands(act)
-		if t := s.tenures[act.ref.Tenure]; s.counted[act.ref.ID] && (t.named == nil || t.named.ref.Seq <= act.ref.Seq) {
-			t.named, t.Name = act, b.Name
-		}
-	}
-	for act, b := range ofKind[*forkProof](s) {
-		s.counted[act.ref.ID] = s.stands(act)
-		if t := s.tenures[b.proves.Tenure]; s.counted[act.ref.ID] && t != nil && t.Author == b.proves.Author {
-			t.Forked = true
+	for act := range s.acts.Values() {
+		switch b := act.body.(type) {
+		case *leave:
+			s.countIfStands(act)
+		case *rename:
+			s.applyRename(act, b)
+		case *forkProof:
+			s.applyForkProof(act, b)
 		}
 	}
 }
 
-// seatMembers gives each key one tenure to act in, should it hold several.
+// applyRename lets the name furthest along the chain win, and across a fork the one with the greatest ID.
+func (s *State) applyRename(act *Act, b *rename) {
+	t := s.tenureOf(act)
+	if s.countIfStands(act) && (t.named == nil || cmp.Or(cmp.Compare(act.ref.Seq, t.named.ref.Seq), compareActs(act, t.named)) > 0) {
+		t.named, t.Name = act, b.Name
+	}
+}
+
+func (s *State) applyForkProof(act *Act, b *forkProof) {
+	if t := s.Tenure(b.proves.Tenure); s.countIfStands(act) && t != nil && t.Author == b.proves.Author {
+		t.Forked = true
+	}
+}
+
 func (s *State) seatMembers() {
-	for _, t := range s.Tenures() {
+	for t := range s.tenures.Values() {
 		if len(s.livePromotions(t)) > 0 {
 			t.Role = Admin
 		}
-		if seated := s.members[t.Author]; t.Current() && (seated == nil || cmp.Less(t.rank(), seated.rank())) {
-			s.members[t.Author] = t
-		}
+		s.seat(t)
+	}
+}
+
+// seat gives each key one tenure to act in, should it hold several: the first that it is offered of the highest role.
+func (s *State) seat(t *Tenure) {
+	if seated := s.Member(t.Author); t.Current() && (seated == nil || t.rank() < seated.rank()) {
+		s.members.Set(t.Author, t)
 	}
 }
 
 func (s *State) livePromotions(t *Tenure) []*Act {
-	return slices.DeleteFunc(slices.Clone(t.promotions), func(p *Act) bool { return len(s.demotions[p.ref.ID]) > 0 })
+	return slices.DeleteFunc(slices.Clone(t.promotions), func(p *Act) bool { return len(s.demotionsOf(p.ref.ID)) > 0 })
 }
 
 func (s *State) promotes(id, tenure chain.ID) bool {
-	if !s.counted[id] {
+	if !s.Counts(id) {
 		return false
 	}
-	p, ok := s.acts[id].body.(*promotion)
+	p, ok := s.act(id).body.(*promotion)
 	return ok && p.Tenure == tenure
 }
 
-// stands applies the rule for everything that needs no authority.
-func (s *State) stands(act *Act) bool {
-	t := s.tenures[act.ref.Tenure]
-	return t.Admitted && s.within(act, t.Cuts) && !s.afterLeave(act)
+// countIfStands applies the rule for everything that needs no authority.
+func (s *State) countIfStands(act *Act) (stands bool) {
+	t := s.tenureOf(act)
+	if stands = t.Admitted && s.within(act, t.Cuts) && !s.afterLeave(act); stands {
+		s.count(act)
+	}
+	return stands
 }
 
 func (s *State) within(act *Act, cuts []chain.Ref) bool {
@@ -231,7 +230,7 @@ func (s *State) within(act *Act, cuts []chain.Ref) bool {
 }
 
 func (s *State) afterLeave(act *Act) bool {
-	return slices.ContainsFunc(s.tenures[act.ref.Tenure].Leaves, func(left chain.Ref) bool {
+	return slices.ContainsFunc(s.tenureOf(act).Leaves, func(left chain.Ref) bool {
 		return left != act.ref && s.lineage(left, act.ref)
 	})
 }

@@ -19,7 +19,23 @@ type Invite struct {
 	Admissions []Admission
 
 	key    chain.Key
-	closed string // why, if it is
+	used   int
+	closed closing
+}
+
+// A closing is why an invite is closed. Of several, the greatest is given.
+type closing uint8
+
+const (
+	issuerOusted closing = iota + 1
+	joinerOusted
+	byAdmin
+)
+
+var closings = map[closing]string{
+	issuerOusted: "when its issuer was removed or demoted",
+	joinerOusted: "when someone who came by it was removed or demoted",
+	byAdmin:      "by an admin",
 }
 
 // An Admission records who let whom in.
@@ -29,24 +45,38 @@ type Admission struct {
 
 // Invites returns the counted invites, open or not, in order of ID.
 func (s *State) Invites() (invites []*Invite) {
-	for act := range ofKind[*invite](s) {
-		if i := s.invites[act.ref.ID]; i != nil {
-			invites = append(invites, i)
-		}
+	for id := range s.invites.All() {
+		invites = append(invites, s.Invite(id))
 	}
 	return invites
 }
 
 // Invite returns a counted invite, or nil.
-func (s *State) Invite(id chain.ID) *Invite { return s.invites[id] }
+func (s *State) Invite(id chain.ID) *Invite {
+	i := s.InviteTerms(id)
+	if i == nil {
+		return nil
+	}
+	i = new(*i)
+	for act := range ofKind[*join](s.byMention.under(id)) {
+		if t := s.tenureOf(act); t.redeemed != nil {
+			i.Admissions = append(i.Admissions, Admission{Joiner: t, By: s.tenureOf(t.redeemed)})
+		}
+	}
+	slices.SortFunc(i.Admissions, func(a, b Admission) int { return compareActs(a.Joiner.redeemed, b.Joiner.redeemed) })
+	return i
+}
+
+// InviteTerms is Invite without the Admissions, which take time to list. It is enough to judge a join by.
+func (s *State) InviteTerms(id chain.ID) *Invite { return s.invites.Get(id) }
 
 // Refusal says why the invite can admit nobody now, or returns nil. It binds
 // the admitting member only: a join that was let in is never voided by it.
 func (i *Invite) Refusal(now time.Time) error {
 	switch {
-	case i.closed != "":
-		return errors.New("the invite was closed " + i.closed)
-	case len(i.Admissions) >= i.Uses:
+	case i.closed != 0:
+		return errors.New("the invite was closed " + closings[i.closed])
+	case i.used >= i.Uses:
 		return errors.New("the invite has been used up")
 	case !now.Before(i.Expires):
 		return fmt.Errorf("the invite expired at %s", i.Expires.UTC().Format(time.DateTime+" MST"))
@@ -71,38 +101,42 @@ func (i *Invite) Redeems(act *Act) bool {
 }
 
 func (s *State) tallyInvites() {
-	for act, b := range ofKind[*invite](s) {
-		if !s.counted[act.ref.ID] {
-			continue
-		}
-		i := &Invite{
-			Ref: act.ref, Issuer: act.Event.Author, key: b.Key,
-			Uses: int(min(b.Uses, maxUses)), Expires: time.UnixMilli(b.Expires),
-		}
-		s.invites[act.ref.ID] = i
-		if len(s.tenures[act.ref.Tenure].removals) > 0 || len(b.Basis) > 0 && len(s.demotions[b.Basis[0].ID]) > 0 {
-			i.closed = "when its issuer was removed or demoted"
+	for act, b := range every[*invite](s) {
+		if s.Counts(act.ref.ID) {
+			s.listInvite(act, b)
 		}
 	}
-	for act, b := range ofKind[*admit](s) {
-		if t := s.tenures[b.Join]; s.counted[act.ref.ID] && t != nil && t.Admitted && t.Role != Founder && s.invited(t) {
-			s.recordUse(t, s.tenures[act.ref.Tenure])
+	for act, b := range every[*admit](s) {
+		if t := s.Tenure(b.Join); s.Counts(act.ref.ID) && t != nil && t.Admitted && t.Role != Founder && t.redeemed == nil && s.invited(t) {
+			s.recordUse(t, act)
 		}
 	}
-	for act, b := range ofKind[*closure](s) {
-		if i := s.invites[b.Invite.ID]; i != nil && s.counted[act.ref.ID] {
-			i.closed = "by an admin"
+	for act, b := range every[*closure](s) {
+		if s.Counts(act.ref.ID) {
+			s.shut(b.Invite.ID, byAdmin)
 		}
 	}
 }
 
-func (s *State) recordUse(joiner, by *Tenure) {
-	i := s.invites[joiner.join.body.(*join).Invite.ID]
-	if !slices.ContainsFunc(i.Admissions, func(a Admission) bool { return a.Joiner == joiner }) {
-		i.Admissions = append(i.Admissions, Admission{Joiner: joiner, By: by})
+func (s *State) listInvite(act *Act, b *invite) {
+	s.invites.Set(act.ref.ID, &Invite{
+		Ref: act.ref, Issuer: act.Event.Author, key: b.Key,
+		Uses: int(min(b.Uses, maxUses)), Expires: time.UnixMilli(b.Expires),
+	})
+	if len(s.tenureOf(act).removals) > 0 || len(b.Basis) > 0 && len(s.demotionsOf(b.Basis[0].ID)) > 0 {
+		s.shut(act.ref.ID, issuerOusted)
 	}
+}
+
+func (s *State) recordUse(joiner *Tenure, by *Act) {
+	joiner.redeemed = by
+	s.amendInvite(joiner.invite(), func(i *Invite) { i.used++ })
 	// Whoever came by an invite knows its secret.
 	if len(joiner.removals) > 0 || len(s.livePromotions(joiner)) < len(joiner.promotions) {
-		i.closed = "when someone who came by it was removed or demoted"
+		s.shut(joiner.invite(), joinerOusted)
 	}
+}
+
+func (s *State) shut(invite chain.ID, why closing) {
+	s.amendInvite(invite, func(i *Invite) { i.closed = max(i.closed, why) })
 }

@@ -10,15 +10,15 @@ import (
 // gave it, in order of that event's ID.
 func (s *State) Names() iter.Seq2[chain.Ref, string] {
 	return func(yield func(chain.Ref, string) bool) {
-		for _, act := range s.sorted {
-			name, counts := "", s.tenures[act.ref.Tenure].Admitted
+		for act := range s.acts.Values() {
+			name, counts := "", s.tenureOf(act).Admitted
 			switch b := act.body.(type) {
 			case *genesis:
 				name = b.Founder
 			case *join:
 				name = b.Name
 			case *rename:
-				name, counts = b.Name, s.counted[act.ref.ID]
+				name, counts = b.Name, s.Counts(act.ref.ID)
 			}
 			if name != "" && counts && !yield(act.ref, name) {
 				return

@@ -74,13 +74,13 @@ func (s *story) admin() (*person, basis) {
 
 func (p *person) cut() []chain.Ref { return []chain.Ref{p.head} }
 
-func (s *story) state() *State {
-	return Evaluate(s.id, s.acts, func(a, b chain.Ref) bool {
-		for b.Seq > a.Seq {
-			b = s.prev[b.ID]
-		}
-		return a == b
-	})
+func (s *story) state() *State { return Evaluate(s.id, s.acts, s.lineage) }
+
+func (s *story) lineage(a, b chain.Ref) bool {
+	for b.Seq > a.Seq {
+		b = s.prev[b.ID]
+	}
+	return a == b
 }
 
 func (p *person) is(role Role) {
@@ -212,7 +212,7 @@ func TestSettingsNeverRollBack(t *testing.T) {
 	set(s.founder, nil, 8, between)
 	s.founder.does(kindDemote, &demotion{Promotion: on[0], Cut: cut})
 	expect(8)
-	if n := len(s.state().settings[MaxHops]); n != 1 {
+	if n := len(s.state().settings.Get(MaxHops)); n != 1 {
 		t.Fatalf("%d values stand", n)
 	}
 

@@ -1,12 +1,9 @@
 package group
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
-
-	"idrelay/chain"
 )
 
 // A Setting names one number in the group's policy.
@@ -33,6 +30,10 @@ const channelKeep = "channel-keep"
 func ChannelKeep(channel string) Setting { return Setting{name: channelKeep, subject: channel} }
 
 func (k Setting) String() string { return k.name }
+
+func (k Setting) compare(other Setting) int {
+	return cmp.Or(cmp.Compare(k.name, other.name), cmp.Compare(k.subject, other.subject))
+}
 
 var ranges = map[string]struct{ initial, least, most uint64 }{
 	MaxHops.name:            {4, 1, 16},
@@ -64,7 +65,7 @@ func (s *setting) key() Setting { return Setting{name: s.Name, subject: string(s
 // Value returns a setting's value: among those not replaced, the one with the
 // greatest event ID.
 func (s *State) Value(key Setting) uint64 {
-	if values := s.settings[key]; len(values) > 0 {
+	if values := s.settings.Get(key); len(values) > 0 {
 		return values[len(values)-1].body.(*setting).Value
 	}
 	return ranges[key.name].initial
@@ -72,40 +73,40 @@ func (s *State) Value(key Setting) uint64 {
 
 // Channels returns the channels that have been given a mode, in order.
 func (s *State) Channels() (names []string) {
-	for key := range s.settings {
+	for key := range s.settings.All() {
 		if key.name == channelKeep {
 			names = append(names, key.subject)
 		}
 	}
-	slices.SortFunc(names, strings.Compare)
 	return names
 }
 
 func (s *State) resolveSettings() {
-	replaced := map[chain.ID]bool{}
-	var pending []*setting
-	for act, b := range ofKind[*setting](s) {
-		if s.counted[act.ref.ID] {
-			pending = append(pending, b)
+	for act, b := range every[*setting](s) {
+		if s.Counts(act.ref.ID) {
+			s.markReplaced(b)
 		}
 	}
-	// Replacement passes through values that no longer count, or voiding one
-	// would bring back a value that its successor had already superseded.
-	for ; len(pending) > 0; pending = pending[1:] {
+	for act, b := range every[*setting](s) {
+		if s.Counts(act.ref.ID) && !s.replaced.Get(act.ref.ID) {
+			s.settings.Set(b.key(), append(s.settings.Get(b.key()), act))
+		}
+	}
+}
+
+// markReplaced passes through values that no longer count, or voiding one
+// would bring back a value that its successor had already superseded.
+func (s *State) markReplaced(by *setting) {
+	for pending := []*setting{by}; len(pending) > 0; pending = pending[1:] {
 		for _, ref := range pending[0].Replaces {
-			act := s.acts[ref.ID]
-			if act == nil || replaced[ref.ID] {
+			act := s.act(ref.ID)
+			if act == nil || s.replaced.Get(ref.ID) {
 				continue
 			}
-			if old, ok := act.body.(*setting); ok && old.key() == pending[0].key() {
-				replaced[ref.ID] = true
+			if old, ok := act.body.(*setting); ok && old.key() == by.key() {
+				s.replaced.Set(ref.ID, true)
 				pending = append(pending, old)
 			}
-		}
-	}
-	for act, b := range ofKind[*setting](s) {
-		if s.counted[act.ref.ID] && !replaced[act.ref.ID] {
-			s.settings[b.key()] = append(s.settings[b.key()], act)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 // admission rests. It is empty for a key that was never admitted.
 func (s *State) Standing(key chain.Key) []*chain.Event {
 	var p proof
-	if t := s.members[key]; t != nil {
+	if t := s.Member(key); t != nil {
 		s.traceAdmission(&p, t)
 		return p.events
 	}
@@ -24,7 +24,7 @@ func (s *State) Standing(key chain.Key) []*chain.Event {
 // Verdict explains why a key that once joined is not a member, with the
 // signed events that show it. The reason is empty for a member or a stranger.
 func (s *State) Verdict(key chain.Key) (reason string, events []*chain.Event) {
-	if s.members[key] != nil {
+	if s.Member(key) != nil {
 		return "", nil
 	}
 	var p proof
@@ -41,7 +41,7 @@ func (s *State) Verdict(key chain.Key) (reason string, events []*chain.Event) {
 	case len(latest.Leaves) > 0:
 		return ReasonLeft, p.events
 	case len(latest.removals) > 0:
-		return fmt.Sprintf("was removed by %q", s.tenures[latest.removals[0].ref.Tenure].Name), p.events
+		return fmt.Sprintf("was removed by %q", s.tenureOf(latest.removals[0]).Name), p.events
 	}
 	return "was let in by an invite or a member that no longer counts", p.events
 }
@@ -68,23 +68,23 @@ func (p *proof) add(act *Act) (added bool) {
 
 func (s *State) traceAdmission(p *proof, t *Tenure) {
 	for t != nil && t.Admitted && p.add(t.join) {
-		p.add(s.acts[s.id])
+		p.add(s.act(s.id))
 		if t.admit == nil {
 			for _, promotion := range t.promotions {
 				p.add(promotion)
 			}
 			return
 		}
-		s.traceOfficial(p, s.acts[t.join.body.(*join).Invite.ID])
+		s.traceOfficial(p, s.act(t.invite()))
 		p.add(t.admit)
-		t = s.tenures[t.admit.ref.Tenure]
+		t = s.tenureOf(t.admit)
 	}
 }
 
 // traceOfficial adds an act of the founder or an admin, and its authority.
 func (s *State) traceOfficial(p *proof, act *Act) {
 	p.add(act)
-	s.traceAdmission(p, s.tenures[act.ref.Tenure])
+	s.traceAdmission(p, s.tenureOf(act))
 }
 
 // traceEnding adds what ended a tenure or, if it is void, what ended those
@@ -95,13 +95,13 @@ func (s *State) traceEnding(p *proof, t *Tenure, visited map[*Tenure]bool) {
 	}
 	visited[t] = true
 	for _, left := range t.Leaves {
-		p.add(s.acts[left.ID])
+		p.add(s.act(left.ID))
 	}
 	for _, act := range t.removals {
 		s.traceOfficial(p, act)
 	}
 	for _, promotion := range t.promotions {
-		for _, act := range s.demotions[promotion.ref.ID] {
+		for _, act := range s.demotionsOf(promotion.ref.ID) {
 			p.add(promotion)
 			p.add(act)
 		}
@@ -110,13 +110,11 @@ func (s *State) traceEnding(p *proof, t *Tenure, visited map[*Tenure]bool) {
 	if t.Admitted || !ok {
 		return
 	}
-	if issuer := s.tenures[j.Invite.Tenure]; issuer != nil {
+	if issuer := s.Tenure(j.Invite.Tenure); issuer != nil {
 		s.traceEnding(p, issuer, visited)
 	}
-	for act, b := range ofKind[*admit](s) {
-		if b.Join == t.ID {
-			s.traceEnding(p, s.tenures[act.ref.Tenure], visited)
-		}
+	for act := range ofKind[*admit](s.byMention.under(t.ID)) {
+		s.traceEnding(p, s.tenureOf(act), visited)
 	}
 }
 
@@ -124,32 +122,35 @@ func (s *State) traceEnding(p *proof, t *Tenure, visited map[*Tenure]bool) {
 // were linked too. Their chains are unknown, so they get no benefit of the
 // doubt: they are outside every cut and behind every leave.
 func (s *State) Suppose(shown []*Act) *State {
-	shown = slices.DeleteFunc(slices.Clone(shown), func(act *Act) bool { return s.acts[act.ref.ID] != nil })
+	shown = slices.DeleteFunc(slices.Clone(shown), func(act *Act) bool { return s.act(act.ref.ID) != nil })
 	if len(shown) == 0 {
 		return s
 	}
+	if slices.ContainsFunc(shown, func(act *Act) bool { return act.Cut() != nil }) {
+		return s.evaluateWith(shown, s.doubting(shown)) // a shown cut may change the answers about linked acts
+	}
+	return s.With(shown, s.doubting(shown))
+}
+
+// doubting extends s's lineage to acts that are not linked.
+func (s *State) doubting(shown []*Act) Lineage {
 	unlinked := map[chain.ID]bool{}
 	for _, act := range shown {
 		for _, tip := range act.Cut() {
 			unlinked[tip.ID] = true
 		}
 	}
-	return Evaluate(s.id, slices.Concat(s.sorted, shown), func(a, b chain.Ref) bool {
-		switch first := s.acts[a.ID]; {
+	return func(a, b chain.Ref) bool {
+		switch first := s.act(a.ID); {
 		case first == nil:
 			return false
 		case unlinked[b.ID]:
 			return a.Seq <= b.Seq
-		case first.Event.Kind == KindLeave && s.acts[b.ID] == nil && !s.isCutTip(b):
+		case first.Event.Kind == KindLeave && s.act(b.ID) == nil && !slices.Contains(s.tenureOf(first).Cuts, b):
 			return true
 		}
 		return s.lineage(a, b)
-	})
-}
-
-func (s *State) isCutTip(ref chain.Ref) bool {
-	t := s.tenures[ref.Tenure]
-	return t != nil && slices.Contains(t.Cuts, ref)
+	}
 }
 
 // EverAdmitted reports whether acts, taken alone, lead from the genesis of a

@@ -35,6 +35,7 @@ type Tenure struct {
 
 	join       *Act
 	admit      *Act // the admit that let it in; nil for the founder and the promoted
+	redeemed   *Act // the admit that its invite lists it by, if it does
 	named      *Act
 	promotions []*Act
 	removals   []*Act
@@ -50,36 +51,27 @@ type State struct {
 	// Name is the group's name. It is empty until the genesis is known.
 	Name string
 
-	id        chain.ID
-	acts      map[chain.ID]*Act
-	sorted    []*Act
-	counted   map[chain.ID]bool
-	tenures   map[chain.ID]*Tenure
-	members   map[chain.Key]*Tenure
-	demotions map[chain.ID][]*Act // by promotion
-	invites   map[chain.ID]*Invite
-	settings  map[Setting][]*Act // the values not replaced, greatest ID last
-	lineage   Lineage
+	id      chain.ID
+	lineage Lineage
+	changes *change
+	ledger
 }
 
 // Counts reports whether the act with this ID counts.
-func (s *State) Counts(act chain.ID) bool { return s.counted[act] }
+func (s *State) Counts(act chain.ID) bool { return s.counted.Get(act) }
 
 // Tenure returns a tenure whose opening event is known, counted or not, or nil.
-func (s *State) Tenure(id chain.ID) *Tenure { return s.tenures[id] }
+func (s *State) Tenure(id chain.ID) *Tenure { return s.tenures.Get(id) }
 
 // Member returns a current member's tenure, or nil for anyone else.
-func (s *State) Member(key chain.Key) *Tenure { return s.members[key] }
+func (s *State) Member(key chain.Key) *Tenure { return s.members.Get(key) }
 
 // Size returns the number of current members.
-func (s *State) Size() int { return len(s.members) }
+func (s *State) Size() int { return s.members.Len() }
 
 // Members returns the current members: by role, then by name.
 func (s *State) Members() []*Tenure {
-	members := make([]*Tenure, 0, len(s.members))
-	for _, t := range s.members {
-		members = append(members, t)
-	}
+	members := slices.AppendSeq(make([]*Tenure, 0, s.Size()), s.members.Values())
 	slices.SortFunc(members, func(a, b *Tenure) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name), a.Author.Compare(b.Author))
 	})
@@ -88,18 +80,18 @@ func (s *State) Members() []*Tenure {
 
 // Tenures returns every known tenure, in order of ID.
 func (s *State) Tenures() []*Tenure {
-	tenures := make([]*Tenure, 0, len(s.tenures))
-	for _, act := range s.sorted {
-		if act.ref.Seq == 0 {
-			tenures = append(tenures, s.tenures[act.ref.ID])
-		}
+	return slices.AppendSeq(make([]*Tenure, 0, s.tenures.Len()), s.tenures.Values())
+}
+
+// TenuresOf returns every known tenure of one key, in order of ID.
+func (s *State) TenuresOf(key chain.Key) (tenures []*Tenure) {
+	for act := range s.openings.under(chain.ID(key)) {
+		tenures = append(tenures, s.tenureOf(act))
 	}
 	return tenures
 }
 
-// TenuresOf returns every known tenure of one key, in order of ID.
-func (s *State) TenuresOf(key chain.Key) []*Tenure {
-	return slices.DeleteFunc(s.Tenures(), func(t *Tenure) bool { return t.Author != key })
-}
+// invite returns the ID of the invite that a tenure's join names. The founder's has none.
+func (t *Tenure) invite() chain.ID { return t.join.body.(*join).Invite.ID }
 
 func (t *Tenure) rank() int { return slices.Index([]Role{Founder, Admin, Member}, t.Role) }
