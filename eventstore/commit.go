@@ -189,7 +189,7 @@ func (b *batch) arrivals(tree *link.Tree) []arrived {
 		if from, ok := l.Source.Origin.(*Source); ok {
 			a.from = from
 		}
-		if branch := &tree.Branches[l.At.Branch]; l.Seq == branch.Start {
+		if branch := tree.Branch(l.At.Branch); l.Seq == branch.Start {
 			a.opens = &opening{Tenure: branch.Tenure, Parent: branch.Parent}
 		}
 		if l.Expires != 0 && l.Expires <= now {

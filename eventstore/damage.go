@@ -116,7 +116,7 @@ func (d *damage) holds(v *View) bool {
 	if own == link.NoBranch {
 		return false
 	}
-	_, lost := d.runs[v.tree.Branches[own].Tip]
+	_, lost := d.runs[v.tree.Branch(own).Tip]
 	return lost
 }
 
@@ -159,8 +159,8 @@ func (l *Log) Damaged() (ranges []Range) {
 	defer l.damage.mu.Unlock()
 	runs := l.damage.runs
 	for _, tip := range slices.SortedFunc(maps.Keys(runs), func(a, b chain.ID) int { return cmp.Compare(runs[a].cursor, runs[b].cursor) }) {
-		if r := runs[tip]; r.branch < len(view.tree.Branches) {
-			ranges = append(ranges, Range{Tip: chain.Ref{Tenure: view.tree.Branches[r.branch].Tenure, Seq: r.first + r.count - 1, ID: tip}, From: r.first})
+		if r := runs[tip]; r.branch < view.tree.BranchCount() {
+			ranges = append(ranges, Range{Tip: chain.Ref{Tenure: view.tree.Branch(r.branch).Tenure, Seq: r.first + r.count - 1, ID: tip}, From: r.first})
 		}
 	}
 	return ranges

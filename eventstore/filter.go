@@ -31,7 +31,7 @@ type sieve struct {
 }
 
 func (s *sieve) picks(v *View, branch int) bool {
-	return s.Author == chain.Key{} || v.State().Tenure(v.tree.Branches[branch].Tenure).Author == s.Author
+	return s.Author == chain.Key{} || v.State().Tenure(v.tree.Branch(branch).Tenure).Author == s.Author
 }
 
 func (s *sieve) byDate(c *catalog) (ok bool, err error) {

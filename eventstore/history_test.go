@@ -191,7 +191,7 @@ func (h *history) choose(self chain.Key, known []*chain.Event) (draft chain.Draf
 	return draft, secret, err
 }
 
-func open(t *testing.T, dir string, signer *chain.Signer, options Options) *Store {
+func open(t testing.TB, dir string, signer *chain.Signer, options Options) *Store {
 	t.Helper()
 	s, err := Open(dir, signer, options)
 	check(t, err)
@@ -199,14 +199,14 @@ func open(t *testing.T, dir string, signer *chain.Signer, options Options) *Stor
 	return s
 }
 
-func logOf(t *testing.T, s *Store, id chain.ID) *Log {
+func logOf(t testing.TB, s *Store, id chain.ID) *Log {
 	t.Helper()
 	l, err := s.Log(id)
 	check(t, err)
 	return l
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -155,16 +155,16 @@ func (it *item) act(id chain.ID) (*group.Act, error) {
 // grow adds to a tree what an item says of its shape.
 func (it *item) grow(t *link.Tree) error {
 	if it.Kind == itemRun {
-		if it.Opens != nil && it.Branch == len(t.Branches) {
+		if it.Opens != nil && it.Branch == t.BranchCount() {
 			t.Open(it.Opens.Tenure, it.Opens.Parent, it.First)
 		}
-		if it.Branch >= len(t.Branches) || t.Branches[it.Branch].End != it.First {
+		if it.Branch >= t.BranchCount() || t.Branch(it.Branch).End != it.First {
 			return fmt.Errorf("%w: the run at cursor %d does not follow on", ErrDamaged, it.Cursor)
 		}
 		t.Extend(it.Branch, it.Count, min(len(it.Act), 1), it.Tip, it.lastOrder())
 	}
 	for _, n := range it.Cites {
-		t.Branches[n].Cited = true
+		t.Cite(n)
 	}
 	return it.addAct(t)
 }

@@ -34,7 +34,7 @@ func (l *Log) patch(damaged []chain.Ref, good map[chain.ID]*chain.Event) error {
 	mended := map[chain.ID]bool{}
 	for _, ref := range damaged {
 		for _, n := range view.tree.BranchesOf(ref.Tenure) {
-			if b := &view.tree.Branches[n]; ref.Seq < b.Start || ref.Seq >= b.End {
+			if b := view.tree.Branch(n); ref.Seq < b.Start || ref.Seq >= b.End {
 				continue
 			}
 			if err := l.consult(func(c *catalog) error { return c.draftPatch(d, link.Spot{Branch: n, Seq: ref.Seq}, good, mended) }); err != nil {

@@ -91,7 +91,7 @@ func (m *migration) run() error {
 	})
 	cited := &item{Kind: itemCited}
 	for n, b := range m.old.Branches {
-		if n >= len(m.tree.Branches) || m.tree.Branches[n].Tip != b.Tip {
+		if n >= m.tree.BranchCount() || m.tree.Branch(n).Tip != b.Tip {
 			err = cmp.Or(err, format1.ErrUnreadable)
 		} else if b.Cited {
 			cited.Cites = append(cited.Cites, n)
@@ -150,8 +150,8 @@ func (m *migration) convertEvents(r format1.Run) error {
 	}
 	var sound []arrived
 	latest := link.Beginning
-	if r.Branch < len(m.tree.Branches) {
-		latest = m.tree.Branches[r.Branch].Order
+	if r.Branch < m.tree.BranchCount() {
+		latest = m.tree.Branch(r.Branch).Order
 	}
 	for i, e := range r.Events {
 		a := arrived{from: from, hidden: uint64(i) >= r.Shown}

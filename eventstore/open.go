@@ -185,7 +185,10 @@ func (l *Log) close() {
 	defer l.indexing.Unlock()
 	c, view := l.catalog, l.View()
 	l.catalog = nil
-	saved := closing{Cursor: view.cursor, Branches: view.tree.Branches, BodyBytes: c.bodyBytes.Load(), Scrubbed: c.scrubbed.Load()}
+	saved := closing{Cursor: view.cursor, BodyBytes: c.bodyBytes.Load(), Scrubbed: c.scrubbed.Load()}
+	for _, b := range view.tree.Branches() {
+		saved.Branches = append(saved.Branches, *b)
+	}
 	saved.Journal, saved.Whole = l.journal.EndState()
 	if saved.Whole = saved.Whole && c.sound() && !c.partial && !l.damage.any(); saved.Whole {
 		c.closeIDs()

@@ -64,7 +64,7 @@ func (o *ordering) walks() (walks []*orderedWalk, err error) {
 	err = o.view.log.consult(func(c *catalog) error {
 		earliest, err := o.earliest(c)
 		walks = nil
-		for n, b := range o.view.tree.Branches {
+		for n, b := range o.view.tree.Branches() {
 			if err != nil || b.Order.Compare(o.floor) < 0 || !o.sieve.picks(o.view, n) {
 				continue
 			}

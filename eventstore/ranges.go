@@ -95,7 +95,7 @@ func (v *View) walks(ranges []Range) (joined []*walk, err error) {
 			return nil, err
 		}
 		for at.Branch != link.NoBranch && at.Seq >= r.From {
-			b := &v.tree.Branches[at.Branch]
+			b := v.tree.Branch(at.Branch)
 			all = append(all, &walk{branch: at.Branch, from: max(b.Start, r.From), to: at.Seq + 1})
 			at = link.Spot{Branch: b.Parent, Seq: b.Start - 1}
 		}
@@ -114,8 +114,7 @@ func (v *View) walks(ranges []Range) (joined []*walk, err error) {
 // Everything returns the ranges that cover all linked events, counted or not,
 // and how many those are.
 func (v *View) Everything() (ranges []Range, events uint64) {
-	for i := range v.tree.Branches {
-		b := &v.tree.Branches[i]
+	for _, b := range v.tree.Branches() {
 		ranges = append(ranges, Range{Tip: b.Ref(), From: b.Start})
 		events += b.End - b.Start
 	}

@@ -84,7 +84,7 @@ func (l *Log) disown(allowed func(tip chain.ID) bool) (end lostEnd, err error) {
 		return end, nil
 	}
 	err = l.consult(func(c *catalog) (err error) {
-		end, err = c.lostEnd(link.Spot{Branch: own, Seq: view.tree.Branches[own].End - 1}, allowed)
+		end, err = c.lostEnd(link.Spot{Branch: own, Seq: view.tree.Branch(own).End - 1}, allowed)
 		return err
 	})
 	if err != nil || end.events == 0 {

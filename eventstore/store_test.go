@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // found opens a store whose node has founded a group.
-func found(t *testing.T, dir string, options ...Options) (*Store, *Log) {
+func found(t testing.TB, dir string, options ...Options) (*Store, *Log) {
 	t.Helper()
 	signer := chain.NewSigner([32]byte{7})
 	s := open(t, dir, signer, append(options, Options{})[0])
@@ -38,7 +38,7 @@ func message(text string) chain.Draft {
 	return chain.Draft{Kind: "chat.message", Payload: []byte(text)}
 }
 
-func say(t *testing.T, l *Log, draft chain.Draft) *chain.Event {
+func say(t testing.TB, l *Log, draft chain.Draft) *chain.Event {
 	t.Helper()
 	e, err := l.Commit(t.Context(), draft)
 	check(t, err)

@@ -88,7 +88,7 @@ func (v *View) Verify(ctx context.Context, progress func(checked uint64)) (check
 
 func (v *View) verifyRun(r *run, events []*chain.Event) (sound []*chain.Event, faults []Fault) {
 	for i, e := range events {
-		ref, problem := chain.Ref{Tenure: v.tree.Branches[r.Branch].Tenure, Seq: r.First + uint64(i)}, "its bytes are damaged"
+		ref, problem := chain.Ref{Tenure: v.tree.Branch(r.Branch).Tenure, Seq: r.First + uint64(i)}, "its bytes are damaged"
 		switch {
 		case e != nil && v.log.damage.hasBody(r.Cursor+uint64(i)):
 			ref, problem = e.Ref(), "its payload is damaged"

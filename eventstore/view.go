@@ -27,7 +27,7 @@ type View struct {
 func (v *View) Replaced() <-chan struct{} { return v.replaced }
 
 // State returns the group's members and policy. It is the same pointer for as
-// long as no act is linked.
+// long as no act is linked and no chain forks.
 func (v *View) State() *group.State { return v.tree.State }
 
 // Cursor returns the end of the local log.
@@ -49,7 +49,7 @@ func (v *View) Digest() chain.ID {
 // Cut returns the tips that a removal of a tenure should name: the longest of
 // its counted branches.
 func (v *View) Cut(tenure chain.ID) []chain.Ref {
-	cut := slices.DeleteFunc(slices.Clone(v.Tips()), func(tip chain.Ref) bool { return tip.Tenure != tenure })
+	cut := v.tree.TipsOf(tenure)
 	slices.SortStableFunc(cut, func(a, b chain.Ref) int { return cmp.Compare(b.Seq, a.Seq) })
 	return cut[:min(len(cut), group.MaxCut)]
 }
@@ -60,10 +60,13 @@ func (v *View) Counted() uint64 { return v.tree.Counted() }
 // Branches returns how many branches of a tenure are linked. More than one is a fork.
 func (v *View) Branches(tenure chain.ID) int { return len(v.tree.BranchesOf(tenure)) }
 
+// Forked returns the tenures of which more than one branch is linked, in order of ID.
+func (v *View) Forked() []chain.ID { return v.tree.Forked() }
+
 // Length returns the number of events in the longest linked chain of a tenure.
 func (v *View) Length(tenure chain.ID) uint64 {
 	if n := v.tree.Longest(tenure); n != link.NoBranch {
-		return v.tree.Branches[n].End
+		return v.tree.Branch(n).End
 	}
 	return 0
 }
@@ -115,7 +118,7 @@ func (v *View) Landmarks(tip chain.Ref) (refs []chain.Ref, err error) {
 // Fork returns two events of one position in a tenure that has several branches.
 func (v *View) Fork(tenure chain.ID) (a, b *chain.Event, err error) {
 	n := v.tree.BranchesOf(tenure)[1]
-	child := &v.tree.Branches[n]
+	child := v.tree.Branch(n)
 	first, err := v.entryAt(link.Spot{Branch: child.Parent, Seq: child.Start})
 	if err != nil {
 		return nil, nil, err

@@ -125,7 +125,7 @@ func checkChanges(t *testing.T, what string, earlier, s *State) {
 		}
 	}
 	recounted := slices.DeleteFunc(slices.Collect(earlier.acts.Values()), func(a *Act) bool { return earlier.Counts(a.ref.ID) == s.Counts(a.ref.ID) })
-	if got := s.RecountedSince(earlier); !slices.Equal(got, recounted) {
+	if got := s.RecountedSince(earlier); !slices.EqualFunc(got, recounted, func(a, b *Act) bool { return a.ref == b.ref }) {
 		t.Fatalf("%s: %d acts recounted, want %d", what, len(got), len(recounted))
 	}
 }

@@ -44,11 +44,17 @@ func (m Map[K, V]) Delete(key K) { m.tree.Delete(entry[K, V]{key: key}) }
 
 // Get returns a key's value, or the zero value.
 func (m Map[K, V]) Get(key K) V {
-	var found entry[K, V]
-	if m.tree != nil {
-		found, _ = m.tree.Get(entry[K, V]{key: key})
+	value, _ := m.Lookup(key)
+	return value
+}
+
+// Lookup is Get, and also reports whether the key is there.
+func (m Map[K, V]) Lookup(key K) (value V, ok bool) {
+	if m.tree == nil {
+		return value, false
 	}
-	return found.value
+	found, ok := m.tree.Get(entry[K, V]{key: key})
+	return found.value, ok
 }
 
 // Len returns the number of keys.

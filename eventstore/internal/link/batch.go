@@ -30,17 +30,13 @@ type Batch struct {
 	// Refused holds the sources that lost events to a lack of room.
 	Refused map[Source]bool
 
-	linker   *Linker
-	base     *Tree
-	past     Archive
-	room     Room
-	unshared bool
-	stale    bool // acts were linked since the last evaluation
-	// allCited saves searching for heads to cite, between one own event and the next.
-	allCited bool
+	linker *Linker
+	base   *Tree
+	past   Archive
+	room   Room
 }
 
-// A Link is an event and its place.
+// A Link is an event, and where it went in the tree and in the shared order.
 type Link struct {
 	*chain.Event
 	Source Source
@@ -55,8 +51,7 @@ type Link struct {
 
 // Begin starts the batch that follows a tree, and will have about so many drafts.
 func (l *Linker) Begin(base *Tree, past Archive, room Room, drafts int) *Batch {
-	b := &Batch{Tree: *base, Refused: map[Source]bool{}, linker: l, base: base, past: past, room: room}
-	b.Branches = slices.Clone(b.Branches)
+	b := &Batch{Tree: base.successor(), Refused: map[Source]bool{}, linker: l, base: base, past: past, room: room}
 	b.Linked = make([]Link, 0, min(len(l.pool.ready)+drafts, 4096))
 	l.recent.age()
 	return b
@@ -67,23 +62,17 @@ func (b *Batch) Finish() *Tree {
 	b.refresh()
 	for _, l := range b.Linked {
 		if l.Act != nil {
-			b.places[l.ID] = place{branch: l.At.Branch, act: l.Act, applied: b.State.Counts(l.ID)}
+			p := b.places.Get(l.ID)
+			p.applied = b.State.Counts(l.ID)
+			b.places.Set(l.ID, p)
 		}
 	}
 	return new(b.Tree)
 }
 
-func (b *Batch) unshareOnce() {
-	if !b.unshared {
-		b.unshare()
-		b.unshared = true
-	}
-}
-
 func (b *Batch) refresh() {
-	if b.stale {
+	if len(b.unjudged.acts)+len(b.unjudged.branches) > 0 {
 		b.Evaluate()
-		b.stale = false
 		b.linker.pool.unsettled = true
 	}
 }
@@ -132,7 +121,7 @@ func (b *Batch) try(w *waiter) error {
 	default:
 		p.remove(w)
 		if at := there.at; err == nil && w.event.Expires != 0 && w.event.Body != nil && b.room.Cramped == nil &&
-			at.Branch < len(b.base.Branches) && at.Seq < b.base.Branches[at.Branch].End {
+			at.Branch < b.base.BranchCount() && at.Seq < b.base.Branch(at.Branch).End {
 			b.Bodies, b.Size = append(b.Bodies, Link{Event: w.event, At: at}), b.Size+w.event.Size()
 		}
 		return err
@@ -180,23 +169,23 @@ func (b *Batch) byAdmin(w *waiter) bool {
 }
 
 // locate is Tree.Locate with this batch's links, which the archive does not know yet.
-func (b *Batch) locate(ref chain.Ref) (placed, error) {
+func (b *Batch) locate(ref chain.Ref) (whereabouts, error) {
 	possible := false
-	for _, n := range b.byTenure[ref.Tenure] {
-		br := &b.Branches[n]
+	for _, n := range b.BranchesOf(ref.Tenure) {
+		br := b.Branch(n)
 		if br.Ref() == ref {
-			return placed{Spot{n, ref.Seq}, br.Order}, nil
+			return whereabouts{Spot{n, ref.Seq}, br.Order}, nil
 		}
 		possible = possible || ref.Seq < br.End
 	}
 	if !possible {
-		return placed{}, ErrNotLinked
+		return whereabouts{}, ErrNotLinked
 	}
-	if p, ok := b.linker.recent.find(ref.ID); ok && p.at.Seq == ref.Seq && b.Branches[p.at.Branch].Tenure == ref.Tenure {
+	if p, ok := b.linker.recent.find(ref.ID); ok && p.at.Seq == ref.Seq && b.Branch(p.at.Branch).Tenure == ref.Tenure {
 		return p, nil
 	}
 	at, order, err := b.base.Locate(ref, b.past)
-	return placed{at, order}, err
+	return whereabouts{at, order}, err
 }
 
 // resolve finds an event's dependencies, and notes in w those that are missing.
@@ -246,7 +235,7 @@ func (b *Batch) wouldCount(w *waiter, prev Spot) bool {
 	if prev.Branch == NoBranch {
 		return true
 	}
-	if b.forks(prev) && len(b.byTenure[e.Tenure]) >= MaxBranches {
+	if b.forks(prev) && len(b.BranchesOf(e.Tenure)) >= MaxBranches {
 		return false
 	}
 	return !slices.ContainsFunc(t.Leaves, func(left chain.Ref) bool { return b.Precedes(b.spotOf(left), prev) })
@@ -259,7 +248,7 @@ func (b *Batch) admissible(w *waiter, prev Spot) error {
 	switch {
 	case e.Seq == 0:
 		return nil
-	case b.places[e.Tenure].act.Event.Author != e.Author:
+	case b.places.Get(e.Tenure).act.Event.Author != e.Author:
 		return errors.New("the tenure is another author's")
 	case w.act != nil && e.Tenure != b.Group && e.Kind != group.KindLeave && b.actsUpTo(prev) >= MaxActs:
 		return fmt.Errorf("a member may write at most %d membership events; leave and join again", MaxActs)
@@ -271,18 +260,16 @@ func (b *Batch) admissible(w *waiter, prev Spot) error {
 func (b *Batch) link(w *waiter, needs needs) {
 	e, n, acts := w.event, needs.prev.Branch, 0
 	if n == NoBranch || b.forks(needs.prev) {
-		b.unshareOnce()
-		n, b.stale = b.Open(e.Ref().Tenure, n, e.Seq), true
+		n = b.Open(e.Ref().Tenure, n, e.Seq)
 	}
 	if w.act != nil {
-		b.unshareOnce()
 		b.AddAct(w.act, n, needs.cut, false)
-		acts, b.stale = 1, true
+		acts = 1
 	}
 	at, order := Spot{n, e.Seq}, needs.latest.Next(e.Time)
 	b.Extend(n, 1, acts, e.ID, order)
 	b.Linked = append(b.Linked, Link{Event: e, Source: w.source, At: at, Order: order, Act: w.act, Cut: needs.cut})
 	b.Size += e.Size()
-	b.linker.recent.young[e.ID] = placed{at, order}
+	b.linker.recent.young[e.ID] = whereabouts{at, order}
 	b.linker.pool.linked(w)
 }

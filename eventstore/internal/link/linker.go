@@ -25,7 +25,7 @@ type Archive interface {
 
 // At returns the event at a spot.
 func (t *Tree) At(at Spot, past Archive) (chain.Ref, Order, error) {
-	b := &t.Branches[at.Branch]
+	b := t.Branch(at.Branch)
 	if at.Seq == b.End-1 {
 		return b.Ref(), b.Order, nil
 	}
@@ -36,8 +36,8 @@ func (t *Tree) At(at Spot, past Archive) (chain.Ref, Order, error) {
 // Locate returns where a linked event is, or ErrNotLinked.
 func (t *Tree) Locate(ref chain.Ref, past Archive) (Spot, Order, error) {
 	failure := ErrNotLinked
-	for _, n := range t.byTenure[ref.Tenure] {
-		if b := &t.Branches[n]; ref.Seq >= b.Start && ref.Seq < b.End {
+	for _, n := range t.BranchesOf(ref.Tenure) {
+		if b := t.Branch(n); ref.Seq >= b.Start && ref.Seq < b.End {
 			if there, order, err := t.At(Spot{n, ref.Seq}, past); err != nil {
 				failure = err
 			} else if there == ref {
@@ -128,21 +128,22 @@ func (l *Linker) Tidy(now time.Time) (stalled map[Source]bool) { return l.pool.t
 // recent remembers where the last few thousand events went, the current batch's
 // included. Nearly every dependency is among them.
 type recent struct {
-	young, old map[chain.ID]placed
+	young, old map[chain.ID]whereabouts
 }
 
-type placed struct {
+// whereabouts says where a linked event is, in the tree and in the shared order.
+type whereabouts struct {
 	at    Spot
 	order Order
 }
 
 func (r *recent) age() {
 	if r.young == nil || len(r.young) > 2048 {
-		r.young, r.old = map[chain.ID]placed{}, r.young
+		r.young, r.old = map[chain.ID]whereabouts{}, r.young
 	}
 }
 
-func (r *recent) find(id chain.ID) (placed, bool) {
+func (r *recent) find(id chain.ID) (whereabouts, bool) {
 	p, ok := r.young[id]
 	if !ok {
 		p, ok = r.old[id]

@@ -51,7 +51,7 @@ func (p *pool) reset() {
 }
 
 // merge reports whether w is a second copy of a waiting event. A better copy
-// takes the place of the first instead.
+// replaces the first instead.
 func (p *pool) merge(w *waiter) bool {
 	first := p.all[w.event.ID]
 	if first == nil || first == w {

@@ -1,9 +1,7 @@
 package link
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"idrelay/chain"
@@ -28,10 +26,10 @@ func (b *Batch) Write(self chain.Key, draft chain.Draft, now time.Time) (*chain.
 	cited := b.uncitedHeads(tenure.ID)
 	position := chain.Header{
 		Group: b.Group, Author: self, Tenure: tenure.ID,
-		Seq: b.Branches[head].End, Prev: b.Branches[head].Tip, Time: max(now.UnixMilli(), 0),
+		Seq: b.Branch(head).End, Prev: b.Branch(head).Tip, Time: max(now.UnixMilli(), 0),
 	}
 	for _, n := range cited {
-		position.After = append(position.After, b.Branches[n].Ref())
+		position.After = append(position.After, b.Branch(n).Ref())
 	}
 	e, err := chain.Compose(position, draft)
 	if err != nil {
@@ -54,24 +52,22 @@ func (b *Batch) Write(self chain.Key, draft chain.Draft, now time.Time) (*chain.
 	}
 	b.link(w, needs)
 	for _, n := range cited {
-		b.Branches[n].Cited = true
+		b.Cite(n)
 	}
 	b.Linked[len(b.Linked)-1].Cites = cited
-	b.allCited = len(cited) < chain.MaxAfter
 	return e, nil
 }
 
 // uncitedHeads returns the branches of other tenures whose counted tips this
 // node has not cited. The newest go first: they are what a reply answers.
 func (b *Batch) uncitedHeads(own chain.ID) (heads []int) {
-	if b.allCited {
-		return nil
-	}
-	for n := range b.Branches {
-		if br := &b.Branches[n]; !br.Cited && br.Tenure != own && b.Counts(Spot{n, br.End - 1}, br.Tip) {
+	for n := range b.uncited.Values() {
+		if len(heads) == chain.MaxAfter {
+			break
+		}
+		if b.Branch(n).Tenure != own {
 			heads = append(heads, n)
 		}
 	}
-	slices.SortFunc(heads, func(x, y int) int { return cmp.Compare(b.Branches[y].Touched, b.Branches[x].Touched) })
-	return heads[:min(len(heads), chain.MaxAfter)]
+	return heads
 }
