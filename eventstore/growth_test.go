@@ -69,6 +69,16 @@ func BenchmarkCommit(b *testing.B) {
 				c.admit(join)
 			}
 		})
+		b.Run(fmt.Sprint("promotion/", members), func(b *testing.B) {
+			c := newCrowd(b, members)
+			state := c.log.View().State()
+			draft, err := state.Promote(c.log.store.signer.Key(), state.Members()[1])
+			check(b, err)
+			b.ReportAllocs()
+			for b.Loop() {
+				say(b, c.log, draft)
+			}
+		})
 		b.Run(fmt.Sprint("message/", members), func(b *testing.B) {
 			c := newCrowd(b, members)
 			b.ReportAllocs()

@@ -40,8 +40,8 @@ func (g *Group) nextRecord(view *eventstore.View) (chain.Draft, error) {
 	if name := g.node.home.Settings.Name; g.naming.due(view.State().Member(g.node.ID()), name) {
 		return group.Rename(name), nil
 	}
-	for _, t := range view.State().Tenures() {
-		if t.Admitted && !t.Forked && view.Branches(t.ID) > 1 {
+	for _, id := range view.Forked() {
+		if t := view.State().Tenure(id); t != nil && t.Admitted && !t.Forked {
 			a, b, err := view.Fork(t.ID)
 			if err != nil {
 				return chain.Draft{}, err

@@ -79,7 +79,7 @@ func (h *Host) serveJoin(g *Group, s *Stream) error {
 
 func (a *admissions) recognises(k knock, joiner chain.Key) bool {
 	state := a.g.state()
-	invite := state.Invite(k.Invite)
+	invite := state.InviteTerms(k.Invite)
 	return invite != nil && state.Proves(invite, joiner, k.Proof)
 }
 
@@ -89,7 +89,7 @@ func (a *admissions) judge(id chain.ID, joiner chain.Key) joinAnswer {
 	if t := state.Member(joiner); t != nil {
 		return joinAnswer{Tenure: &t.ID}
 	}
-	invite := state.Invite(id)
+	invite := state.InviteTerms(id)
 	if invite == nil {
 		return joinAnswer{Refusal: "the invite no longer counts"}
 	}
@@ -109,7 +109,7 @@ func (a *admissions) admit(ctx context.Context, id chain.ID, join *group.Act) (j
 	if answer := a.judge(id, e.Author); answer.Invite == nil {
 		return answer, nil
 	}
-	if invite := g.state().Invite(id); invite == nil || !invite.Redeems(join) {
+	if invite := g.state().InviteTerms(id); invite == nil || !invite.Redeems(join) {
 		return joinAnswer{}, errors.New("the join is for another invite")
 	}
 	if t := g.state().Tenure(e.ID); t != nil && t.Admitted {

@@ -28,6 +28,7 @@ func Evaluate(id chain.ID, acts []*Act, lineage Lineage) *State {
 
 func (s *State) index(acts []*Act) {
 	acts = slices.DeleteFunc(slices.Clone(acts), func(act *Act) bool { return act.Event.GroupID() != s.id })
+	slices.SortFunc(acts, compareActs) // B-trees fill faster in order
 	for _, act := range acts {
 		s.openTenure(act)
 	}

@@ -1,7 +1,7 @@
 package group
 
 import (
-	"cmp"
+	"bytes"
 	"iter"
 
 	"idrelay/chain"
@@ -95,7 +95,10 @@ type listing struct{ heading, act chain.ID }
 
 func newActIndex() actIndex {
 	return actIndex{sorted.NewMap[listing, *Act](func(a, b listing) int {
-		return cmp.Or(a.heading.Compare(b.heading), a.act.Compare(b.act))
+		if order := bytes.Compare(a.heading[:], b.heading[:]); order != 0 {
+			return order
+		}
+		return bytes.Compare(a.act[:], b.act[:])
 	})}
 }
 
