@@ -93,10 +93,10 @@ func (n *notes) publish() {
 	n.floodLocked(note, nil)
 }
 
-// floodLocked keeps a note, and owes it to every link but the one that it came on. It returns the one that it replaces.
+// floodLocked keeps a note, and owes it to every link but the one that it came on.
 // A change of offers does not wait for the next round, since a call is waiting for it.
-func (n *notes) floodLocked(note *reach.Note, from *link) (old *reach.Note) {
-	old = n.g.topology.put(note)
+func (n *notes) floodLocked(note *reach.Note, from *link) {
+	old := n.g.topology.put(note)
 	for _, l := range n.g.links.all() {
 		l.oweNote(note.Author, l != from)
 	}
@@ -104,7 +104,6 @@ func (n *notes) floodLocked(note *reach.Note, from *link) (old *reach.Note) {
 		n.passOnLocked()
 	}
 	n.wake.Ring()
-	return old
 }
 
 func (n *notes) passOnLocked() {
@@ -143,11 +142,14 @@ func (n *notes) take(note *reach.Note, from *link) error {
 		n.serial = min(note.Serial, math.MaxUint64-1)
 		n.renew()
 	default:
-		old := n.floodLocked(note, from)
+		old := g.topology.note(note.Author)
 		news := dial.News{
 			Addrs: p2p.DecodeAddrs(note.Addrs), Private: note.Offers[offerPrivate] != nil, Back: old == nil || len(old.Neighbours) == 0,
 		}
-		g.dialler.tellOf(note.Author, func(p *dial.Planner) { p.Heard(note.Author, news, time.Now()) })
+		g.dialler.tellOf(note.Author, func(p *dial.Planner) { // as one step: a hole punch needs both the note and its addresses
+			p.Heard(note.Author, news, time.Now())
+			n.floodLocked(note, from)
+		})
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func (w *addressWatch) close() {
 	}
 }
 
-// look notes the machine's addresses, and returns the connections from those that it has lost.
+// look records the machine's addresses, and returns the connections from those that it has lost.
 func (w *addressWatch) look() (dead []network.Conn, moved bool) {
 	addrs, err := manet.InterfaceMultiaddrs()
 	addrs = ma.Unique(slices.DeleteFunc(addrs, manet.IsIP6LinkLocal))
