@@ -26,6 +26,10 @@ type Draft struct {
 	Payload []byte
 	Expires int64
 	Blobs   []BlobRef
+	Ext     []byte
+	// In an encrypted group, Circle says who is to read the event, and BlobKeys holds what opens each of Blobs.
+	Circle   Circle
+	BlobKeys [][32]byte
 }
 
 // Check reports why the draft could not become an event, if it could not.
@@ -37,6 +41,9 @@ func (d Draft) Check() error {
 func (d Draft) fill(h Header) Header {
 	h.Version = Version
 	h.Kind, h.Channel, h.Expires, h.Blobs = d.Kind, []byte(d.Channel), d.Expires, d.Blobs
+	if d.Ext != nil {
+		h.Ext = d.Ext
+	}
 	h.PayloadSize = uint64(len(d.Payload))
 	return h
 }

@@ -12,6 +12,8 @@ const (
 	MaxPayload = 64 << 10
 	// MaxAfter is how many events of other tenures a header may cite.
 	MaxAfter = 16
+	// Never is the expiry of a payload that is to last, yet can be absent.
+	Never = maxNumber
 
 	edgeAllowance = 2 << 10
 	maxKind       = 128

@@ -5,9 +5,13 @@ import (
 	"strings"
 )
 
-// KindEdgePublish is a Quickring client's message. It is the one reserved
-// kind that may expire, and it has room for its own fields beside a full payload.
-const KindEdgePublish = "edge.publish"
+// The two reserved kinds that may expire. Each has room for its own fields beside a full payload.
+const (
+	// KindEdgePublish is a Quickring client's message.
+	KindEdgePublish = "edge.publish"
+	// KindSealed is an encrypted event. In an open group it is held to the rules of any other reserved kind.
+	KindSealed = "group.sealed"
+)
 
 var (
 	reservedPrefixes = []string{"group.", "member.", "invite.", "session.", "attestation.", "edge."}
@@ -19,7 +23,7 @@ func Reserved(kind string) bool { return under(kind, reservedPrefixes) }
 
 // MayExpire reports whether payloads of a kind may ever be deleted.
 func MayExpire(kind string) bool {
-	return kind == KindEdgePublish || !Reserved(kind) && !under(kind, durablePrefixes)
+	return kind == KindEdgePublish || kind == KindSealed || !Reserved(kind) && !under(kind, durablePrefixes)
 }
 
 func under(kind string, prefixes []string) bool {
@@ -31,7 +35,7 @@ func validKind(kind string) bool {
 }
 
 func payloadLimit(kind string) uint64 {
-	if kind == KindEdgePublish {
+	if kind == KindEdgePublish || kind == KindSealed {
 		return MaxPayload + edgeAllowance
 	}
 	return MaxPayload
