@@ -28,18 +28,30 @@ func ProveFork(a, b *Event) []byte {
 	})
 }
 
+func parseFork(proof []byte) (events [2]*Event, err error) {
+	var halves [2]signedHeader
+	err = Decode(proof, &halves)
+	for i := 0; i < len(halves) && err == nil; i++ {
+		events[i] = &Event{encoded: halves[i].Header, ID: domainEventID.Hash(halves[i].Header), Signature: halves[i].Signature}
+		err = events[i].parseHeader()
+	}
+	return events, err
+}
+
+// ForkedHeaders returns the two in a proof, or none if it is malformed.
+func ForkedHeaders(proof []byte) []*Header {
+	events, err := parseFork(proof)
+	if err != nil {
+		return nil
+	}
+	return []*Header{&events[0].Header, &events[1].Header}
+}
+
 // CheckFork verifies a proof and returns what it proves.
 func CheckFork(proof []byte) (Fork, error) {
-	var halves [2]signedHeader
-	if err := Decode(proof, &halves); err != nil {
+	events, err := parseFork(proof)
+	if err != nil {
 		return Fork{}, err
-	}
-	var events [2]*Event
-	for i, half := range halves {
-		events[i] = &Event{encoded: half.Header, ID: domainEventID.Hash(half.Header), Signature: half.Signature}
-		if err := events[i].parseHeader(); err != nil {
-			return Fork{}, err
-		}
 	}
 	a, b := events[0], events[1]
 	if a.ID.Compare(b.ID) >= 0 || a.Seq == 0 || a.position() != b.position() {

@@ -206,10 +206,10 @@ func (l *Log) Erase(refs ...chain.Ref) error {
 		if err != nil {
 			return err
 		}
-		if entry.Expires == 0 {
+		if entry.Signed().Expires == 0 {
 			return fmt.Errorf("the event %s is durable, and cannot be verified without its body", ref.ID.Short())
 		}
-		d.add(&item{Kind: itemErasure, Of: entry.Cursor})
+		d.add(&item{Kind: itemErasure, Of: entry.linkedAt})
 	}
 	return l.amend(d)
 }

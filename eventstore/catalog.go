@@ -4,17 +4,19 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"hash/fnv"
 	"math"
 	"sync/atomic"
 
 	"idrelay/chain"
+	"idrelay/chain/keyring"
 	"idrelay/eventstore/internal/index"
 	"idrelay/eventstore/internal/journal"
 )
 
 // indexVersion names the keys below. Raising it, or Options.IndexVersion, makes every store index its journal again.
-const indexVersion = "1"
+const indexVersion = "2"
+
+const domainTag chain.Domain = "channel-tag"
 
 // A key is one of these letters, then numbers of 8 bytes, big-endian, so that keys sort as those do.
 const (
@@ -29,9 +31,14 @@ const (
 	keyAbsent   = 'm' // expiry, a run's last cursor → nothing; it may lack a body that lasts until then
 	keyPosition = 'p' // branch, its last seq in a page → the page's last cursor
 	keyPatch    = 'r' // a run's cursor → its patch
+	keySecret   = 's' // a key's ID → the item that holds its secret
 	keyDay      = 't' // day, a page's last cursor → its first
+	keyUse      = 'u' // a key's ID, branch, seq → nothing; events from there on are sealed under it
+	keyReveal   = 'v' // a shut run's cursor → the item that reveals it
 	keyTodo     = 'w' // cursor → nothing
 	keyBody     = 'x' // cursor, position → size of a body that came later; position 0 is an erasure
+	keyRing     = 'y' // one of keyring.Entries → nothing
+	keyShut     = 'z' // a key's ID, the cursor of a run that waits for it → nothing
 )
 
 // A key costs Badger a third of what an event's signature does. So the log is indexed a page at a time,
@@ -79,6 +86,8 @@ type catalog struct {
 	open    page
 	ids     []idEntry
 	changes []index.Change
+	// lastKeys holds the key that each branch was last sealed under.
+	lastKeys map[int]chain.ID
 }
 
 // A page is consecutive items of the log.
@@ -118,6 +127,12 @@ func (c *catalog) apply(items []*item, how reading) error {
 			err = c.applyRun(it, how)
 		case itemUnfolding:
 			err = c.applyUnfolding(it)
+		case itemSecret:
+			c.set(append(key(keySecret), it.Tip[:]...), encode(it))
+			c.log.keyChanges.Add(1)
+			err = c.flush() // the runs that follow need it
+		case itemReveal:
+			err = c.applyReveal(it, how)
 		case itemShifts:
 			c.tag(tag{keyChannel, everyTag}, tag{keyDay, everyTag})
 		case itemGap:
@@ -152,24 +167,52 @@ func (c *catalog) applyRun(it *item, how reading) error {
 	if it.Act != nil {
 		c.set(key(keyAct, it.Cursor), encode(it))
 	}
-	if !r.sound {
-		c.partial = true
-		c.tag(tag{keyChannel, everyTag}, tag{keyDay, everyTag})
-	}
-	var before *chain.Event
 	earliest := r.expires
 	for i, e := range r.events {
 		if e == nil {
 			continue
 		}
 		cursor := it.Cursor + uint64(i)
+		earliest, c.ids = min(earliest, e.Expires), append(c.ids, idEntry{[4]byte(e.ID[:]), cursor})
+		for _, k := range keyring.Entries(e, cursor) {
+			c.set(append(key(keyRing), k...), []byte{})
+			c.log.keyChanges.Add(1)
+		}
+	}
+	events := r.events
+	if it.Sealed {
+		c.applySealed(r)
+	}
+	if !it.Shut {
+		if events, err = c.opened(r); err != nil {
+			return err
+		}
+	}
+	c.describe(r, events, it.Cursor)
+	if r.expires != 0 && (it.BodySize == 0 || how.fromDisk && !c.hasAllBodies(r, how)) {
+		c.set(key(keyAbsent, uint64(r.expires), it.lastCursor()), []byte{})
+	}
+	return c.noteBodies(it, it.Cursor, earliest)
+}
+
+// describe indexes what a run's events say, for the cursors from first on.
+func (c *catalog) describe(r *run, events []*chain.Event, first uint64) {
+	if !r.sound {
+		c.partial = true
+		c.tag(tag{keyChannel, everyTag}, tag{keyDay, everyTag})
+	}
+	var before *chain.Event
+	for i, e := range events {
+		if e == nil {
+			continue
+		}
 		if before == nil || !bytes.Equal(e.Channel, before.Channel) || e.Time/msPerDay != before.Time/msPerDay {
 			c.tagWith(e)
 		}
-		before, earliest, c.ids = e, min(earliest, e.Expires), append(c.ids, idEntry{[4]byte(e.ID[:]), cursor})
+		before = e
 		for _, m := range c.log.store.options.Marks(e) {
-			switch {
-			case m.Todo && it.Via == Local:
+			switch cursor := first + uint64(i); {
+			case m.Todo && r.Via == Local:
 			case m.Todo:
 				c.set(key(keyTodo, cursor), []byte{})
 			case m.Remove:
@@ -179,10 +222,6 @@ func (c *catalog) applyRun(it *item, how reading) error {
 			}
 		}
 	}
-	if r.expires != 0 && (it.BodySize == 0 || how.fromDisk && !c.hasAllBodies(r, how)) {
-		c.set(key(keyAbsent, uint64(r.expires), it.lastCursor()), []byte{})
-	}
-	return c.indexBodies(it, it.Cursor, earliest)
 }
 
 func (c *catalog) indexBodies(it *item, cursor uint64, earliest int64) error {
@@ -198,11 +237,18 @@ func (c *catalog) indexBodies(it *item, cursor uint64, earliest int64) error {
 
 func (c *catalog) applyUnfolding(it *item) error {
 	c.set(key(keyUnfolded, it.Of), encode(it))
-	r, err := c.runAt(it.Of, reading{})
+	r, home, err := c.shownAt(it.Of, reading{})
+	var events []*chain.Event
+	if err == nil {
+		events, err = c.opened(r)
+	}
 	if err != nil {
 		return err
 	}
-	e := r.at(it.Of)
+	var e *chain.Event
+	if i := it.Of - home.Cursor; i < uint64(len(events)) {
+		e = events[i]
+	}
 	if e == nil {
 		c.partial = true
 		c.tag(tag{keyChannel, everyTag}, tag{keyDay, everyTag})
@@ -215,10 +261,10 @@ func (c *catalog) applyUnfolding(it *item) error {
 	return nil
 }
 
+// channelTag is keyed, so that a copy of the index does not confirm a guess at an encrypted channel's name.
 func (s *Store) channelTag(channel []byte) tag {
-	h := fnv.New64a()
-	_, _ = h.Write([]byte(s.options.ChannelKey(string(channel))))
-	return tag{keyChannel, h.Sum64()}
+	sum := domainTag.Hash(s.tagKey[:], []byte(s.options.ChannelKey(string(channel))))
+	return tag{keyChannel, numberOf(sum[:])}
 }
 
 func (c *catalog) tagWith(e *chain.Event) {

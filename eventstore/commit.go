@@ -22,12 +22,18 @@ type batch struct {
 	now  time.Time
 
 	written, settled []*Pending
+	// own holds the events of written, and the keys and shares that those needed.
+	own []*chain.Event
 	// parts holds how many each own event is unfolded into at once.
 	parts map[chain.ID]uint64
 }
 
 func (l *Log) commitLoop() {
 	defer close(l.stopped)
+	l.committing.Lock()
+	l.revealDue = true // a crash may have come between a secret and what it opens
+	l.reveal()
+	l.committing.Unlock()
 	var adds []*Pending
 	for idle, waiting := true, 0; ; {
 		var first *Pending
@@ -66,6 +72,7 @@ func (l *Log) commit(first *Pending, adds []*Pending) (finished bool, waiting in
 	l.linking.Lock()
 	if l.unsaved = nil; err != nil {
 		l.linker.Reset()
+		l.chosen = chosenKeys{}
 	}
 	var stalled map[link.Source]bool
 	if finished = !l.linker.Ready(); finished {
@@ -73,6 +80,7 @@ func (l *Log) commit(first *Pending, adds []*Pending) (finished bool, waiting in
 	}
 	waiting = l.linker.Waiting()
 	l.linking.Unlock()
+	l.reveal()
 	l.committing.Unlock()
 
 	b.answerWrites(err)
@@ -143,7 +151,11 @@ func (b *batch) write(p *Pending) (err error) {
 		}
 		p.draft.Payload = p.extension.Payload(p.after.Event.ID)
 	}
-	if p.Event, err = b.Write(b.log.store.signer.Key(), p.draft, b.now); err != nil {
+	d, err := b.seal(p.draft)
+	if err == nil {
+		p.Event, err = b.writeOwn(d)
+	}
+	if err != nil {
 		return err
 	}
 	if b.written = append(b.written, p); p.extension.Parts > 0 {
@@ -155,6 +167,14 @@ func (b *batch) write(p *Pending) (err error) {
 	return nil
 }
 
+func (b *batch) writeOwn(d chain.Draft) (*chain.Event, error) {
+	e, err := b.Write(b.log.store.signer.Key(), d, b.now)
+	if err == nil {
+		b.own = append(b.own, e)
+	}
+	return e, err
+}
+
 // save signs, writes and syncs the batch, then publishes its view. In the log, what counts again goes
 // before the new events, which may follow from it; what no longer counts goes after the event that caused that.
 func (b *batch) save() error {
@@ -162,10 +182,14 @@ func (b *batch) save() error {
 		return nil
 	}
 	tree, d := b.Finish(), &draft{cursor: b.base.cursor, content: make([]byte, 0, b.Size)}
-	b.log.store.signer.SignEvents(b.ownEvents()...)
+	b.log.store.signer.SignEvents(b.own...)
 	restored, retracted := tree.ShiftsSince(b.base.tree)
+	arrivals := b.arrivals(tree)
+	if err := b.takeKeys(d, arrivals); err != nil {
+		return err
+	}
 	d.addShifts(restored, true)
-	d.addEvents(b.arrivals(tree))
+	d.addEvents(arrivals)
 	for _, p := range b.settled {
 		d.addUnfolding(p.settles.cursor, p.settles.parts)
 		d.add(&item{Kind: itemSettled, Of: p.settles.cursor})
@@ -199,17 +223,9 @@ func (b *batch) arrivals(tree *link.Tree) []arrived {
 	return all
 }
 
-func (b *batch) ownEvents() []*chain.Event {
-	events := make([]*chain.Event, len(b.written))
-	for i, p := range b.written {
-		events[i] = p.Event
-	}
-	return events
-}
-
 func (b *batch) answerWrites(err error) {
-	if hear := b.log.onWritten.Load(); hear != nil && err == nil && len(b.written) > 0 {
-		(*hear)(b.ownEvents())
+	if hear := b.log.onWritten.Load(); hear != nil && err == nil && len(b.own) > 0 {
+		(*hear)(b.own)
 	}
 	for _, p := range append(b.written, b.settled...) {
 		if err != nil {
@@ -239,7 +255,7 @@ func (l *Log) record(d *draft) error {
 }
 
 func (l *Log) publish(tree *link.Tree, cursor uint64) {
-	if old := l.view.Swap(&View{tree: tree, cursor: cursor, log: l, replaced: make(chan struct{})}); old != nil {
+	if old := l.view.Swap(&View{tree: tree, cursor: cursor, log: l, keyChanges: l.keyChanges.Load(), replaced: make(chan struct{})}); old != nil {
 		close(old.replaced)
 	}
 }

@@ -1,6 +1,8 @@
 package eventstore
 
 import (
+	"bytes"
+
 	"idrelay/chain"
 	"idrelay/eventstore/internal/journal"
 	"idrelay/eventstore/internal/link"
@@ -27,7 +29,9 @@ type arrived struct {
 	link.Link
 	from   *Source
 	hidden bool
-	opens  *opening
+	// sealed and shut are as for a run.
+	sealed, shut bool
+	opens        *opening
 	// parts is how many cursors follow it, for its parts.
 	parts uint64
 }
@@ -36,6 +40,7 @@ type arrived struct {
 func (a *arrived) follows(before *arrived) bool {
 	return a.At.Branch == before.At.Branch && a.from == before.from && a.Act == nil && before.Act == nil && before.parts == 0 &&
 		(a.hidden || !before.hidden) && (a.Expires == 0) == (before.Expires == 0) && (a.Body == nil) == (before.Body == nil) &&
+		a.sealed == before.sealed && (!a.sealed || bytes.Equal(a.Channel, before.Channel)) &&
 		a.Order == before.Order.Next(a.Time)
 }
 
@@ -55,7 +60,7 @@ func (d *draft) addRun(all []arrived) {
 	first, last := &all[0], &all[len(all)-1]
 	it := &item{
 		Count: uint64(len(all)), Branch: first.At.Branch, First: first.Seq, Via: first.from.Via, Tip: last.ID,
-		Order: first.Order, Opens: first.opens, Cut: first.Cut,
+		Order: first.Order, Opens: first.opens, Cut: first.Cut, Sealed: first.sealed, Shut: first.shut,
 	}
 	events := make([]*chain.Event, len(all))
 	for i, a := range all {

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 
 	"idrelay/chain"
-	"idrelay/chain/group"
 	"idrelay/eventstore/internal/link"
 )
 
@@ -25,8 +24,20 @@ type Entry struct {
 	// Cursor+i, and the reader has already had those before FirstPart.
 	Parts, FirstPart uint64
 
-	order link.Order
+	// In an encrypted group, Event is what a sealed one holds, Circle says who reads it, and BlobKeys opens its blobs.
+	// If the node cannot open it, it is Shut, and Event is only its header. No reader gives such an entry.
+	Circle   chain.Circle
+	BlobKeys [][32]byte
+	Shut     bool
+
+	order  link.Order
+	sealed *chain.Event
+	// linkedAt is the cursor that the event took when it was linked.
+	linkedAt uint64
 }
+
+// Signed returns the event as its author signed it, which is what others can verify.
+func (e Entry) Signed() *chain.Event { return cmp.Or(e.sealed, e.Event) }
 
 // Order returns the event's place in the order that is the same on every node, as text that sorts bytewise.
 // It is later than that of each of its ancestors, and otherwise follows the times that the events claim.
@@ -35,9 +46,21 @@ func (e Entry) Order() string {
 	return hex.EncodeToString(append(place[1:], e.ID[:]...))
 }
 
-// entry takes the run's event at an index, with its body.
-func (r *run) entry(i uint64, e *chain.Event) Entry {
-	return Entry{Event: e, Cursor: r.Cursor + i, Via: r.Via, Trail: r.trail, order: r.orders[i]}
+// entry returns the current run's event at an index, which must be sound.
+func (f *finder) entry(i uint64) Entry {
+	r := f.run
+	e := Entry{Event: f.events[i], Cursor: cmp.Or(f.home, r.item).Cursor + i, Via: r.Via, Trail: r.trail, order: r.orders[i], linkedAt: r.Cursor + i}
+	if !r.Sealed {
+		return e
+	}
+	e.sealed = e.Event
+	if e.Event, e.BlobKeys = f.key.open(e.sealed); e.Event != nil {
+		e.Circle = f.key.circle
+		return e
+	}
+	e.Event, e.Shut = &chain.Event{Header: e.sealed.Header, ID: e.sealed.ID, Signature: e.sealed.Signature}, true
+	e.Channel, e.Ext = nil, nil
+	return e
 }
 
 func (v *View) counts(r *run, e *chain.Event) bool {
@@ -51,18 +74,36 @@ type finder struct {
 	how     reading
 	run     *run
 	events  []*chain.Event
+	// home gives the run's events their cursors: it is the run itself, or its reveal, or nil while it is shut. key opens them.
+	home *item
+	key  *heldKey
 }
 
 func (v *View) find(f func(*finder) error) error {
 	return v.log.consult(func(c *catalog) error { return f(&finder{View: v, catalog: c}) })
 }
 
-func (f *finder) seek(cursor uint64) (err error) {
-	if f.run != nil && f.run.Cursor <= cursor && cursor <= f.run.lastCursor() {
+func (f *finder) seek(cursor uint64) error {
+	if f.run != nil && (f.run.holds(cursor) || f.home != nil && f.home.holds(cursor)) {
 		return nil
 	}
-	if f.run, err = f.catalog.runAt(cursor, f.how); err == nil {
-		f.events, err = f.catalog.eventsOf(f.run, f.how)
+	f.run, f.key = nil, nil
+	r, home, err := f.catalog.shownAt(cursor, f.how)
+	if err == nil && home.Shut {
+		if home, err = f.catalog.itemUnder(key(keyReveal, r.Cursor)); home != nil && home.Cursor > f.cursor {
+			home = nil
+		}
+	}
+	if err == nil && home != nil && r.Sealed {
+		if f.key, err = f.catalog.heldKey(r.keyID()); !f.key.opens(f.State().People(), f.tree.Branch(r.Branch).Tenure) {
+			f.key = nil
+		}
+	}
+	if err == nil {
+		f.events, err = f.catalog.eventsOf(r, f.how)
+	}
+	if err == nil {
+		f.run, f.home = r, home
 	}
 	return err
 }
@@ -76,6 +117,9 @@ func (f *finder) at(cursor uint64) (Entry, error) {
 		return Entry{}, err
 	}
 	r, offset := f.run, cursor-f.run.Cursor
+	if !r.holds(cursor) {
+		offset = cursor - f.home.Cursor
+	}
 	switch {
 	case r.Kind == itemUnfolding:
 		entry, err := f.at(r.Of)
@@ -86,7 +130,7 @@ func (f *finder) at(cursor uint64) (Entry, error) {
 	case r.Kind != itemRun || f.events[offset] == nil:
 		return Entry{}, nil
 	}
-	entry := r.entry(offset, f.events[offset])
+	entry := f.entry(offset)
 	entry.Retracted = !f.counts(r, entry.Event)
 	return entry, nil
 }
@@ -100,7 +144,7 @@ func (f *finder) shifted(list *item, offset uint64) (Entry, error) {
 			continue
 		}
 		entry, err := f.atSpot(link.Spot{Branch: s.Branch, Seq: s.From + offset})
-		if entry.Event == nil || group.IsAct(entry.Kind) != s.Acts {
+		if entry.Event == nil || entry.Shut || entry.Cursor > cursor || f.State().Rules().IsAct(entry.Kind) != s.Acts {
 			return Entry{}, err
 		}
 		entry.Cursor, entry.Restored = cursor, list.Restored && !entry.Retracted

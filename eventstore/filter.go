@@ -34,6 +34,11 @@ func (s *sieve) picks(v *View, branch int) bool {
 	return s.Author == chain.Key{} || v.State().Tenure(v.tree.Branch(branch).Tenure).Author == s.Author
 }
 
+// shows reports whether an item gives cursors to events that the filter may pick.
+func (s *sieve) shows(v *View, it *item) bool {
+	return it.Kind == itemReveal || it.Kind == itemRun && !it.Shut && s.picks(v, it.Branch)
+}
+
 func (s *sieve) byDate(c *catalog) (ok bool, err error) {
 	if s.Channel != "" || s.Since <= 0 && s.Until == 0 {
 		return false, nil

@@ -56,6 +56,10 @@ const (
 	itemSalvaged
 	// Own events have cited the tips of some branches.
 	itemCited
+	// The node has learnt the Secret of the key whose ID is Tip.
+	itemSecret
+	// The shut run at Of can now be opened, and its events take these cursors.
+	itemReveal
 )
 
 // An item's content follows that of the one before: packed events, then hop records, then expiring bodies.
@@ -99,6 +103,13 @@ type item struct {
 
 	// At is where the content is. Only the index stores it.
 	At journal.Pos `cbor:"26,keyasint,omitempty"`
+
+	// A Sealed run's events are all under one key. If it is Shut too, no reader has them until they are revealed.
+	Sealed bool `cbor:"27,keyasint,omitempty"`
+	Shut   bool `cbor:"28,keyasint,omitempty"`
+	// Secret is locked with the node's own key.
+	Secret []byte       `cbor:"29,keyasint,omitempty"`
+	Circle chain.Circle `cbor:"30,keyasint,omitzero"`
 }
 
 type opening struct {
@@ -110,6 +121,8 @@ type opening struct {
 func (it *item) lastCursor() uint64    { return it.Cursor + it.Count - 1 }
 func (it *item) lastSeq() uint64       { return it.First + it.Count - 1 }
 func (it *item) bodiesAt() journal.Pos { return it.At + journal.Pos(it.Size+it.TrailSize) }
+
+func (it *item) holds(cursor uint64) bool { return it.Cursor <= cursor && cursor <= it.lastCursor() }
 
 func (it *item) lastOrder() link.Order { return it.Order.Later(it.Last) }
 
@@ -144,12 +157,17 @@ func itemsOf(c journal.Commit) (items []*item, err error) {
 	return items, err
 }
 
-func (it *item) act(id chain.ID) (*group.Act, error) {
-	events, err := chain.Unpack(id, it.Act)
+func (it *item) act(t *link.Tree) (*group.Act, error) {
+	events, err := chain.Unpack(t.Group, it.Act)
 	if err != nil || len(events) != 1 {
 		return nil, ErrDamaged
 	}
-	return group.Parse(events[0])
+	rules, founded := t.Rules()
+	if !founded {
+		rules = group.RulesOf(events[0])
+	}
+	act, _, err := rules.Parse(events[0])
+	return act, err
 }
 
 // grow adds to a tree what an item says of its shape.
@@ -173,7 +191,7 @@ func (it *item) addAct(t *link.Tree) error {
 	if it.Act == nil {
 		return nil
 	}
-	act, err := it.act(t.Group)
+	act, err := it.act(t)
 	if err == nil {
 		t.AddAct(act, it.Branch, it.Cut, it.Hidden == 0)
 	}

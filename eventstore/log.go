@@ -34,8 +34,9 @@ type Log struct {
 	memos   *memos
 	damage  damage
 
-	view      atomic.Pointer[View]
-	onWritten atomic.Pointer[func([]*chain.Event)]
+	view       atomic.Pointer[View]
+	keyChanges atomic.Uint64
+	onWritten  atomic.Pointer[func([]*chain.Event)]
 
 	writes     chan *Pending
 	writeBytes *semaphore.Weighted
@@ -49,6 +50,9 @@ type Log struct {
 	giveUps int
 
 	committing sync.Mutex
+	// chosen holds the key that each circle's next event may use, and revealDue says that some shut runs may open.
+	chosen    chosenKeys
+	revealDue bool
 
 	linking sync.Mutex
 	linker  *link.Linker
@@ -72,7 +76,7 @@ type Source struct {
 
 // A Pending is a write or an add on its way to the disk.
 type Pending struct {
-	// Event is what a write became. It is valid once Wait has returned nil.
+	// Event is what a write became, sealed if the group is encrypted. It is valid once Wait has returned nil.
 	Event *chain.Event
 	// Stalled reports that an add's events overflowed the waiting pool while
 	// some of them lacked a dependency: more of the same is useless until
@@ -156,7 +160,7 @@ func (l *Log) queueWrite(ctx context.Context, p *Pending) (*Pending, error) {
 // An error that wraps chain.ErrMalformed is the sender's fault.
 func (l *Log) Add(ctx context.Context, source *Source, events ...*chain.Event) (_ *Pending, err error) {
 	p := &Pending{source: link.Source{Sender: source.Sender, Complete: source.Complete, Origin: source}}
-	if p.arrival, err = link.Arrive(l.id, p.source, events); err != nil {
+	if p.arrival, err = link.Arrive(l.View().tree, p.source, events); err != nil {
 		return nil, err
 	}
 	return l.enqueue(ctx, l.adds, p)

@@ -189,3 +189,16 @@ func (a archive) At(at link.Spot) (id chain.ID, order link.Order, err error) {
 	})
 	return id, order, err
 }
+
+// shownAt is runAt, but for a reveal it returns the run that is revealed. home is the item that has the cursor.
+func (c *catalog) shownAt(cursor uint64, how reading) (r *run, home *item, err error) {
+	if r, err = c.runAt(cursor, how); err != nil {
+		return nil, nil, err
+	}
+	if home = r.item; r.Kind == itemReveal {
+		if revealed, err := c.runAt(r.Of, how); err != nil || revealed.Kind == itemRun {
+			return revealed, home, err
+		}
+	}
+	return r, home, nil
+}

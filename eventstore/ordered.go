@@ -92,7 +92,7 @@ func (o *ordering) earliest(c *catalog) (uint64, error) {
 			return 0, err
 		}
 		for _, it := range items[i:] {
-			if next = it.lastCursor() + 1; it.Kind == itemUnfolding {
+			if next = it.lastCursor() + 1; it.Kind == itemUnfolding || it.Kind == itemReveal {
 				earliest = min(earliest, it.Of)
 			}
 		}
@@ -135,13 +135,13 @@ func (f *finder) withParts(it *item) (entries []Entry, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if entry.Event == nil || entry.Retracted {
+		if entry.Event == nil || entry.Retracted || entry.Shut {
 			continue
 		}
 		if entries = append(entries, entry); len(entry.Blobs) == 0 { // which is where parts live
 			continue
 		}
-		if parts, err := f.catalog.itemUnder(key(keyUnfolded, cursor)); err != nil {
+		if parts, err := f.catalog.itemUnder(key(keyUnfolded, entry.Cursor)); err != nil {
 			return nil, err
 		} else if parts != nil && parts.Cursor <= f.cursor {
 			entry.Cursor, entry.Parts = parts.Cursor, parts.Count

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 
-	"idrelay/chain/group"
 	"idrelay/eventstore/internal/link"
 )
 
@@ -59,7 +58,9 @@ func (r *Reader) Next(v *View) (entries []Entry, err error) {
 			}
 			for size := 0; err == nil && i < len(items) && size < readBytes && r.cursor < v.cursor && r.cursor+1 >= items[i].Cursor; i++ {
 				entries, err = r.readItem(f, items[i], entries)
-				size += items[i].Size + items[i].BodySize
+				if size += items[i].Size + items[i].BodySize; items[i].Kind == itemReveal {
+					size += runBytes
+				}
 			}
 			return err
 		})
@@ -81,19 +82,19 @@ func (r *Reader) readItem(f *finder, it *item, entries []Entry) ([]Entry, error)
 			return entries, err
 		}
 		if entry.Event != nil && !entry.Retracted {
-			entries = append(entries, entry)
+			entries = appendOpen(entries, entry)
 		}
-	case it.Kind == itemRun && r.sieve.picks(f.View, it.Branch):
+	case r.sieve.shows(f.View, it):
 		if err := f.seek(it.Cursor); err != nil {
 			return entries, err
 		}
-		for i := r.cursor + 1 - it.Cursor; i < it.Count; i++ {
+		for i := r.cursor + 1 - it.Cursor; i < uint64(len(f.events)); i++ {
 			e, shown := f.events[i], i < it.Count-it.Hidden
 			if e != nil && it.Cursor <= r.start.cursor {
 				shown = r.start.counts(f.run, e)
 			}
 			if e != nil && shown {
-				entries = append(entries, f.run.entry(i, e))
+				entries = appendOpen(entries, f.entry(i))
 			}
 		}
 	}
@@ -124,8 +125,11 @@ func (r *Reader) readShifts(f *finder, list *item, entries []Entry) ([]Entry, er
 		}
 		to := min(s.To, it.lastSeq()+1)
 		for seq := from; seq < to; seq++ {
-			if i := seq - it.First; f.events[i] != nil && group.IsAct(f.events[i].Kind) == s.Acts && (!past || it.Cursor+i <= r.after) {
-				entry := f.run.entry(i, f.events[i])
+			i := seq - it.First
+			if f.events[i] == nil || f.State().Rules().IsAct(f.events[i].Kind) != s.Acts {
+				continue
+			}
+			if entry := f.entry(i); !entry.Shut && entry.Cursor < list.Cursor && (!past || entry.Cursor <= r.after) {
 				entry.Cursor, entry.Restored, entry.Retracted = base+seq-s.From, list.Restored, !list.Restored
 				entries = append(entries, entry)
 			}
@@ -175,14 +179,21 @@ func (f *finder) itemBackwards(last uint64, s *sieve) (entries []Entry, before u
 	it := items[i]
 	if s.picked = [2]uint64{items[0].Cursor, last}; it.Kind == itemUnfolding {
 		last = it.Cursor
-	} else if it.Kind != itemRun || !s.picks(f.View, it.Branch) {
+	} else if !s.shows(f.View, it) {
 		last = 0
 	}
 	for cursor := last; cursor >= it.Cursor && err == nil; cursor-- {
 		var entry Entry
 		if entry, err = f.at(cursor); entry.Event != nil && !entry.Retracted {
-			entries = append(entries, entry)
+			entries = appendOpen(entries, entry)
 		}
 	}
 	return entries, it.Cursor - 1, err
+}
+
+func appendOpen(entries []Entry, e Entry) []Entry {
+	if e.Shut {
+		return entries
+	}
+	return append(entries, e)
 }

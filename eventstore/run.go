@@ -52,14 +52,6 @@ func (r *run) bodyStart(i int) int {
 	return r.bodyEnds[i-1]
 }
 
-// at returns the event at a cursor, or nil.
-func (r *run) at(cursor uint64) *chain.Event {
-	if i := cursor - r.Cursor; i < uint64(len(r.events)) {
-		return r.events[i]
-	}
-	return nil
-}
-
 // A reading says how to get at the journal. The zero value suits a single lookup.
 type reading struct {
 	// window reads ahead. Whoever has one is passing through, and leaves nothing in the cache.

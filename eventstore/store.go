@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"idrelay/chain"
+	"idrelay/chain/seal"
 	"idrelay/eventstore/internal/index"
 	"idrelay/eventstore/internal/journal"
 	"idrelay/eventstore/internal/link"
@@ -32,6 +33,8 @@ var (
 	ErrDiskFull = errors.New("the disk is full")
 	// ErrNotMember is returned for a write to a group that the node is not in.
 	ErrNotMember = link.ErrNotMember
+	// ErrBridge and ErrWaiting are returned for a message in an encrypted group that the node does not read.
+	ErrBridge, ErrWaiting = link.ErrBridge, link.ErrWaiting
 	// ErrNotFound is returned for an event that is not linked here.
 	ErrNotFound = link.ErrNotLinked
 	// ErrDamaged is returned for stored bytes that have changed since they were written.
@@ -104,6 +107,9 @@ type Store struct {
 	index       *index.Index
 	pages       *lru.Cache[pageKey, []*item]
 	runs        *runCache
+	secrets     *lru.Cache[secretName, *heldKey]
+	tagKey      seal.Secret
+	wrapKey     func() *seal.WrapKey
 	failure     atomic.Pointer[error]
 
 	compacting *semaphore.Weighted
@@ -134,12 +140,14 @@ func openIn(dir, groups string, signer *chain.Signer, options Options) (*Store, 
 		dir: dir, groups: filepath.Join(dir, groups), signer: signer, options: options, disk: cmp.Or(options.disk, journal.Disk),
 		runs: newRunCache(), logs: map[chain.ID]*Log{}, compacting: semaphore.NewWeighted(1),
 	}
+	s.secrets, _ = lru.New[secretName, *heldKey](1024)
+	s.tagKey, s.wrapKey = seal.Secret(signer.Seed()).Derive(domainTag), sync.OnceValue(func() *seal.WrapKey { return seal.DeviceKey(signer) })
 	s.pages, _ = lru.New[pageKey, []*item](32)
 	if err := cmp.Or(s.room(reserveToOpen), s.makeDir(s.groups)); err != nil {
 		return nil, err
 	}
 	indexing := index.Options{
-		Version: indexVersion + "." + options.IndexVersion,
+		Version: indexVersion + "." + options.IndexVersion + "." + chain.ID(signer.Key()).Short(), // channels are indexed under the key
 		Room:    func(bytes uint64) error { return s.spare(reserveToOpen + bytes) },
 		Broke: func(cause error) {
 			options.Logger.Warn("the index will be made again from the journal", "cause", cause)

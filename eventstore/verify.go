@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"idrelay/chain"
-	"idrelay/chain/group"
 	"idrelay/eventstore/internal/journal"
 )
 
@@ -111,14 +110,14 @@ func (v *View) verifyRun(r *run, events []*chain.Event) (sound []*chain.Event, f
 
 // verifyEvent checks all but the signature. before saves looking up the usual prev.
 func (v *View) verifyEvent(e *chain.Event, place chain.Ref, before *chain.Event) (problem string) {
-	act, err := group.Parse(e)
+	act, needs, err := v.State().Rules().Parse(e)
 	if err != nil {
 		return err.Error()
 	}
 	if t := v.State().Tenure(place.Tenure); e.GroupID() != v.log.id || t == nil || t.Author != e.Author || e.Seq != place.Seq {
 		return "it is not of its tenure's author or group"
 	}
-	needs := e.Cites()
+	needs = append(needs, e.Cites()...)
 	if act != nil {
 		needs = append(needs, act.Names()...)
 	}

@@ -13,10 +13,11 @@ import (
 
 // A View is a group as of one commit. It never changes, and needs no lock.
 type View struct {
-	tree     *link.Tree
-	cursor   uint64
-	log      *Log
-	replaced chan struct{}
+	tree       *link.Tree
+	cursor     uint64
+	log        *Log
+	replaced   chan struct{}
+	keyChanges uint64
 
 	summarize sync.Once
 	tips      []chain.Ref
@@ -124,5 +125,5 @@ func (v *View) Fork(tenure chain.ID) (a, b *chain.Event, err error) {
 		return nil, nil, err
 	}
 	second, err := v.entryAt(link.Spot{Branch: n, Seq: child.Start})
-	return first.Event, second.Event, err
+	return first.Signed(), second.Signed(), err
 }

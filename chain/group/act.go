@@ -61,12 +61,20 @@ var bodies = map[string]func() body{
 	kindFork:    func() body { return new(forkProof) },
 }
 
-// IsAct reports whether events of a kind bear on membership or policy.
+// IsAct reports whether events of a kind bear on membership or policy in an open group.
 func IsAct(kind string) bool { return bodies[kind] != nil }
 
-// Parse returns the act that an event is, or nil for an ordinary event. An
-// error needs no context: no node will ever link that event.
+// Parse returns the act that an event of an open group is, or nil for an ordinary
+// event. An error needs no context: no node will ever link that event.
 func Parse(e *chain.Event) (*Act, error) {
+	act, _, err := Open.Parse(e)
+	if err != nil {
+		return nil, err
+	}
+	return act, nil
+}
+
+func parse(e *chain.Event) (*Act, error) {
 	if (e.Seq == 0) != (e.Kind == kindGenesis || e.Kind == kindJoin) || e.Group.IsZero() != (e.Kind == kindGenesis) {
 		return nil, fmt.Errorf("%w: only a genesis opens a group, and only it or a join opens a tenure", chain.ErrMalformed)
 	}
@@ -89,13 +97,15 @@ func Parse(e *chain.Event) (*Act, error) {
 // Names returns the events that the act's payload depends on.
 func (a *Act) Names() []chain.Ref { return a.body.names() }
 
-// Cut returns the tips that a removal or demotion names.
+// Cut returns the tips that an act such as a removal names.
 func (a *Act) Cut() []chain.Ref {
 	switch b := a.body.(type) {
 	case *removal:
 		return b.Cut
 	case *demotion:
 		return b.Cut
+	case personal:
+		return b.Cut()
 	}
 	return nil
 }

@@ -2,18 +2,18 @@ package group
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/people"
 )
 
 // maxUses is the most people that one invite can be for.
 const maxUses = 10_000
 
 // ErrNotAllowed marks an act that its author's role does not permit.
-var ErrNotAllowed = errors.New("not allowed")
+var ErrNotAllowed = people.ErrNotAllowed
 
 func draft(kind string, b body) chain.Draft { return chain.Draft{Kind: kind, Payload: chain.Encode(b)} }
 
@@ -62,6 +62,9 @@ func ReportFork(a, b *chain.Event) chain.Draft {
 
 // basis returns what an official act by this key would rest on.
 func (s *State) basis(by chain.Key, doing string) (basis, error) {
+	if s.people != nil {
+		return s.people.Basis(s.person(by), doing)
+	}
 	switch t := s.Member(by); {
 	case t == nil || t.Role == Member:
 		return nil, fmt.Errorf("%w: only the founder and admins can %s; ask one of them", ErrNotAllowed, doing)
@@ -81,8 +84,15 @@ func (s *State) founderOnly(by chain.Key, doing string) error {
 
 // OpenInvite drafts an invite for whoever holds the secret half of key.
 func (s *State) OpenInvite(by, key chain.Key, uses int, expires time.Time) (chain.Draft, error) {
+	return s.openInvite(by, key, uses, expires, false)
+}
+
+func (s *State) openInvite(by, key chain.Key, uses int, expires time.Time, bridge bool) (chain.Draft, error) {
 	if uses < 1 || uses > maxUses {
 		return chain.Draft{}, fmt.Errorf("an invite has 1 to %d uses", maxUses)
+	}
+	if s.people != nil {
+		return s.people.OpenInvite(s.person(by), key, uint32(uses), expires.UnixMilli(), bridge)
 	}
 	on, err := s.basis(by, "invite")
 	return draft(kindInvite, &invite{Basis: on, Key: key, Uses: uint32(uses), Expires: expires.UnixMilli()}), err
@@ -96,6 +106,9 @@ func (s *State) CloseInvite(by chain.Key, i *Invite) (chain.Draft, error) {
 
 // Promote drafts the act that makes a member an admin.
 func (s *State) Promote(by chain.Key, t *Tenure) (chain.Draft, error) {
+	if s.people != nil {
+		return s.people.Promote(s.person(by), s.people.Person(t.Person))
+	}
 	err := s.founderOnly(by, "promote")
 	if err == nil && t.Role != Member {
 		err = fmt.Errorf("%q already has the role %s", t.Name, t.Role)
@@ -103,7 +116,7 @@ func (s *State) Promote(by chain.Key, t *Tenure) (chain.Draft, error) {
 	return draft(kindPromote, &promotion{Tenure: t.ID}), err
 }
 
-// Demote drafts the act that ends one of an admin's promotions. The acts that
+// Demote drafts the act that ends one of an admin's promotions in an open group. The acts that
 // rest on it count up to cut.
 func (s *State) Demote(by chain.Key, t *Tenure, cut []chain.Ref) (chain.Draft, error) {
 	if err := s.founderOnly(by, "demote"); err != nil {
@@ -115,7 +128,7 @@ func (s *State) Demote(by chain.Key, t *Tenure, cut []chain.Ref) (chain.Draft, e
 	return draft(kindDemote, &demotion{Promotion: s.livePromotions(t)[0].ref, Cut: cut}), nil
 }
 
-// Remove drafts the act that ends a tenure. Its events count up to cut.
+// Remove drafts the act that ends a tenure in an open group. Its events count up to cut.
 func (s *State) Remove(by chain.Key, t *Tenure, cut []chain.Ref) (chain.Draft, error) {
 	on, err := s.basis(by, "remove a member")
 	switch {

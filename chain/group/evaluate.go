@@ -15,7 +15,11 @@ type Lineage func(a, b chain.Ref) bool
 // It is the definition: [State.With] is only a quicker way to the same state.
 func Evaluate(id chain.ID, acts []*Act, lineage Lineage) *State {
 	s := &State{id: id, lineage: lineage, ledger: newLedger(), changes: new(change)}
-	s.index(acts)
+	if slices.ContainsFunc(acts, func(act *Act) bool { return act.ref.ID == id && act.Personal() != nil }) {
+		s.evaluatePeople(acts)
+		return s
+	}
+	s.index(slices.DeleteFunc(slices.Clone(acts), func(act *Act) bool { return act.Event.GroupID() != id || act.Personal() != nil }))
 	s.founderActs()
 	s.adminActs()
 	s.admissions()
@@ -27,7 +31,6 @@ func Evaluate(id chain.ID, acts []*Act, lineage Lineage) *State {
 }
 
 func (s *State) index(acts []*Act) {
-	acts = slices.DeleteFunc(slices.Clone(acts), func(act *Act) bool { return act.Event.GroupID() != s.id })
 	slices.SortFunc(acts, compareActs) // B-trees fill faster in order
 	for _, act := range acts {
 		s.openTenure(act)

@@ -13,6 +13,9 @@ import (
 // Most acts only add to a state, and take O(log n) each if they come after what they name. If one may
 // change what an earlier act amounts to, all acts are evaluated again.
 func (s *State) With(acts []*Act, lineage Lineage) *State {
+	if s.people != nil || slices.ContainsFunc(acts, func(act *Act) bool { return act.Personal() != nil }) {
+		return s.evaluateWith(acts, lineage)
+	}
 	next := sequel{&State{Name: s.Name, id: s.id, lineage: lineage, ledger: s.successor(), changes: s.changes}}
 	for _, act := range acts {
 		if !next.take(act) {

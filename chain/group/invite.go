@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/people"
 )
 
 // An Invite is a counted invitation and what became of it.
@@ -15,6 +16,8 @@ type Invite struct {
 	Issuer  chain.Key
 	Uses    int
 	Expires time.Time
+	// Bridge says that whoever joins by it never reads.
+	Bridge bool
 	// Admissions may outnumber Uses when members admitted people while apart.
 	Admissions []Admission
 
@@ -24,12 +27,12 @@ type Invite struct {
 }
 
 // A closing is why an invite is closed. Of several, the greatest is given.
-type closing uint8
+type closing = people.Closing
 
 const (
-	issuerOusted closing = iota + 1
-	joinerOusted
-	byAdmin
+	issuerOusted = people.IssuerOusted
+	joinerOusted = people.JoinerOusted
+	byAdmin      = people.ByAdmin
 )
 
 var closings = map[closing]string{
@@ -54,8 +57,8 @@ func (s *State) Invites() (invites []*Invite) {
 // Invite returns a counted invite, or nil.
 func (s *State) Invite(id chain.ID) *Invite {
 	i := s.InviteTerms(id)
-	if i == nil {
-		return nil
+	if i == nil || s.people != nil {
+		return i
 	}
 	i = new(*i)
 	for act := range ofKind[*join](s.byMention.under(id)) {
@@ -96,6 +99,10 @@ func (s *State) Proves(i *Invite, joiner chain.Key, proof chain.Signature) bool 
 
 // Redeems reports whether an act is a join by this invite.
 func (i *Invite) Redeems(act *Act) bool {
+	if p := act.Personal(); p != nil {
+		invite, key, ok := p.Invite()
+		return ok && invite == i.Ref && key == i.key
+	}
 	j, ok := act.body.(*join)
 	return ok && j.Invite == i.Ref && j.Key == i.key
 }

@@ -19,6 +19,10 @@ func (s *State) Names() iter.Seq2[chain.Ref, string] {
 				name = b.Name
 			case *rename:
 				name, counts = b.Name, s.Counts(act.ref.ID)
+			case personal:
+				if counts = s.Counts(act.ref.ID); counts {
+					name = s.people.NameIn(b.Act)
+				}
 			}
 			if name != "" && counts && !yield(act.ref, name) {
 				return

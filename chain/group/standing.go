@@ -10,6 +10,9 @@ import (
 // Standing returns the signed events, back to the genesis, on which a key's
 // admission rests. It is empty for a key that was never admitted.
 func (s *State) Standing(key chain.Key) []*chain.Event {
+	if s.people != nil {
+		return s.deviceStanding(key)
+	}
 	var p proof
 	if t := s.Member(key); t != nil {
 		s.traceAdmission(&p, t)
@@ -27,6 +30,9 @@ func (s *State) Verdict(key chain.Key) (reason string, events []*chain.Event) {
 	if s.Member(key) != nil {
 		return "", nil
 	}
+	if s.people != nil {
+		return s.deviceVerdict(key)
+	}
 	var p proof
 	var latest *Tenure
 	for _, t := range s.TenuresOf(key) {
@@ -43,11 +49,13 @@ func (s *State) Verdict(key chain.Key) (reason string, events []*chain.Event) {
 	case len(latest.removals) > 0:
 		return fmt.Sprintf("was removed by %q", s.tenureOf(latest.removals[0]).Name), p.events
 	}
-	return "was let in by an invite or a member that no longer counts", p.events
+	return reasonVoid, p.events
 }
 
 // ReasonLeft is the verdict on a member who left.
 const ReasonLeft = "has left"
+
+const reasonVoid = "was let in by an invite or a member that no longer counts"
 
 type proof struct {
 	seen   map[*Act]bool
@@ -146,7 +154,7 @@ func (s *State) doubting(shown []*Act) Lineage {
 			return false
 		case unlinked[b.ID]:
 			return a.Seq <= b.Seq
-		case first.Event.Kind == KindLeave && s.act(b.ID) == nil && !slices.Contains(s.tenureOf(first).Cuts, b):
+		case first.Event.Kind == KindLeave && s.people == nil && s.act(b.ID) == nil && !slices.Contains(s.tenureOf(first).Cuts, b):
 			return true
 		}
 		return s.lineage(a, b)
@@ -157,18 +165,31 @@ func (s *State) doubting(shown []*Act) Lineage {
 // group to an admission of key.
 func EverAdmitted(id chain.ID, acts []*Act, key chain.Key) bool {
 	s := Evaluate(id, acts, func(a, b chain.Ref) bool { return a.Seq <= b.Seq })
-	return slices.ContainsFunc(s.TenuresOf(key), func(t *Tenure) bool { return t.Admitted })
+	return slices.ContainsFunc(s.TenuresOf(key), func(t *Tenure) bool { return t.Admitted && t.Role != "" })
 }
 
-// ParseProof reads and verifies the events of a Standing or a Verdict.
+// ParseProof reads and verifies the events of a Standing or a Verdict. An encrypted group's begin with its genesis.
 func ParseProof(records []byte) ([]*Act, error) {
 	events, err := chain.Parse(records)
 	if err != nil {
 		return nil, err
 	}
-	acts := make([]*Act, len(events))
+	return Rules(len(events) > 0 && RulesOf(events[0]) == Encrypted).verifyActs(events)
+}
+
+// ParseActs reads and verifies some acts of a group that has these rules.
+func (r Rules) ParseActs(records []byte) ([]*Act, error) {
+	events, err := chain.Parse(records)
+	if err != nil {
+		return nil, err
+	}
+	return r.verifyActs(events)
+}
+
+func (r Rules) verifyActs(events []*chain.Event) (acts []*Act, err error) {
+	acts = make([]*Act, len(events))
 	for i, e := range events {
-		if acts[i], err = Parse(e); err != nil {
+		if acts[i], _, err = r.Parse(e); err != nil {
 			return nil, err
 		}
 		if acts[i] == nil {

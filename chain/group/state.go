@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"idrelay/chain"
+	"idrelay/chain/people"
 )
 
 // A Role says what a member may do.
@@ -15,18 +16,24 @@ const (
 	Founder Role = "founder"
 	Admin   Role = "admin"
 	Member  Role = "member"
+	// Only an encrypted group has these two, and neither reads.
+	Waiting Role = "waiting"
+	Bridge  Role = "bridge"
 )
 
-// A Tenure is one stay of one member in the group.
+// A Tenure is one stay of one member in the group. In an encrypted group a member
+// is a device, with its person's name and role, and a statement is a tenure with no role.
 type Tenure struct {
 	ID     chain.ID
 	Author chain.Key
 	Name   string
 	Role   Role
+	// Person is zero in an open group.
+	Person chain.ID
 	// Admitted reports whether the tenure's join counts.
 	Admitted bool
 	// Cuts holds the tips of every counted removal. If there are any, only they
-	// and their chain ancestors count.
+	// and their chain ancestors count. In an encrypted group it holds those of all Limits.
 	Cuts []chain.Ref
 	// Leaves holds the tenure's leave events. Nothing behind one counts.
 	Leaves []chain.Ref
@@ -41,6 +48,15 @@ type Tenure struct {
 	removals   []*Act
 	// founderCuts is the part of Cuts that binds the tenure's acts as an admin.
 	founderCuts []chain.Ref
+	limits      [][]chain.Ref
+}
+
+// Limits holds lists of tips. An ordinary event counts only if, for each list, it is one of them or a chain ancestor of one.
+func (t *Tenure) Limits() [][]chain.Ref {
+	if t.limits == nil && len(t.Cuts) > 0 {
+		return [][]chain.Ref{t.Cuts}
+	}
+	return t.limits
 }
 
 // Current reports whether the tenure has begun and not ended.
@@ -54,6 +70,7 @@ type State struct {
 	id      chain.ID
 	lineage Lineage
 	changes *change
+	people  *people.State
 	ledger
 }
 
@@ -94,4 +111,6 @@ func (s *State) TenuresOf(key chain.Key) (tenures []*Tenure) {
 // invite returns the ID of the invite that a tenure's join names. The founder's has none.
 func (t *Tenure) invite() chain.ID { return t.join.body.(*join).Invite.ID }
 
-func (t *Tenure) rank() int { return slices.Index([]Role{Founder, Admin, Member}, t.Role) }
+func (t *Tenure) rank() int {
+	return slices.Index([]Role{Founder, Admin, Member, Waiting, Bridge}, t.Role)
+}

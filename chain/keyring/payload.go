@@ -141,3 +141,8 @@ func CircleOf(e *chain.Event) (c chain.Circle, ok bool) {
 	}
 	return k.circle(), true
 }
+
+// ForReaders reports whether events of a kind hold keys or need one. A bridge's are never linked.
+func ForReaders(kind string) bool {
+	return kind == chain.KindSealed || kind == KindKey || kind == KindShare || kind == KindShut
+}

@@ -123,7 +123,7 @@ func (a *Act) Names() []chain.Ref { return a.body.names() }
 
 // Cut returns the tips that the act's cut names, if it has one.
 func (a *Act) Cut() []chain.Ref {
-	if b, ok := a.body.(interface{ cut() cut }); ok {
+	if b, ok := a.body.(interface{ cut() cut }); ok && len(b.cut()) > 0 {
 		return b.cut()
 	}
 	return nil
@@ -179,3 +179,14 @@ func (b basis) id() chain.ID {
 
 // A cut names the last events that go on counting. Of a tenure that it does not name, only the join does.
 type cut []chain.Ref
+
+// Subject returns the ID of the person whom a removal names, or for whom a statement speaks.
+func (a *Act) Subject() (person chain.ID) {
+	switch b := a.body.(type) {
+	case *removal:
+		return b.Person
+	case spoken:
+		return b.speaker()
+	}
+	return person
+}

@@ -74,9 +74,6 @@ func Statement(recovery *chain.Signer, group chain.ID, d chain.Draft, now time.T
 	return open(recovery, group, now, d)
 }
 
-// Admit drafts the act that lets a first join in.
-func Admit(person chain.ID) chain.Draft { return draft(KindAdmit, &admit{Person: person}) }
-
 // Welcome drafts the act that makes a person a reader.
 func Welcome(p *Person) chain.Draft { return draft(KindWelcome, &welcome{Person: p.ID}) }
 

@@ -6,6 +6,16 @@ import (
 	"idrelay/chain"
 )
 
+// A Closing is why an invite is closed. Of several, the greatest is given.
+type Closing uint8
+
+// The reasons. Whoever came by an invite knows its secret, so it goes when they do.
+const (
+	IssuerOusted Closing = iota + 1
+	JoinerOusted
+	ByAdmin
+)
+
 // An Invite is a counted invitation and what became of it.
 type Invite struct {
 	Ref     chain.Ref
@@ -14,8 +24,7 @@ type Invite struct {
 	Uses    uint32
 	Expires int64
 	Bridge  bool
-	// Closed says why it can admit nobody, if that is for a reason other than its uses and its expiry.
-	Closed string
+	Closed  Closing
 	// Outdated says that the removals and revocations that count are not those that its issuer knew.
 	// Someone whom they ended may hold the ticket, so its joiners wait for an admin.
 	Outdated bool
@@ -63,7 +72,7 @@ func (s *State) tallyInvites() {
 		}
 		i := &Invite{Ref: act.ref, Issuer: s.devices[act.ref.Tenure], Key: b.Key, Uses: b.Uses, Expires: b.Expires, Bridge: b.Bridge, Outdated: b.Seen != s.seen}
 		if o := s.officeOf(act.ref, b.Basis); o.holder.Removed() || i.Issuer.Revoked() || o.holder.demotedFrom(o) {
-			i.Closed = "when its issuer was removed, revoked or demoted"
+			i.Closed = IssuerOusted
 		}
 		s.invites[act.ref.ID] = i
 	}
@@ -75,14 +84,13 @@ func (s *State) tallyInvites() {
 		}
 		i := s.InviteOf(p)
 		recorded[p], i.Admissions = true, append(i.Admissions, Admission{p, s.devices[act.ref.Tenure]})
-		// Whoever came by an invite knows its secret.
 		if p.Removed() || slices.ContainsFunc(p.offices, p.demotedFrom) {
-			i.Closed = "when someone who came by it was removed or demoted"
+			i.Closed = JoinerOusted
 		}
 	}
 	for act, b := range ofKind[*closure](s) {
 		if i := s.invites[b.Invite.ID]; i != nil && s.counted[act.ref.ID] {
-			i.Closed = "by an admin"
+			i.Closed = ByAdmin
 		}
 	}
 }

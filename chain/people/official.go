@@ -31,12 +31,6 @@ func (s *State) OpenInvite(by *Person, key chain.Key, uses uint32, expires int64
 	return draft(KindInvite, &invite{Basis: on, Key: key, Uses: uses, Expires: expires, Bridge: bridge, Seen: s.seen}), err
 }
 
-// CloseInvite drafts the act that closes an invite.
-func (s *State) CloseInvite(by *Person, invite chain.Ref) (chain.Draft, error) {
-	on, err := s.Basis(by, "close an invite")
-	return draft(KindClose, &closure{Basis: on, Invite: invite}), err
-}
-
 func neverReads(p *Person) error {
 	if p.Role == Bridge {
 		return fmt.Errorf("%w: %q joined as a bridge, and a bridge never reads", ErrNotAllowed, p.Name)

@@ -84,12 +84,8 @@ func (p *Proof) Admission(d *Device) {
 	}
 }
 
-
 // Ending adds what ended a device or, if it never counted, what ended those that it rested on.
-func (p *Proof) Ending(d *Device) {
-	p.note(d.join)
-	p.ending(d, map[*Device]bool{})
-}
+func (p *Proof) Ending(d *Device) { p.ending(d, map[*Device]bool{}) }
 
 func (p *Proof) ending(d *Device, visited map[*Device]bool) {
 	if d == nil || visited[d] {

@@ -2,7 +2,6 @@ package link
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"idrelay/chain"
@@ -34,6 +33,11 @@ type Batch struct {
 	base   *Tree
 	past   Archive
 	room   Room
+	// lastNeed remembers where the key of a run of sealed events is.
+	lastNeed struct {
+		ref chain.Ref
+		whereabouts
+	}
 }
 
 // A Link is an event, and where it went in the tree and in the shared order.
@@ -126,6 +130,10 @@ func (b *Batch) try(w *waiter) error {
 		}
 		return err
 	}
+	if b.reread(w) != nil {
+		b.drop(w, "invalid_event")
+		return nil
+	}
 	if !b.hasRoomFor(w) {
 		b.Refused[w.source] = true
 		b.drop(w, "disk_full")
@@ -139,12 +147,24 @@ func (b *Batch) try(w *waiter) error {
 	case !w.source.Complete && !p.wants(w.event) && !b.wouldCount(w, needs.prev):
 		p.park(w)
 	case len(w.missing) > 0:
-		w.urgent = w.event.Kind == group.KindRemove && b.byAdmin(w)
+		w.urgent = w.event.Kind == group.KindRemove && b.byAdmin(w) || b.recovers(w)
+		w.insistent = b.insists(w)
 		p.block(w)
 	case b.admissible(w, needs.prev) != nil:
 		b.drop(w, "invalid_event")
 	default:
 		b.link(w, needs)
+	}
+	return nil
+}
+
+func (b *Batch) reread(w *waiter) error {
+	if !w.provisional {
+		return nil
+	}
+	rules, founded := b.Rules()
+	if w.provisional = !founded; founded {
+		return w.read(rules)
 	}
 	return nil
 }
@@ -160,13 +180,10 @@ func (b *Batch) hasRoomFor(w *waiter) bool {
 	if b.room.Cramped == nil || b.room.Full != nil {
 		return b.room.Full == nil
 	}
-	return w.act != nil && b.byAdmin(w) || b.linker.pool.removalWaits
+	return w.act != nil && b.byAdmin(w) || b.recovers(w) || b.linker.pool.removalWaits
 }
 
-func (b *Batch) byAdmin(w *waiter) bool {
-	t := b.State.Member(w.event.Author)
-	return t != nil && t.Role != group.Member
-}
+func (b *Batch) byAdmin(w *waiter) bool { return b.State.May(w.event.Author, group.Administer) }
 
 // locate is Tree.Locate with this batch's links, which the archive does not know yet.
 func (b *Batch) locate(ref chain.Ref) (whereabouts, error) {
@@ -207,6 +224,14 @@ func (b *Batch) resolve(w *waiter) (n needs, err error) {
 	for _, ref := range w.event.After {
 		find(ref)
 	}
+	for _, ref := range w.needs {
+		if ref == b.lastNeed.ref && !ref.ID.IsZero() {
+			n.latest = n.latest.Later(b.lastNeed.order)
+		} else if find(ref).Branch != NoBranch && len(w.needs) == 1 && err == nil {
+			b.lastNeed.whereabouts, err = b.locate(ref)
+			b.lastNeed.ref = ref
+		}
+	}
 	if w.act != nil {
 		cut := w.act.Cut()
 		for _, ref := range w.act.Names() {
@@ -219,41 +244,6 @@ func (b *Batch) resolve(w *waiter) (n needs, err error) {
 		}
 	}
 	return n, err
-}
-
-// wouldCount reports whether an event is worth linking for its own sake. All
-// that a cut covers is linked before the cut is, so nothing new can be within one.
-func (b *Batch) wouldCount(w *waiter, prev Spot) bool {
-	e := w.event
-	if e.Seq == 0 {
-		return e.ID == b.Group
-	}
-	t := b.State.Tenure(e.Tenure)
-	if t == nil || t.Author != e.Author || !t.Admitted || len(t.Cuts) > 0 {
-		return false
-	}
-	if prev.Branch == NoBranch {
-		return true
-	}
-	if b.forks(prev) && len(b.BranchesOf(e.Tenure)) >= MaxBranches {
-		return false
-	}
-	return !slices.ContainsFunc(t.Leaves, func(left chain.Ref) bool { return b.Precedes(b.spotOf(left), prev) })
-}
-
-// admissible applies the rules that need only an event's own chain. Every
-// node reaches the same verdict, so none ever links an event that fails.
-func (b *Batch) admissible(w *waiter, prev Spot) error {
-	e := w.event
-	switch {
-	case e.Seq == 0:
-		return nil
-	case b.places.Get(e.Tenure).act.Event.Author != e.Author:
-		return errors.New("the tenure is another author's")
-	case w.act != nil && e.Tenure != b.Group && e.Kind != group.KindLeave && b.actsUpTo(prev) >= MaxActs:
-		return fmt.Errorf("a member may write at most %d membership events; leave and join again", MaxActs)
-	}
-	return nil
 }
 
 // link puts an event in the tree and in the batch.

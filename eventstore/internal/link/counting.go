@@ -44,11 +44,12 @@ func (t *Tree) countedBound(n int) uint64 {
 		return 0
 	}
 	bound := uint64(unbounded)
-	if len(tenure.Cuts) > 0 {
-		bound = 0
-		for _, tip := range tenure.Cuts {
-			bound = max(bound, t.reach(t.spotOf(tip), n))
+	for _, tips := range tenure.Limits() {
+		var reach uint64
+		for _, tip := range tips {
+			reach = max(reach, t.reach(t.spotOf(tip), n))
 		}
+		bound = min(bound, reach)
 	}
 	for _, left := range tenure.Leaves {
 		if t.Precedes(t.spotOf(left), Spot{n, t.Branch(n).End - 1}) {
@@ -88,11 +89,22 @@ func (t *Tree) Reinstated() (tenures []*group.Tenure) {
 		return act.Event.Kind != group.KindRemove || !t.places.Get(act.Event.ID).applied
 	})
 	for _, act := range t.inOrderOfLinking(removals) {
-		if back := t.State.Tenure(act.Cut()[0].Tenure); back.Current() && !slices.Contains(tenures, back) {
+		if back := t.removedBy(act); back != nil && back.Current() && !slices.Contains(tenures, back) {
 			tenures = append(tenures, back)
 		}
 	}
 	return tenures
+}
+
+// removedBy returns the tenure that a removal names or, where that is a person, a current one of theirs.
+func (t *Tree) removedBy(removal *group.Act) *group.Tenure {
+	if removal.Personal() == nil {
+		return t.State.Tenure(removal.Cut()[0].Tenure)
+	}
+	if devices := t.State.People().Person(removal.Personal().Subject()).CurrentDevices(); len(devices) > 0 {
+		return t.State.Tenure(devices[0].ID)
+	}
+	return nil
 }
 
 // A Shift is a change of verdict on events that were linked already, as when a removal voids a member's last

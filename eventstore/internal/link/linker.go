@@ -16,6 +16,9 @@ var (
 	ErrDamaged = errors.New("the store is damaged")
 	// ErrNotMember is returned for a draft of someone who is not a member.
 	ErrNotMember = errors.New("this node is not a member of the group")
+	// ErrBridge and ErrWaiting are returned for a draft that only a reader of an encrypted group may write.
+	ErrBridge  = fmt.Errorf("%w: this node is a bridge, which carries the group's messages and can neither read nor write them", group.ErrNotAllowed)
+	ErrWaiting = fmt.Errorf("%w yet: this node waits for a reader to come online and welcome it, or for an admin to approve it", group.ErrNotAllowed)
 )
 
 // An Archive knows every linked event.
@@ -62,17 +65,17 @@ type Source struct {
 type Arrival []waiter
 
 // Arrive takes events whose signatures have been verified. An error that wraps chain.ErrMalformed is the sender's fault.
-func Arrive(id chain.ID, source Source, events []*chain.Event) (arrival Arrival, err error) {
+func Arrive(t *Tree, source Source, events []*chain.Event) (arrival Arrival, err error) {
 	arrival = make(Arrival, len(events))
+	rules, founded := t.Rules()
 	for i, e := range events {
-		if e.GroupID() != id {
+		if e.GroupID() != t.Group {
 			return nil, fmt.Errorf("%w: an event of another group", chain.ErrMalformed)
 		}
 		w := &arrival[i]
-		if w.event, w.source = e, source; group.IsAct(e.Kind) {
-			w.event, w.act, err = Detach(e)
-		} else {
-			_, err = group.Parse(e)
+		w.event, w.source, w.provisional = e, source, !founded
+		if err = w.read(rules); err != nil && !founded && w.read(!rules) == nil {
+			err = nil
 		}
 		if err != nil {
 			return nil, err
@@ -81,14 +84,20 @@ func Arrive(id chain.ID, source Source, events []*chain.Event) (arrival Arrival,
 	return arrival, nil
 }
 
-// Detach copies an event out of the buffer that it came in, before it is kept.
-func Detach(e *chain.Event) (*chain.Event, *group.Act, error) {
-	events, err := chain.Load(chain.Append(make([]byte, 0, e.Size()), e))
-	if err != nil {
-		return nil, nil, err
+func (w *waiter) read(rules group.Rules) (err error) {
+	if rules.IsAct(w.event.Kind) {
+		w.event = Detach(w.event)
 	}
-	act, err := group.Parse(events[0])
-	return events[0], act, err
+	w.act, w.needs, err = rules.Parse(w.event)
+	return err
+}
+
+// Detach copies an event out of the buffer that it came in, before it is kept.
+func Detach(e *chain.Event) *chain.Event {
+	if events, err := chain.Load(chain.Append(make([]byte, 0, e.Size()), e)); err == nil {
+		return events[0]
+	}
+	return e
 }
 
 // A Linker holds what waits between one batch and the next. It is for one goroutine at a time.

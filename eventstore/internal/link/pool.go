@@ -23,6 +23,12 @@ type waiter struct {
 	event  *chain.Event
 	act    *group.Act
 	source Source
+	// needs is what an ordinary event's payload depends on.
+	needs []chain.Ref
+	// A provisional event came before the genesis, and is read again once that says by which rules.
+	provisional bool
+	// An insistent event has what it lacks of its own tenure linked too, whether or not that counts.
+	insistent bool
 
 	missing []chain.Ref
 	// A parked event would not count, so it waits for that to change or for
@@ -75,7 +81,7 @@ func (p *pool) block(w *waiter) {
 	p.blocked[w.missing[0].ID] = append(p.blocked[w.missing[0].ID], w)
 	p.removalWaits = p.removalWaits || w.urgent
 	for _, ref := range w.missing {
-		if ref.Tenure != w.event.Tenure && ref.Seq >= p.wanted[ref.Tenure] {
+		if (w.insistent || ref.Tenure != w.event.Tenure) && ref.Seq >= p.wanted[ref.Tenure] {
 			p.wanted[ref.Tenure], p.unsettled = ref.Seq+1, true
 		}
 	}
@@ -149,8 +155,8 @@ func (p *pool) tidy(now time.Time, dropped func(string)) (stalled map[Source]boo
 func (p *pool) keep(w *waiter, now time.Time) {
 	if w.since.IsZero() {
 		w.since = now
-		if e, _, err := Detach(w.event); err == nil && w.act == nil {
-			w.event = e
+		if w.act == nil {
+			w.event = Detach(w.event)
 		}
 	}
 	if w.parked {

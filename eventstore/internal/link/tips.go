@@ -44,7 +44,10 @@ func (t *Tree) TipsOf(id chain.ID) (tips []chain.Ref) {
 		}
 	}
 	for _, n := range t.BranchesOf(tenure.ID) {
-		consider(t.Branch(n).Ref(), Spot{n, t.Branch(n).End - 1})
+		// Several cuts can leave a chain counted up to a fork, which only some nodes could name. Their tips lead there anyway.
+		if len(tenure.Limits()) < 2 {
+			consider(t.Branch(n).Ref(), Spot{n, t.Branch(n).End - 1})
+		}
 		for act := range t.actsFrom(Spot{n, t.Branch(n).counted}) {
 			if t.State.Counts(act.Event.ID) {
 				consider(act.Event.Ref(), Spot{n, act.Event.Seq})

@@ -71,6 +71,15 @@ func (t *Tree) successor() Tree {
 	}
 }
 
+// Rules returns those of the group, and whether its genesis is there to say so.
+func (t *Tree) Rules() (_ group.Rules, founded bool) {
+	genesis := t.places.Get(t.Group).act
+	if genesis == nil {
+		return group.Open, false
+	}
+	return group.RulesOf(genesis.Event), true
+}
+
 // AddAct takes an act on a branch, the branches of the tips of its cut, and whether it counted when it was linked.
 func (t *Tree) AddAct(act *group.Act, on int, cutBranches []int, applied bool) {
 	for i, tip := range act.Cut() {

@@ -6,12 +6,13 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/chain/keyring"
 )
 
-// Write links a draft as the next event of a member's tenure, unsigned as yet.
-func (b *Batch) Write(self chain.Key, draft chain.Draft, now time.Time) (*chain.Event, error) {
+// Writer returns the tenure in which a member would write an event of some kind, or why it cannot.
+func (b *Batch) Writer(self chain.Key, kind string) (*group.Tenure, error) {
 	b.refresh()
-	tenure := b.State.Member(self)
+	tenure, ordinary := b.State.Member(self), !b.State.Rules().IsAct(kind)
 	switch least := b.State.Value(group.MinVersion); {
 	case tenure == nil:
 		return nil, ErrNotMember
@@ -19,8 +20,21 @@ func (b *Batch) Write(self chain.Key, draft chain.Draft, now time.Time) (*chain.
 		return nil, fmt.Errorf("the group needs protocol version %d and this node speaks %d; upgrade idrelay", least, chain.Version)
 	case b.room.Full != nil:
 		return nil, b.room.Full
-	case b.room.Cramped != nil && !group.IsAct(draft.Kind):
+	case b.room.Cramped != nil && ordinary:
 		return nil, b.room.Cramped
+	case tenure.Role == group.Waiting && ordinary:
+		return nil, ErrWaiting
+	case tenure.Role == group.Bridge && keyring.ForReaders(kind):
+		return nil, ErrBridge
+	}
+	return tenure, nil
+}
+
+// Write links a draft as the next event of a member's tenure, unsigned as yet.
+func (b *Batch) Write(self chain.Key, draft chain.Draft, now time.Time) (*chain.Event, error) {
+	tenure, err := b.Writer(self, draft.Kind)
+	if err != nil {
+		return nil, err
 	}
 	head := b.Longest(tenure.ID)
 	cited := b.uncitedHeads(tenure.ID)
@@ -36,7 +50,7 @@ func (b *Batch) Write(self chain.Key, draft chain.Draft, now time.Time) (*chain.
 		return nil, err
 	}
 	w := &waiter{event: e}
-	if w.act, err = group.Parse(e); err != nil {
+	if w.act, w.needs, err = b.State.Rules().Parse(e); err != nil {
 		return nil, err
 	}
 	// Others would never link an event that names what does not exist, nor anything after it.
