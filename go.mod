@@ -4,6 +4,7 @@ go 1.26.6
 
 require (
 	github.com/adrg/xdg v0.5.3
+	github.com/blinklabs-io/go-bip39 v0.2.1
 	github.com/chromedp/chromedp v0.24.0
 	github.com/dgraph-io/badger/v4 v4.9.6
 	github.com/dustin/go-humanize v1.0.1

@@ -192,7 +192,7 @@ func (c *catalog) applyRun(it *item, how reading) error {
 	if r.expires != 0 && (it.BodySize == 0 || how.fromDisk && !c.hasAllBodies(r, how)) {
 		c.set(key(keyAbsent, uint64(r.expires), it.lastCursor()), []byte{})
 	}
-	return c.noteBodies(it, it.Cursor, earliest)
+	return c.indexBodies(it, it.Cursor, earliest)
 }
 
 // describe indexes what a run's events say, for the cursors from first on.

@@ -11,6 +11,7 @@ import (
 	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/live"
 	"idrelay/node/internal/sources"
+	"idrelay/node/internal/steward"
 	"idrelay/relay"
 )
 
@@ -31,10 +32,12 @@ func (n *Node) adopt(mesh *relay.Group) {
 		Self: n.ID(), Log: log, Mesh: sessionMesh{mesh}, Audits: g.audits, Allowed: g.allowed, Writable: g.writable,
 		KeepMs: func(channel string) int64 { return g.Channel(channel).KeepMs }, Spawn: g.spawn, Now: now, Dropped: n.dropped,
 	})
+	g.steward = &steward.Steward{Self: n.ID(), Log: log, Writable: g.writable, Now: now, Logger: n.config.Logger}
 	n.mu.Lock()
 	n.groups[g.ID()] = g
 	n.mu.Unlock()
 	g.spawn(g.keepRecords)
+	g.spawn(func() { g.steward.Run(g.ctx) })
 	g.spawn(g.sessions.AbortOrphans)
 	g.spawn(func() { g.audits.Run(g.ctx) })
 	g.spawn(func() { g.keeper.KeepChecking(g.ctx) })

@@ -8,12 +8,14 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/chain/people"
 	"idrelay/eventstore"
 	"idrelay/media"
 	"idrelay/node/internal/audit"
 	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/live"
 	"idrelay/node/internal/names"
+	"idrelay/node/internal/steward"
 	"idrelay/relay"
 )
 
@@ -33,6 +35,7 @@ type Group struct {
 	sessions *live.Sessions
 	audits   *audit.Auditor
 	keeper   *keeper.Keeper
+	steward  *steward.Steward
 	names    names.Book
 	naming   naming
 }
@@ -44,6 +47,9 @@ func (g *Group) ID() ID { return g.log.ID() }
 func (g *Group) Name() string { return g.state().Name }
 
 func (g *Group) state() *group.State { return g.log.View().State() }
+
+// Encrypted reports whether the group is, which its genesis decided for good.
+func (g *Group) Encrypted() bool { return g.state().Rules() == group.Encrypted }
 
 // IsMember reports whether this node is a member now.
 func (g *Group) IsMember() bool { return g.allowed(group.Carry) == nil }
@@ -63,7 +69,12 @@ func (g *Group) allowed(needs group.Capability) error {
 	switch state := g.state(); {
 	case state.May(g.node.ID(), needs):
 		return nil
-	case state.May(g.node.ID(), group.Carry):
+	case !state.May(g.node.ID(), group.Carry):
+	case state.Member(g.node.ID()).Role == group.Bridge:
+		return eventstore.ErrBridge
+	case state.Member(g.node.ID()).Role == group.Waiting:
+		return eventstore.ErrWaiting
+	default:
 		return ErrNotAllowed
 	}
 	return fmt.Errorf("%w, or has not caught up yet; see [Node.Status]", ErrNotMember)
@@ -141,7 +152,7 @@ func (g *Group) compose(ctx context.Context, needs group.Capability, draft draft
 // A founder cannot be replaced, not even by itself, so it should promote an admin first.
 func (g *Group) Leave(ctx context.Context) error {
 	for {
-		if _, err := g.act(ctx, func(*eventstore.View) (chain.Draft, error) { return group.Leave(), nil }); err != nil {
+		if _, err := g.act(ctx, g.draftLeave); err != nil {
 			return err
 		}
 		// A key that joined twice, through members who were apart, has two stays to end.
@@ -153,4 +164,11 @@ func (g *Group) Leave(ctx context.Context) error {
 	defer cancel()
 	g.mesh.HandOver(ctx)
 	return nil
+}
+
+func (g *Group) draftLeave(v *eventstore.View) (chain.Draft, error) {
+	if self := v.State().Device(g.node.ID()); self != nil {
+		return people.Leave(self.Person, v.Cut), nil
+	}
+	return group.Leave(), nil
 }

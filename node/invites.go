@@ -12,6 +12,7 @@ import (
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/relay"
 )
 
 // InviteOptions limit an invite. The zero value admits one person within a day.
@@ -21,6 +22,8 @@ type InviteOptions struct {
 	// Dial is the multiaddr, ending in /p2p/ID, of a joiner that can dial no member.
 	// This node connects to it, and must stay up for it to join, within an hour.
 	Dial string
+	// Bridge invites a member that carries an encrypted group's events and can never read them.
+	Bridge bool
 }
 
 // An Invite is an open invitation.
@@ -32,10 +35,11 @@ type Invite struct {
 	Uses      int      `json:"uses"`
 	Used      int      `json:"used"`
 	ExpiresMs int64    `json:"expires_ms"`
+	Bridge    bool     `json:"bridge,omitempty"`
 }
 
 func inviteOf(i *group.Invite) Invite {
-	return Invite{ID: i.Ref.ID, Issuer: i.Issuer, Uses: i.Uses, Used: len(i.Admissions), ExpiresMs: i.Expires.UnixMilli()}
+	return Invite{ID: i.Ref.ID, Issuer: i.Issuer, Uses: i.Uses, Used: len(i.Admissions), ExpiresMs: i.Expires.UnixMilli(), Bridge: i.Bridge}
 }
 
 // Invite makes a ticket. Any member that it names can let its holder in, so
@@ -47,19 +51,19 @@ func (g *Group) Invite(ctx context.Context, options InviteOptions) (Invite, erro
 	if err := g.writable(ctx, group.Carry); err != nil {
 		return Invite{}, err
 	}
-	invite := g.mesh.Invite
+	terms := relay.Terms{Uses: cmp.Or(options.Uses, 1), Bridge: options.Bridge}
 	if options.Dial != "" && g.allowed(group.Administer) == nil { // Invite refuses anyone else, below
 		if err := g.mesh.Approach(ctx, options.Dial); err != nil {
 			return Invite{}, err
 		}
-		invite = g.mesh.InviteApproached
+		terms.Approached = true
 	}
-	uses, expires := cmp.Or(options.Uses, 1), g.node.config.Now().Add(cmp.Or(options.Lifetime, 24*time.Hour))
-	id, ticket, err := invite(ctx, uses, expires)
+	terms.Expires = g.node.config.Now().Add(cmp.Or(options.Lifetime, 24*time.Hour))
+	id, ticket, err := g.mesh.InviteOn(ctx, terms)
 	if err != nil {
 		return Invite{}, err
 	}
-	return Invite{ID: id, Ticket: ticket, Issuer: g.node.ID(), Uses: uses, ExpiresMs: expires.UnixMilli()}, nil
+	return Invite{ID: id, Ticket: ticket, Issuer: g.node.ID(), Uses: terms.Uses, ExpiresMs: terms.Expires.UnixMilli(), Bridge: terms.Bridge}, nil
 }
 
 // Invites returns the invites that can still be used, the first to expire first.

@@ -99,6 +99,9 @@ func (g *Group) Promote(ctx context.Context, id MemberID) error {
 func (g *Group) Demote(ctx context.Context, id MemberID) error {
 	for {
 		err := g.actOn(ctx, id, func(v *eventstore.View, t *group.Tenure) (chain.Draft, error) {
+			if state := v.State().People(); state != nil {
+				return state.Demote(personOf(v, g.node.ID()), state.Person(t.Person), v.Cut)
+			}
 			return v.State().Demote(g.node.ID(), t, v.Cut(t.ID))
 		})
 		if t := g.state().Member(id); err != nil || t == nil || t.Role != group.Admin {
@@ -113,6 +116,9 @@ func (g *Group) Demote(ctx context.Context, id MemberID) error {
 func (g *Group) Remove(ctx context.Context, id MemberID) error {
 	if err := g.writable(ctx, group.Carry); err != nil {
 		return err
+	}
+	if g.Encrypted() {
+		return g.removePerson(ctx, id)
 	}
 	tenures := slices.DeleteFunc(g.state().TenuresOf(id), func(t *group.Tenure) bool { return !t.Admitted || len(t.Cuts) > 0 })
 	if slices.ContainsFunc(tenures, (*group.Tenure).Current) {

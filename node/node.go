@@ -133,7 +133,7 @@ func (n *Node) start() (err error) {
 		Signer: n.home.Signer, Store: n.store, Listen: listen, Ports: settings.Ports, Announce: n.config.Announce,
 		MDNS: n.config.MDNS, PortMap: n.config.PortMap, PrivacyRelay: settings.PrivacyRelay, ServePrivacyRelay: n.config.ServePrivacyRelay,
 		Allow: n.config.Allow, ListenUDP: n.config.listenUDP,
-		OnGroup: n.adopt, OnForget: n.disown, Forgotten: settings.Forgotten, SaveForgotten: n.saveForgotten,
+		Newcomer: n.newcomer, OnGroup: n.adopt, OnForget: n.disown, Forgotten: settings.Forgotten, SaveForgotten: n.saveForgotten,
 		Dropped: n.dropped, Now: n.config.Now, Logger: n.config.Logger,
 	})
 	if err != nil {

@@ -38,7 +38,7 @@ var errNothingDue = errors.New("nothing to record")
 
 func (g *Group) nextRecord(view *eventstore.View) (chain.Draft, error) {
 	if name := g.node.home.Settings.Name; g.naming.due(view.State().Member(g.node.ID()), name) {
-		return group.Rename(name), nil
+		return view.State().Rename(g.node.ID(), name), nil
 	}
 	for _, id := range view.Forked() {
 		if t := view.State().Tenure(id); t != nil && t.Admitted && !t.Forked {

@@ -63,7 +63,7 @@ func (h *Host) serveJoin(g *Group, s *Stream) error {
 	if err != nil {
 		return err
 	}
-	acts, err := group.ParseProof(record)
+	acts, err := g.state().Rules().ParseActs(record)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/chain/people"
 	"idrelay/eventstore"
 	"idrelay/relay/internal/p2p"
 )
@@ -45,6 +46,8 @@ type Config struct {
 	// ListenUDP replaces the operating system's network, for simulations.
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
 
+	// Newcomer says who the host is to be in an encrypted group that it joins.
+	Newcomer func(name string, bridge bool) (people.Newcomer, error)
 	// OnGroup hears of each group before it serves anyone.
 	OnGroup func(*Group)
 	// OnForget hears of each group that Forget is about to stop.

@@ -18,21 +18,36 @@ import (
 
 // Invite writes an invite and returns its ID and its ticket.
 func (g *Group) Invite(ctx context.Context, uses int, expires time.Time) (id chain.ID, text string, err error) {
-	return g.invite(ctx, uses, expires, false)
+	return g.InviteOn(ctx, Terms{Uses: uses, Expires: expires})
 }
 
 // InviteApproached is Invite for a joiner that this node has approached. The ticket names this node even if it has no address.
 func (g *Group) InviteApproached(ctx context.Context, uses int, expires time.Time) (id chain.ID, text string, err error) {
-	return g.invite(ctx, uses, expires, true)
+	return g.InviteOn(ctx, Terms{Uses: uses, Expires: expires, Approached: true})
 }
 
-func (g *Group) invite(ctx context.Context, uses int, expires time.Time, approached bool) (id chain.ID, text string, err error) {
-	secret := chain.GenerateSigner()
-	draft, err := g.state().OpenInvite(g.host.self, secret.Key(), uses, expires)
+// Terms are those of an invite.
+type Terms struct {
+	Uses    int
+	Expires time.Time
+	// Approached is as in InviteApproached. Bridge invites one that can never read.
+	Approached, Bridge bool
+}
+
+// InviteOn is Invite on any terms.
+func (g *Group) InviteOn(ctx context.Context, terms Terms) (id chain.ID, text string, err error) {
+	secret, state := chain.GenerateSigner(), g.state()
+	open, kind := state.OpenInvite, ticket.Member
+	if terms.Bridge {
+		open, kind = state.OpenBridgeInvite, ticket.Bridge
+	} else if state.Rules() == group.Encrypted {
+		kind = ticket.Person
+	}
+	draft, err := open(g.host.self, secret.Key(), terms.Uses, terms.Expires)
 	if err != nil {
 		return id, "", err
 	}
-	contacts := g.ticketContacts(approached)
+	contacts := g.ticketContacts(terms.Approached)
 	if pin := g.host.pin; pin != nil {
 		if contacts = g.host.pinnedContacts(); !g.may(group.Carry, pin.Key) {
 			return id, "", errRelayAbsent
@@ -49,7 +64,7 @@ func (g *Group) invite(ctx context.Context, uses int, expires time.Time, approac
 	ctx, cancel := context.WithTimeout(ctx, handOverTime)
 	defer cancel()
 	g.HandOver(ctx)
-	t := ticket.Ticket{Group: g.log.ID(), Invite: e.ID, Secret: secret.Seed(), Contacts: contacts}
+	t := ticket.Ticket{Kind: kind, Group: g.log.ID(), Invite: e.ID, Secret: secret.Seed(), Contacts: contacts}
 	return e.ID, t.String(), nil
 }
 

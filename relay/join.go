@@ -159,15 +159,29 @@ func (h *Host) prepareJoin(t *ticket.Ticket, secret *chain.Signer, invite chain.
 	if record, err = g.log.Get(joinKey); err != nil {
 		return nil, err
 	}
-	if acts, _ := group.ParseProof(record); len(acts) == 1 && acts[0].Names()[0] == invite && g.state().Tenure(acts[0].Event.ID) == nil {
+	if acts, _ := group.Rules(t.Kind != ticket.Member).ParseActs(record); len(acts) == 1 && acts[0].Names()[0] == invite && g.state().Tenure(acts[0].Event.ID) == nil {
 		return record, nil
 	}
-	join, err := group.NewJoin(h.config.Signer, secret, t.Group, invite, name, h.config.Now())
+	join, err := h.newJoin(t, secret, invite, name)
 	if err != nil {
 		return nil, err
 	}
 	record = chain.Append(nil, join)
 	return record, g.save(joinKey, record)
+}
+
+func (h *Host) newJoin(t *ticket.Ticket, secret *chain.Signer, invite chain.Ref, name string) (*chain.Event, error) {
+	if t.Kind == ticket.Member {
+		return group.NewJoin(h.config.Signer, secret, t.Group, invite, name, h.config.Now())
+	}
+	if h.config.Newcomer == nil {
+		return nil, fmt.Errorf("%w: this host cannot be in an encrypted group", ErrRefused)
+	}
+	self, err := h.config.Newcomer(name, t.Kind == ticket.Bridge)
+	if err != nil {
+		return nil, err
+	}
+	return self.Join(secret, t.Group, invite, h.config.Now())
 }
 
 func (g *Group) catchUp(ctx context.Context, tenure chain.ID, began time.Time, progress func(done, total uint64)) error {

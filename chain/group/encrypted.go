@@ -198,3 +198,12 @@ func (s *State) deviceVerdict(key chain.Key) (reason string, events []*chain.Eve
 	}
 	return reason, eventsOf(p)
 }
+
+// Heeds reports whether an event that is not linked yet is a statement that would count. It needs no admit.
+func (s *State) Heeds(e *chain.Event) bool {
+	if s.people == nil || e.Seq > 0 {
+		return false
+	}
+	act, err := people.Parse(e)
+	return err == nil && act.IsStatement() && s.people.Heeds(act)
+}

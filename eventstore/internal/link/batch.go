@@ -147,7 +147,7 @@ func (b *Batch) try(w *waiter) error {
 	case !w.source.Complete && !p.wants(w.event) && !b.wouldCount(w, needs.prev):
 		p.park(w)
 	case len(w.missing) > 0:
-		w.urgent = w.event.Kind == group.KindRemove && b.byAdmin(w) || b.recovers(w)
+		w.urgent = w.event.Kind == group.KindRemove && b.byAdmin(w) || b.State.Heeds(w.event)
 		w.insistent = b.insists(w)
 		p.block(w)
 	case b.admissible(w, needs.prev) != nil:
@@ -180,7 +180,7 @@ func (b *Batch) hasRoomFor(w *waiter) bool {
 	if b.room.Cramped == nil || b.room.Full != nil {
 		return b.room.Full == nil
 	}
-	return w.act != nil && b.byAdmin(w) || b.recovers(w) || b.linker.pool.removalWaits
+	return w.act != nil && b.byAdmin(w) || b.State.Heeds(w.event) || b.linker.pool.removalWaits
 }
 
 func (b *Batch) byAdmin(w *waiter) bool { return b.State.May(w.event.Author, group.Administer) }

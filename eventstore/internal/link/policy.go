@@ -15,7 +15,7 @@ import (
 func (b *Batch) wouldCount(w *waiter, prev Spot) bool {
 	e := w.event
 	if e.Seq == 0 {
-		return e.ID == b.Group || b.recovers(w)
+		return e.ID == b.Group || b.State.Heeds(e)
 	}
 	t := b.State.Tenure(e.Tenure)
 	if t == nil || t.Author != e.Author || !t.Admitted || len(t.Limits()) > 0 && !b.heeds(w, t) {
@@ -39,12 +39,6 @@ func (b *Batch) heeds(w *waiter, t *group.Tenure) bool {
 		return people.Heeds(w.act.Personal())
 	}
 	return t.Current()
-}
-
-// recovers reports whether an event is a statement that would count.
-func (b *Batch) recovers(w *waiter) bool {
-	people := b.State.People()
-	return people != nil && w.event.Seq == 0 && w.act.Personal() != nil && w.act.Personal().IsStatement() && people.Heeds(w.act.Personal())
 }
 
 // insists reports whether an event that is to be linked may rest on events of its own tenure that would not be.

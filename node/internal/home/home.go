@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	"github.com/gofrs/flock"
 
@@ -39,6 +40,8 @@ type Home struct {
 	Dir      string
 	Signer   *chain.Signer
 	Settings Settings
+
+	recovering sync.Mutex
 
 	lock  *flock.Flock
 	saved []byte

@@ -84,11 +84,11 @@ func (g *Gate) Accept(history History, env *envelope.Envelope) (d Decision) {
 	gap, current := false, true
 	for _, e := range env.Events {
 		t := state.Tenure(e.Tenure)
-		current = current && t != nil && t.Current() && t.Author == e.Author
-		gap = gap || group.IsAct(e.Kind) || e.Seq > 0 && unknown(e.PrevRef()) || slices.ContainsFunc(e.After, unknown)
+		current = current && (t != nil && t.Current() && t.Author == e.Author || state.Heeds(e))
+		gap = gap || state.Rules().IsAct(e.Kind) || e.Seq > 0 && unknown(e.PrevRef()) || slices.ContainsFunc(e.After, unknown)
 		g.accepted.Add(e.ID, struct{}{})
 	}
-	if joining := env.Events[0].Seq == 0; joining {
+	if joining := env.Events[0].Seq == 0 && !state.Heeds(env.Events[0]); joining {
 		return d // its admit is right behind
 	}
 	switch d.Pull = gap || !current; {
