@@ -30,7 +30,7 @@ func vectors() []vector {
 		{"as made", "", text, body},
 		{"after mail", "", strings.ToUpper("> idrelay join " + wrapped(text, "\r\n> ")), body},
 		{"no prefix", "not a ticket", text[len(prefix):], nil},
-		{"version 2", "not a ticket", "idr2" + text[len(prefix):], nil},
+		{"version 3", "not a ticket", "idr3" + text[len(prefix):], nil},
 		{"cut short", "damaged", text[:len(text)-8], nil},
 		{"a changed letter", "damaged", text[:20] + "7" + text[21:], nil},
 		{"words after it", "", text + " see you", body},
