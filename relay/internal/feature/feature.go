@@ -12,9 +12,13 @@ const (
 	ManyLinks
 	// Packing reads events in the packed form, in gossip and in answer to its pulls.
 	Packing
+	// Trees forwards gossip along trees, and wants only the copies that it asks for.
+	Trees
+	// Sketches answers a sketch of a puller's tips with those of its own that differ.
+	Sketches
 
 	// Own is what this build can do.
-	Own = Pacing | ManyLinks | Packing
+	Own = Pacing | ManyLinks | Packing | Sketches
 )
 
 // Has reports whether all of wanted are in the set.

@@ -2,11 +2,15 @@ package rangesync
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/relay/internal/feature"
+	"idrelay/relay/internal/sketch"
 	"idrelay/relay/internal/wire"
 )
 
@@ -16,6 +20,7 @@ const (
 	// roundCost makes a server pay for each further round that it causes.
 	roundCost  = 16 << 10
 	maxMissing = 1024
+	maxAuthors = 16
 )
 
 // ErrQuota ends a pull from a peer that sends too much of no use.
@@ -27,11 +32,15 @@ type Puller struct {
 	Peer chain.Key
 	// Stranger is set for a peer that does not count, which must learn no IDs.
 	Stranger bool
+	// Features are those that the peer has named.
+	Features feature.Set
 	// Open starts a request. It is abandoned when ctx ends.
 	Open func(ctx context.Context) (*wire.Framer, error)
 
 	// Unreadable counts the records of a later version that were passed over.
 	Unreadable int
+	// Authors are the first few whose messages the pull has brought, and gossip therefore had not.
+	Authors []chain.Key
 
 	wasted int
 }
@@ -54,8 +63,17 @@ func (p *Puller) send(ctx context.Context, req request) (*wire.Framer, error) {
 	return stream, stream.Send(req)
 }
 
-// Tips returns what the peer says it has now.
+// Tips returns what the peer says it has now. It may leave out those that are tips here too.
 func (p *Puller) Tips(ctx context.Context) ([]chain.Ref, error) {
+	if p.Features.Has(feature.Sketches) && !p.Stranger {
+		for _, width := range sketch.Widths(len(p.Log.View().Tips())) {
+			var salt sketch.Salt
+			_, _ = rand.Read(salt[:])
+			if rep, err := p.ask(ctx, request{Sketch: sketch.Of(salt, width, p.Log.View().Tips())}); err != nil || !rep.Narrow {
+				return rep.Tips, err
+			}
+		}
+	}
 	rep, err := p.ask(ctx, request{})
 	return rep.Tips, err
 }
@@ -119,6 +137,7 @@ func (p *Puller) fetch(ctx context.Context, ranges []eventstore.Range) (received
 		if err := chain.Verify(events...); err != nil {
 			return false, err
 		}
+		p.noteAuthors(events)
 		next, err := p.Log.Add(ctx, source, events...)
 		if err != nil {
 			return false, err
@@ -129,6 +148,14 @@ func (p *Puller) fetch(ctx context.Context, ranges []eventstore.Range) (received
 	})
 	_, failure := settle()
 	return received, errors.Join(err, failure)
+}
+
+func (p *Puller) noteAuthors(events []*chain.Event) {
+	for _, e := range events {
+		if len(p.Authors) < maxAuthors && !group.IsAct(e.Kind) && !slices.Contains(p.Authors, e.Author) {
+			p.Authors = append(p.Authors, e.Author)
+		}
+	}
 }
 
 // Exactly asks for particular events and hands over those that come whole,

@@ -1,8 +1,9 @@
 // Package rangesync brings one node the events that another has.
 //
 // The puller asks for the other's tips, works out which ranges it lacks, and
-// has them streamed in causal order. It tells the other nothing but which of
-// the other's own events it wants, so it can pull from a stranger. Each
+// has them streamed in causal order. It need tell the other nothing but which
+// of the other's own events it wants, so it can pull from a stranger. To a member
+// it sends a sketch of its own tips, and gets only those that differ. Each
 // request has a stream of its own, and the server keeps nothing between them.
 package rangesync
 
@@ -13,6 +14,7 @@ import (
 	"idrelay/chain"
 	"idrelay/eventstore"
 	"idrelay/relay/internal/feature"
+	"idrelay/relay/internal/sketch"
 	"idrelay/relay/internal/wire"
 )
 
@@ -28,6 +30,8 @@ type request struct {
 	Ranges    []eventstore.Range `cbor:"2,keyasint,omitempty"`
 	// Features are the puller's. They go with the ranges, since it may have neither a link nor a note yet.
 	Features feature.Set `cbor:"3,keyasint,omitempty"`
+	// Sketch is of the puller's tips, which the answer leaves out.
+	Sketch sketch.Sketch `cbor:"4,keyasint,omitempty"`
 }
 
 // A reply answers a request for tips or landmarks. Ranges are answered by
@@ -35,6 +39,8 @@ type request struct {
 type reply struct {
 	Tips      []chain.Ref   `cbor:"1,keyasint,omitempty"`
 	Landmarks [][]chain.Ref `cbor:"2,keyasint,omitempty"`
+	// Narrow says that the tips differ by more than the sketch can show.
+	Narrow bool `cbor:"3,keyasint,omitempty"`
 }
 
 // Serve answers one request.
@@ -51,6 +57,12 @@ func Serve(stream *wire.Framer, log *eventstore.Log) error {
 		return serveRanges(stream, view, req)
 	case len(req.Landmarks) > 0:
 		return serveLandmarks(stream, view, req.Landmarks)
+	case len(req.Sketch) > 0:
+		tips, ok, err := req.Sketch.Absent(view.Tips())
+		if err != nil {
+			return err
+		}
+		return stream.Send(reply{Tips: tips, Narrow: !ok})
 	}
 	return stream.Send(reply{Tips: view.Tips()})
 }
