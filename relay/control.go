@@ -6,6 +6,8 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/relay/internal/fanout"
+	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/reach"
 	"idrelay/relay/internal/wire"
 )
@@ -30,6 +32,8 @@ type control struct {
 	Verdict []byte `cbor:"5,keyasint,omitempty"`
 	// ClockMs goes with each digest.
 	ClockMs int64 `cbor:"6,keyasint,omitempty"`
+	// Extra goes with each digest too: how many copies of each envelope the sender wants, beyond one.
+	Extra uint64 `cbor:"7,keyasint,omitempty"`
 }
 
 // queue marks something to be sent. Flags, not messages, wait for a slow peer, so the backlog is bounded.
@@ -108,6 +112,9 @@ func (l *link) nextMessage(digestDue bool) (message control, dismissed bool) {
 	l.mu.Unlock()
 	if digestDue {
 		message.Digest, message.ClockMs = new(view.Digest()), l.g.host.config.Now().UnixMilli()
+		if l.features.Has(feature.Trees) {
+			message.Extra = uint64(l.g.topology.copiesWanted() - 1)
+		}
 	}
 	message.Notes = l.g.topology.signedNotes(authors)
 	return message, dismissed
@@ -161,6 +168,7 @@ func (l *link) handle(message control) error {
 		})
 	}
 	if message.Digest != nil {
+		l.copies.Store(1 + uint32(min(message.Extra, fanout.MostCopies-1)))
 		l.skew.Store(int64(time.UnixMilli(message.ClockMs).Sub(g.host.config.Now())))
 		g.syncer.compare(l, *message.Digest)
 	}

@@ -23,23 +23,26 @@ func (g *Group) Broadcast(events []*chain.Event) {
 	}
 }
 
-// takeEnvelope puts an envelope from a neighbour before the gate, and returns what to forward, if anything.
-func (g *Group) takeEnvelope(from chain.Key, data []byte, name chain.ID) (forward []byte) {
+// takeEnvelope puts an envelope from a neighbour before the gate, and returns what to forward, if anything, and to whom.
+func (g *Group) takeEnvelope(from chain.Key, data []byte, name chain.ID) (forward []byte, to []chain.Key) {
 	view, received := g.log.View(), g.host.config.Now()
 	env, decision := g.gate.Inspect(view, from, data, name)
 	if g.obey(from, decision); env == nil {
-		return nil
+		return nil, nil
 	}
 	if _, err := g.log.Add(g.ctx, &eventstore.Source{Via: eventstore.Gossip, Sender: from, Trail: env.Trail}, env.Events...); err != nil {
 		g.host.punish(from, err)
-		return nil
+		return nil, nil
 	}
 	g.syncer.heardGossip()
 	decision = g.gate.Accept(view, env)
-	if g.obey(from, decision); !decision.Forward || g.topology.covered(from, env.Events[0].Author) {
-		return nil
+	if g.obey(from, decision); decision.Forward {
+		to = g.topology.recipients(from, env.Events)
 	}
-	return env.Forward(g.host.config.Signer, from, received.UnixMilli())
+	if len(to) == 0 {
+		return nil, nil
+	}
+	return env.Forward(g.host.config.Signer, from, received.UnixMilli()), to
 }
 
 // obey does what the gate has decided, other than forwarding.

@@ -36,6 +36,8 @@ type link struct {
 	punched bool
 	// streams counts what else uses the link, which then is not pruned.
 	streams atomic.Int32
+	// copies is how many of each envelope the peer last asked for.
+	copies atomic.Uint32
 	// skew is how far the peer's clock is ahead. It is only ever shown.
 	skew atomic.Int64
 	// newer says that the peer has served events of a later version, and the digests have differed since.

@@ -125,8 +125,9 @@ func (sy *syncer) puller(conn network.Conn) *rangesync.Puller {
 
 // pull fetches what the peer on a connection has and this node lacks.
 func (sy *syncer) pull(ctx context.Context, conn network.Conn) (err error) {
-	g, puller := sy.g, sy.puller(conn)
+	g, puller, began := sy.g, sy.puller(conn), time.Now()
 	defer func() { g.host.punish(puller.Peer, err) }()
+	puller.Features = g.topology.featuresOf(puller.Peer)
 	tips, err := puller.Tips(ctx)
 	if err != nil {
 		return err
@@ -144,6 +145,7 @@ func (sy *syncer) pull(ctx context.Context, conn network.Conn) (err error) {
 	sy.awaitTurn(ctx, p)
 	if err = puller.Pull(ctx, tips); err == nil && !puller.Stranger {
 		sy.markSynced()
+		g.topology.pulled(puller.Authors, began)
 		err = puller.Payloads(ctx)
 	}
 	if puller.Unreadable > 0 {

@@ -8,6 +8,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/relay/internal/fanout"
 	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/reach"
 	"idrelay/relay/internal/scale"
@@ -15,7 +16,7 @@ import (
 
 const suspicionTime = 2 * time.Minute
 
-// A topology is who has a link to whom, as the members' notes tell it, and the routes that follow.
+// A topology is who has a link to whom, as the members' notes tell it, and the routes and trees that follow.
 type topology struct {
 	g *Group
 
@@ -23,6 +24,8 @@ type topology struct {
 	notes    reach.Table
 	cached   map[chain.Key][]chain.Key // the routes, or nil when they are out of date
 	suspects map[chain.Key]suspicion
+	atlas    fanout.Atlas
+	demand   fanout.Demand
 }
 
 // A suspicion counts the recent streams that failed while crossing a bridge.
@@ -47,6 +50,7 @@ func (t *topology) change(use func(reach.Table)) {
 	t.mu.Lock()
 	use(t.notes)
 	t.cached = nil
+	t.atlas.Outdate()
 	t.mu.Unlock()
 	t.g.changes.announce()
 	t.g.dialler.wake.Ring()
@@ -58,7 +62,7 @@ func (t *topology) linksChanged() { t.change(func(reach.Table) {}) }
 func (t *topology) put(note *reach.Note) (old *reach.Note) {
 	t.change(func(notes reach.Table) {
 		if old = notes[note.Author]; note.Author == t.g.host.self || t.g.may(group.Carry, note.Author) {
-			notes[note.Author] = note
+			note.Heard, notes[note.Author] = time.Now(), note
 		}
 	})
 	return old
@@ -90,19 +94,6 @@ func (t *topology) signedNotes(authors []chain.Key) (signed [][]byte) {
 		}
 	}
 	return signed
-}
-
-// covered reports whether every neighbour has a link to the one that an
-// envelope came from, and so has been sent it too. If not, sync will tell.
-func (t *topology) covered(from, author chain.Key) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for peer := range t.g.links.all() {
-		if peer != from && peer != author && !t.notes.Linked(from, peer) {
-			return false
-		}
-	}
-	return true
 }
 
 // featuresOf returns what a member has said that it can do: on its link, or else in its note.

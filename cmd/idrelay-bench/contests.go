@@ -31,7 +31,7 @@ func contests(quick bool) []contest {
 	}
 	all := []contest{
 		race("chained-2", "events/s", "stock gossipsub", 3.5, events(20_000), chained(2), gossipsub(2)),
-		race("chained-5", "events/s", "stock gossipsub", 3, events(10_000), chained(5), gossipsub(5)),
+		race("chained-5", "events/s", "stock gossipsub", 3.5, events(10_000), chained(5), gossipsub(5)),
 		catchUp(200_000),
 		race("live", "frames/s", "NATS core with TLS", 0.8, frames, live(direct), natsCore),
 		race("live-bridged", "frames/s", "idrelay, direct", 0.4, frames, live(bridged), live(direct)),
@@ -51,9 +51,9 @@ func contests(quick bool) []contest {
 		diskUse(scale * 20_000),
 		longHistory(10_000, history),
 	}
-	all = append(all, spread(5), spread(50).inAtMost(scale))
+	all = append(all, spread(5, 0, 0), spread(50, 2.5, 0.35).inAtMost(scale))
 	if !quick {
-		all = append(all, spread(200).inAtMost(3))
+		all = append(all, spread(200, 0, 0.25).inAtMost(3))
 	}
 	return all
 }

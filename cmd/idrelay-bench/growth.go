@@ -35,7 +35,7 @@ func diskUse(count int) contest {
 }
 
 // spread times one event at a time through a whole group, and counts the copies that each member is sent.
-func spread(size int) contest {
+func spread(size int, deliveryTarget, copiesTarget float64) contest {
 	name, l := fmt.Sprint("group-", size), load{size: eventSize, count: 20}
 	measure := func(s *stage, open system, copies func() int64) []float64 {
 		f := l.start(s, open)
@@ -45,7 +45,7 @@ func spread(size int) contest {
 		time.Sleep(pause)
 		return []float64{percentile(ms, 50), float64(copies()-before) / float64(l.count*(size-1))}
 	}
-	rows := []row{{name + "-delivery", "ms", "stock gossipsub", true, 0}, {name + "-copies", "copies", "stock gossipsub", true, 0}}
+	rows := []row{{name + "-delivery", "ms", "stock gossipsub", true, deliveryTarget}, {name + "-copies", "copies", "stock gossipsub", true, copiesTarget}}
 	return between(func(s *stage) []float64 {
 		members := team(s, size)
 		return measure(s, chainedAmong(members), func() (copies int64) {

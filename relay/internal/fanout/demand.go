@@ -1,6 +1,13 @@
 package fanout
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"idrelay/chain"
+	"idrelay/relay/internal/reach"
+	"idrelay/relay/internal/scale"
+)
 
 const (
 	// MostCopies is the most that a member can ask for.
@@ -25,9 +32,28 @@ func (d *Demand) Copies(now time.Time) int {
 	return 1 + max(0, d.extra-int(now.Sub(d.raised)/d.term))
 }
 
-// Missed takes the news that an event had to be pulled, though its tree should have brought it, and
-// reports whether the demand has risen. For settle after that, misses may be of events sent before, and are passed over.
-func (d *Demand) Missed(now time.Time, settle time.Duration) (risen bool) {
+// A Pull is one that has brought a member some authors' messages.
+type Pull struct {
+	Self    chain.Key
+	Authors []chain.Key
+	Began   time.Time
+	// MaxHops is the group's setting, and Members its size.
+	MaxHops int
+	Members scale.Others
+}
+
+// Pulled raises the demand if a tree should have brought what a pull did, and reports whether it has risen.
+// A member whose links have just changed, be it the author or the puller, may only be catching up.
+func (d *Demand) Pulled(g *Graph, notes reach.Table, p Pull, now time.Time) (risen bool) {
+	settle := p.Members.NoteLag() + 2*p.Members.DigestWait()
+	settled := func(member chain.Key) bool { return notes[member] != nil && p.Began.Sub(notes[member].Heard) >= settle }
+	return settled(p.Self) && slices.ContainsFunc(p.Authors, func(author chain.Key) bool {
+		return settled(author) && g.reaches(author, p.Self, p.MaxHops)
+	}) && d.missed(now, settle)
+}
+
+// missed passes over misses for settle after a rise, as those may be of events that were sent before it.
+func (d *Demand) missed(now time.Time, settle time.Duration) (risen bool) {
 	since, before := now.Sub(d.raised), d.Copies(now)
 	switch {
 	case d.extra > 0 && since < settle:

@@ -3,6 +3,8 @@ package fanout
 import (
 	"testing"
 	"time"
+
+	"idrelay/chain"
 )
 
 func TestDemandRisesWithMissesAndDecaysWithout(t *testing.T) {
@@ -34,16 +36,43 @@ func TestDemandRisesWithMissesAndDecaysWithout(t *testing.T) {
 	} {
 		now := time.Unix(step.second, 0)
 		before := d.Copies(now)
-		if risen := step.miss && d.Missed(now, 2*time.Second); d.Copies(now) != step.copies || risen != (step.copies > before) {
+		if risen := step.miss && d.missed(now, 2*time.Second); d.Copies(now) != step.copies || risen != (step.copies > before) {
 			t.Fatalf("at %d s, %s: %d copies, risen %t", step.second, step.why, d.Copies(now), risen)
 		}
 	}
 	now := time.Unix(1000, 0)
 	for range 20 {
-		d.Missed(now, 0)
+		d.missed(now, 0)
 		now = now.Add(d.term)
 	}
 	if d.term != longestTerm || d.Copies(now) != 1 {
 		t.Fatalf("a term of %v", d.term)
+	}
+}
+
+func TestOnlyAPullOfWhatATreeShouldHaveBroughtRaisesTheDemand(t *testing.T) {
+	now := time.Unix(1000, 0)
+	for name, c := range map[string]struct {
+		self, author, changed byte
+		risen                 bool
+	}{
+		"behind a relay":           {'b', '@', 0, true},
+		"whose links have changed": {'b', '@', 'a', true},
+		"next to the origin":       {'a', '@', 0, true},
+		"past the hop cap":         {'c', '@', 0, false},
+		"cut off from the origin":  {'x', '@', 0, false},
+		"an origin with no note":   {'b', '?', 0, false},
+		"its own events":           {'b', 'b', 0, false},
+		"an origin just back":      {'b', '@', '@', false},
+		"a puller just back":       {'b', '@', 'b', false},
+	} {
+		notes := claims("@a ab bc xy")
+		if c.changed != 0 {
+			notes[key(c.changed)].Heard = now
+		}
+		p := Pull{Self: key(c.self), Authors: []chain.Key{key(c.author)}, Began: now, MaxHops: 1, Members: 5}
+		if risen := new(Demand).Pulled(Draw(notes), notes, p, now.Add(time.Minute)); risen != c.risen {
+			t.Errorf("%s: risen %t", name, risen)
+		}
 	}
 }

@@ -67,9 +67,9 @@ func (g *Graph) trusting(self chain.Key, neighbours []Neighbour, e Envelope) (fl
 	return flooders
 }
 
-// Reaches reports whether gossip should bring a member an origin's events.
-func (g *Graph) Reaches(origin, member chain.Key, maxHops int) bool {
+// reaches reports whether gossip should bring a member an origin's events.
+func (g *Graph) reaches(origin, member chain.Key, maxHops int) bool {
 	v, known := g.vertices[member]
 	t := g.tree(origin)
-	return known && t != nil && origin != member && t.reaches(v, maxHops)
+	return known && t != nil && origin != member && int(t.depth[v]) <= maxHops+1
 }

@@ -136,15 +136,6 @@ func TestEveryoneIsReachedAndWithoutFloodersOnlyOnce(t *testing.T) {
 	}
 }
 
-func TestGossipIsExpectedOnlyWithinTheHopCap(t *testing.T) {
-	g := Draw(claims("@a ab bc xy"))
-	for member, want := range map[byte]bool{'@': false, 'a': true, 'b': true, 'c': false, 'x': false, '?': false} {
-		if g.Reaches(key('@'), key(member), 1) != want || g.Reaches(key('?'), key(member), 1) {
-			t.Errorf("%c: want %t", member, want)
-		}
-	}
-}
-
 func TestALargeGroupIsNotDrawnForEveryNoteAndKeepsFewTrees(t *testing.T) {
 	var atlas Atlas
 	now, notes := time.Unix(1, 0), claims("@a")

@@ -52,9 +52,6 @@ func (t *tree) compare(v, w vertex) int {
 	return 0
 }
 
-// reaches reports whether the path to a member has at most maxHops relays.
-func (t *tree) reaches(v vertex, maxHops int) bool { return int(t.depth[v]) <= maxHops+1 }
-
 // shared counts the members, the origin aside, that lie on the paths to both v and w.
 func (t *tree) shared(v, w vertex) uint8 {
 	for v != w {

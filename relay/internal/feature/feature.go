@@ -18,7 +18,7 @@ const (
 	Sketches
 
 	// Own is what this build can do.
-	Own = Pacing | ManyLinks | Packing | Sketches
+	Own = Pacing | ManyLinks | Packing | Trees | Sketches
 )
 
 // Has reports whether all of wanted are in the set.

@@ -2,9 +2,9 @@
 //
 // Gossipsub on a shared host tells every connected peer its topics, and cannot
 // let a peer in later. So each group has a router of its own, on a private
-// network that holds only the group's links. All links are direct peers: the
-// group already bounds them, and a mesh chosen among them would strand members
-// who have only one.
+// network that holds only the group's links. There is no mesh, since one chosen
+// among the links would strand members who have only one. The gate names who gets
+// each envelope, and those are the router's direct peers while it sends that one.
 package gossip
 
 import (
@@ -33,15 +33,16 @@ const (
 	messagesPerRPC   = 16
 )
 
-// A Gate takes an envelope from a neighbour, and returns what to forward, or nil.
+// A Gate takes an envelope from a neighbour, and returns what to forward, or nil, and to whom.
 // Envelopes come one at a time, and in order from each neighbour.
-type Gate func(from chain.Key, data []byte, name chain.ID) (forward []byte)
+type Gate func(from chain.Key, data []byte, name chain.ID) (forward []byte, to []chain.Key)
 
 // A Topic is one group's gossip.
 type Topic struct {
 	name    string
 	overlay *overlay
-	router  *pubsub.PubSub
+	router  *pubsub.GossipSubRouter
+	direct  []peer.ID // the router's loop alone uses both
 	topic   *pubsub.Topic
 	gate    Gate
 	dropped func(reason string)
@@ -57,7 +58,9 @@ func Open(ctx context.Context, base host.Host, name string, gate Gate, dropped f
 	params := pubsub.DefaultGossipSubParams()
 	params.D, params.Dlo, params.Dhi, params.Dout, params.Dscore, params.Dlazy = 0, 0, 0, 0, 0, 0
 	params.HistoryLength, params.HistoryGossip, params.Connectors = 1, 1, 1
-	t.router, err = pubsub.NewGossipSub(ctx, t.overlay,
+	params.GossipFactor = 0
+	t.router = pubsub.DefaultGossipSubRouter(t.overlay)
+	service, err := pubsub.NewGossipSubWithRouter(ctx, t.overlay, t.router,
 		pubsub.WithGossipSubParams(params),
 		pubsub.WithGossipSubProtocols([]protocol.ID{routerProtocol}, pubsub.GossipSubDefaultFeatures),
 		pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign), pubsub.WithNoAuthor(),
@@ -74,20 +77,29 @@ func Open(ctx context.Context, base host.Host, name string, gate Gate, dropped f
 	if err != nil {
 		return nil, err
 	}
-	if err := t.router.RegisterTopicValidator(name, t.validate, pubsub.WithValidatorInline(true)); err != nil {
+	if err := service.RegisterTopicValidator(name, t.validate, pubsub.WithValidatorInline(true)); err != nil {
 		return nil, err
 	}
-	if t.topic, err = t.router.Join(name); err != nil {
+	if t.topic, err = service.Join(name); err != nil {
 		return nil, err
 	}
-	_, err = t.topic.Subscribe(pubsub.WithMessageFilter(uncache))
+	_, err = t.topic.Subscribe(pubsub.WithMessageFilter(t.address))
 	return t, err
 }
 
-// uncache sees each message after the router's checks for duplicates, and before it is sent. From there on the ID
-// only names it in a cache for requests that are ignored, which would hold all that a second carries. Under one name it holds the latest.
-func uncache(m *pubsub.Message) (deliver bool) {
+// address sees each message in the router's loop, after its checks for duplicates and just before it is sent.
+func (t *Topic) address(m *pubsub.Message) (deliver bool) {
+	// From here on the ID only names the message in a cache for requests that are ignored,
+	// which would hold all that a second carries. Under one name it holds the latest.
 	m.ID = "latest"
+	for _, id := range t.direct {
+		t.router.RemoveDirectPeer(id)
+	}
+	to, chosen := m.ValidatorData.([]chain.Key)
+	t.direct = slices.DeleteFunc(t.overlay.Network().Peers(), func(id peer.ID) bool { return chosen && !slices.Contains(to, memberOf(id)) })
+	for _, id := range t.direct {
+		t.router.AddDirectPeer(peer.AddrInfo{ID: id})
+	}
 	return false
 }
 
@@ -115,12 +127,12 @@ func (t *Topic) validate(_ context.Context, from peer.ID, m *pubsub.Message) pub
 	if from == t.overlay.ID() {
 		return pubsub.ValidationAccept
 	}
-	forward := t.gate(memberOf(from), m.Data, chain.ID([]byte(m.ID)))
-	if forward == nil {
+	forward, to := t.gate(memberOf(from), m.Data, chain.ID([]byte(m.ID)))
+	if forward == nil || len(to) == 0 {
 		return pubsub.ValidationIgnore
 	}
 	// The router forwards whatever the validator leaves here.
-	m.Data = forward
+	m.Data, m.ValidatorData = forward, to
 	return pubsub.ValidationAccept
 }
 
@@ -134,10 +146,6 @@ func (t *Topic) Carry(ctx context.Context, member chain.Key, stream io.ReadWrite
 	ctx, fail := context.WithCancel(ctx)
 	defer fail()
 	n := t.overlay.newNeighbour(ctx, fail, member, stream)
-	if err := t.router.AddDirectPeer(peer.AddrInfo{ID: n.id}); err != nil {
-		return err
-	}
-	defer func() { _ = t.router.RemoveDirectPeer(n.id) }() // fails only once the router has stopped
 	defer t.overlay.remove(n)
 	if err := t.overlay.add(n); err != nil {
 		return err

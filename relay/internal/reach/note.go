@@ -5,6 +5,7 @@ package reach
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"idrelay/chain"
 	"idrelay/relay/internal/feature"
@@ -38,6 +39,9 @@ type Note struct {
 	Offers map[string][]byte `cbor:"5,keyasint,omitempty"`
 	// Features are what the author can do.
 	Features feature.Set `cbor:"6,keyasint,omitempty"`
+
+	// Heard is when this node took the note. It is no part of it.
+	Heard time.Time `cbor:"-"`
 
 	signed []byte
 }
