@@ -21,6 +21,7 @@ import (
 var (
 	seeds     = flag.Uint64("seeds", 4, "how many seeds TestChaos runs")
 	firstSeed = flag.Uint64("seed", 1, "the first of them")
+	starters  = flag.Int("chaos-members", 5, "how many members it starts with")
 )
 
 // A chaos does random things to a group. The seed fixes what is done; keys and
@@ -48,7 +49,7 @@ func TestChaos(t *testing.T) {
 					acked: map[node.ID]*member{}, told: map[*member]*tally[node.Entry]{}, withheld: map[*member][]*chain.Event{},
 				}
 				c.keepFollowing(c.founder)
-				for range 4 {
+				for range *starters - 1 {
 					c.join()
 				}
 				for range 80 {
@@ -168,7 +169,7 @@ func (c *chaos) restart(m *member) {
 }
 
 func (c *chaos) join() {
-	if len(c.members) >= 9 {
+	if len(c.members) >= *starters+4 {
 		return
 	}
 	if invite, err := c.any().g.Invite(c.Context(), node.InviteOptions{Uses: 2}); err == nil {

@@ -25,22 +25,27 @@ func (w *world) spareCopies(members []*member, during func()) (copies int) {
 
 func TestEachMemberIsSentOneCopyOfAMessageAndActsFlood(t *testing.T) {
 	simulate(t, func(w *world) {
-		founder := w.gather(24)
-		if copies := w.spareCopies(w.members, func() {
+		ring := w.team("m0", "m1", "m2", "m3", "m4", "m5", "m6", "m7")
+		var links [][2]*member
+		for i, m := range ring {
+			links = append(links, [2]*member{m, ring[(i+1)%len(ring)]}, [2]*member{m, ring[(i+2)%len(ring)]})
+		}
+		w.shape(links, ring...)
+		if copies := w.spareCopies(ring, func() {
 			var ids []node.ID
-			for _, m := range w.members {
+			for _, m := range ring {
 				ids = append(ids, m.say("from "+m.name))
 				w.pass(atOnce)
 			}
-			for _, m := range w.members {
+			for _, m := range ring {
 				if i := slices.IndexFunc(ids, func(id node.ID) bool { return m.gets(0, id).Via == node.ViaSync }); i >= 0 {
 					w.Fatalf("%s got the message of m%d by sync", m.name, i)
 				}
 			}
 		}); copies != 0 {
-			w.Fatalf("%d spare copies of 24 messages", copies)
+			w.Fatalf("%d spare copies", copies)
 		}
-		if copies := w.spareCopies(w.members, func() { founder.ticket(1) }); copies < 24 {
+		if copies := w.spareCopies(ring, func() { ring[0].ticket(1) }); copies < len(ring) {
 			w.Fatalf("only %d spare copies of an act", copies)
 		}
 	})
