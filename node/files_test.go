@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -212,11 +213,13 @@ func TestWrongSizesForAHashNeitherBlockNorRestartAFetch(t *testing.T) {
 		})
 		w.refused(err, "canceled")
 		w.pass(time.Second)
-		before := w.net.Sent(sender.ip)
-		fetcher.fetches(id, content)
-		if sent := w.net.Sent(sender.ip) - before; sent > 3<<20 {
-			w.Fatalf("resuming took %d bytes", sent)
+		// Bytes on the line would not tell: how many QUIC sends again depends on the scheduler.
+		var reported []uint64
+		_, err = fetcher.g.Fetch(w.Context(), id.String(), func(done, _ uint64) { reported = append(reported, done) })
+		if w.check(err); len(reported) == 0 || slices.Min(reported) < 6<<20 {
+			w.Fatalf("resuming went through %v", reported)
 		}
+		fetcher.fetches(id, content)
 	})
 }
 

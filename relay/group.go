@@ -132,8 +132,12 @@ func (g *Group) follow() {
 func (g *Group) enforce(before, now *group.State) {
 	carried := func(peer chain.Key) bool { return before != nil && before.May(peer, group.Carry) }
 	var newcomers []chain.Key
-	for _, t := range now.Members() {
-		if t.Author != g.host.self && (!carried(g.host.self) || !carried(t.Author)) { // to a node that joins, everyone is new
+	since := before
+	if !carried(g.host.self) { // to a node that joins, everyone is new
+		since = nil
+	}
+	for _, t := range now.ChangedSince(since) {
+		if t.Author != g.host.self && now.Member(t.Author) == t && (since == nil || !carried(t.Author)) {
 			newcomers = append(newcomers, t.Author)
 		}
 	}
