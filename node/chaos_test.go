@@ -14,12 +14,13 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/node"
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 4, "how many seeds TestChaos runs")
+	seeds     = flag.Uint64("seeds", 4, "how many seeds each chaos test runs")
 	firstSeed = flag.Uint64("seed", 1, "the first of them")
 	starters  = flag.Int("chaos-members", 5, "how many members it starts with")
 )
@@ -40,26 +41,44 @@ type chaos struct {
 }
 
 func TestChaos(t *testing.T) {
+	eachSeed(t, func(w *world, seed uint64) {
+		c := newChaos(w, seed, w.found("m0"))
+		c.run(c.step)
+	})
+}
+
+func eachSeed(t *testing.T, story func(w *world, seed uint64)) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			simulateSeed(t, seed, func(w *world) {
-				c := &chaos{
-					world: w, Rand: rand.New(rand.NewPCG(seed, 7)), founder: w.found("m0"),
-					acked: map[node.ID]*member{}, told: map[*member]*tally[node.Entry]{}, withheld: map[*member][]*chain.Event{},
-				}
-				c.keepFollowing(c.founder)
-				for range *starters - 1 {
-					c.join()
-				}
-				for range 80 {
-					c.step()
-					w.pass(time.Duration(c.ExpFloat64() * float64(400*time.Millisecond)))
-				}
-				c.heal()
-			})
+			simulateSeed(t, seed, func(w *world) { story(w, seed) })
 		})
 	}
+}
+
+func newChaos(w *world, seed uint64, founder *member) *chaos {
+	c := &chaos{
+		world: w, Rand: rand.New(rand.NewPCG(seed, 7)), founder: founder,
+		acked: map[node.ID]*member{}, told: map[*member]*tally[node.Entry]{}, withheld: map[*member][]*chain.Event{},
+	}
+	c.keepFollowing(founder)
+	for range *starters - 1 {
+		c.join()
+	}
+	return c
+}
+
+// run returns those who are members in the end.
+func (c *chaos) run(step func()) []*member {
+	for range 80 {
+		step()
+		c.pass(time.Duration(c.ExpFloat64() * float64(400*time.Millisecond)))
+	}
+	members := c.heal()
+	for _, m := range members {
+		c.audit(m, members)
+	}
+	return members
 }
 
 // keepFollowing goes on from the last cursor, as an app does after each restart.
@@ -124,7 +143,7 @@ func (c *chaos) publish(m *member, n int) {
 		}
 		if pending, err := m.g.Submit(c.Context(), message); err == nil {
 			all = append(all, pending)
-		} else if !errors.Is(err, node.ErrNotMember) {
+		} else if !errors.Is(err, node.ErrNotMember) && (!m.g.Encrypted() || !errors.Is(err, node.ErrNotAllowed)) {
 			c.Fatal(err)
 		}
 	}
@@ -177,14 +196,20 @@ func (c *chaos) join() {
 	} else if c.ticket == "" || c.IntN(2) == 0 {
 		c.ticket = c.founder.ticket(2)
 	}
+	c.enter(func(ctx context.Context, m *member) { m.g, _ = m.Join(ctx, c.ticket, nil) })
+}
+
+// enter starts a node, and gives it a while to get into the group.
+func (c *chaos) enter(try func(context.Context, *member)) *member {
 	m := c.add(fmt.Sprint("m", len(c.members)))
 	ctx, cancel := context.WithTimeout(c.Context(), 20*time.Second)
 	defer cancel()
-	if m.g, _ = m.Join(ctx, c.ticket, nil); m.g != nil {
+	if try(ctx, m); m.g != nil {
 		c.keepFollowing(m)
 	} else {
 		m.stop() // perhaps admitted, but never heard from again
 	}
+	return m
 }
 
 // govern has anyone try anything. Most attempts are refused, and some are voided later.
@@ -192,6 +217,9 @@ func (c *chaos) govern() {
 	by, target := c.any(), c.any()
 	if c.IntN(2) == 0 {
 		by = c.founder
+	}
+	if c.founder.g.Encrypted() && target.person() == c.founder.person() {
+		return // a later owner could remove the one by whose view the end is judged
 	}
 	switch c.IntN(6) {
 	case 0, 1:
@@ -207,7 +235,7 @@ func (c *chaos) govern() {
 
 func (c *chaos) misbehave(m *member) {
 	cut := m.g.Cut(m.ID())
-	if len(cut) == 0 {
+	if len(cut) == 0 || m.g.Encrypted() && m.key() == nil {
 		return
 	}
 	mesh, head := m.g.Mesh(), cut[0]
@@ -222,8 +250,8 @@ func (c *chaos) misbehave(m *member) {
 		}
 	case 2: // replays anyone's events
 		for range 20 {
-			if stored, _ := mesh.Log().View().At(1 + c.Uint64N(m.g.Cursor())); len(stored) > 0 && stored[0].Body != nil {
-				mesh.Broadcast([]*chain.Event{stored[0].Event})
+			if stored, _ := mesh.Log().View().At(1 + c.Uint64N(m.g.Cursor())); len(stored) > 0 && stored[0].Signed().Body != nil {
+				mesh.Broadcast([]*chain.Event{stored[0].Signed()})
 			}
 		}
 	case 3: // floods with events that can never be linked
@@ -235,29 +263,32 @@ func (c *chaos) misbehave(m *member) {
 	}
 }
 
-func (c *chaos) heal() {
+func (c *chaos) heal() (members []*member) {
 	c.route(nil)
 	c.net.Degrade(5*time.Millisecond, 0)
 	for m, events := range c.withheld {
 		c.check(m.g.Mesh().Log().Take(c.Context(), &eventstore.Source{}, events...))
 	}
-	var members []*member
 	agree := func() bool {
-		members = slices.DeleteFunc(c.running(), func(m *member) bool { _, err := c.founder.g.Member(m.ID().String()); return err != nil })
-		return !slices.ContainsFunc(members, func(m *member) bool { return m.g.Status().Digest != c.founder.g.Status().Digest })
+		members = slices.DeleteFunc(c.running(), func(m *member) bool { return !c.founder.view().State().May(m.ID(), group.Carry) })
+		return !slices.ContainsFunc(members, func(m *member) bool {
+			unopened, err := m.view().Unopened()
+			return m.g.Status().Digest != c.founder.g.Status().Digest || m.g.MayRead() && (unopened > 0 || err != nil)
+		})
 	}
 	// The founder may have yet to hear of an admission, a removal or its undoing.
 	for range 2 {
 		c.pass(30 * time.Second)
-		c.within(15*time.Minute, "equal digests", agree)
+		c.within(15*time.Minute, "equal digests, and nothing unopened", agree)
 	}
-	for _, m := range members {
-		c.audit(m, members)
-	}
+	return members
 }
 
 func (c *chaos) audit(m *member, members []*member) {
-	view, shown, order := m.g.Mesh().Log().View(), map[node.ID]bool{}, map[node.ID]int{}
+	if m.verifies(); !m.g.MayRead() {
+		return
+	}
+	view, shown, order := m.view(), map[node.ID]bool{}, map[node.ID]int{}
 	synctest.Wait()
 	for i, entry := range c.told[m].all() {
 		if shown[entry.ID] && !entry.Retracted && !entry.Restored {
@@ -273,8 +304,9 @@ func (c *chaos) audit(m *member, members []*member) {
 		if c.check(err); stored.Retracted || !shown[entry.ID] {
 			c.Fatalf("%s: %s is in the log; it counts: %t; its follower has it: %t", m.name, entry.ID.Short(), !stored.Retracted, shown[entry.ID])
 		}
+		// An event that waits for its key is shown after later ones that do not.
 		for _, cited := range stored.Cites() {
-			if order[entry.ID] > 0 && order[cited.ID] > order[entry.ID] {
+			if !m.g.Encrypted() && order[entry.ID] > 0 && order[cited.ID] > order[entry.ID] {
 				c.Fatalf("%s's follower got %s before what it cites", m.name, entry.ID.Short())
 			}
 		}
@@ -283,9 +315,8 @@ func (c *chaos) audit(m *member, members []*member) {
 		c.Fatalf("%s's follower shows %d events, and %d count", m.name, len(shown), view.Counted())
 	}
 	for id, author := range c.acked {
-		if !shown[id] && slices.Contains(members, author) {
+		if !shown[id] && slices.Contains(members, author) && author.g.MayRead() {
 			c.Fatalf("%s lacks %s, which %s acknowledged", m.name, id.Short(), author.name)
 		}
 	}
-	m.verifies()
 }

@@ -254,7 +254,11 @@ func (m *member) head() chain.Ref { return m.g.Cut(m.ID())[0] }
 func (m *member) craft(prev chain.Ref, text string, after ...chain.Ref) *chain.Event {
 	m.w.Helper()
 	header := chain.Header{Group: m.g.ID(), Author: m.ID(), Tenure: prev.Tenure, Seq: prev.Seq + 1, Prev: prev.ID, After: after}
-	e, err := chain.Compose(header, chain.Draft{Kind: node.DefaultKind, Payload: []byte(text)})
+	d := chain.Draft{Kind: node.DefaultKind, Payload: []byte(text)}
+	if m.g.Encrypted() {
+		d = m.key().Seal(&header, d)
+	}
+	e, err := chain.Compose(header, d)
 	m.w.check(err)
 	m.Signer().SignEvents(e)
 	return e
