@@ -14,11 +14,6 @@ import (
 )
 
 func (c *cli) groupCommand() *cobra.Command {
-	create := c.command("create NAME", "Found a group", func(ctx context.Context, args []string) error {
-		return show(ctx, c, api.GroupCreate, api.GroupCreateArgs{Name: args[0]}, nil, func(g control.GroupInfo) {
-			c.printf("Created %s (%s). Bring someone in with `idrelay invite`.\n", g.Name, g.ID.Short())
-		})
-	})
 	list := c.command("list", "List this node's groups", func(ctx context.Context, _ []string) error {
 		return showTable(ctx, c, api.GroupList, api.None{}, "NAME\tID", "In no group yet. Use `idrelay group create NAME`, or `idrelay join TICKET`.",
 			func(w io.Writer, g control.GroupInfo) { fprintf(w, "%s\t%s\n", g.Name, g.ID) })
@@ -38,7 +33,30 @@ an admin first: nobody else can promote, and only admins can invite.`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, api.GroupSettings, api.None{}, nil, c.printSettings)
 	})
-	return family("group", "Create, list, leave, forget and configure groups", create, list, leave, c.forgetCommand(), settings, c.setCommand())
+	return family("group", "Create, list, leave, forget and configure groups", c.createCommand(), list, leave, c.forgetCommand(), settings, c.setCommand())
+}
+
+func (c *cli) createCommand() *cobra.Command {
+	var encrypted bool
+	command := c.command("create NAME", "Found a group", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.GroupCreate, api.GroupCreateArgs{Name: args[0], Encrypted: encrypted}, nil, func(g api.Arrival) {
+			c.printf("Created %s (%s). Bring someone in with `idrelay invite`.\n", g.Name, g.ID.Short())
+			if g.Encrypted {
+				c.printf("It is encrypted. For a server that carries it and cannot read it, use `idrelay invite --bridge`.\n")
+			}
+		})
+	})
+	command.PostRun = func(*cobra.Command, []string) {
+		if !encrypted {
+			notef("This group is open, for good: every member reads everything, a bridge too. --encrypted founds one whose bridges cannot.\n")
+		}
+	}
+	command.Long = `Found a group. It is open or encrypted from the start, for good.
+
+In an open group every member reads everything, and a member is one device. In an encrypted one
+a bridge carries what it cannot read, a person can have several devices, and twelve words recover them.`
+	command.Flags().BoolVar(&encrypted, "encrypted", false, "encrypt it end to end")
+	return command
 }
 
 func (c *cli) forgetCommand() *cobra.Command {

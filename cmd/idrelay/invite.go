@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
-	"idrelay/node/control"
 	"idrelay/node/control/api"
 )
 
@@ -17,12 +16,15 @@ import (
 const maxTicketText = 64<<10 + 1
 
 func (c *cli) inviteCommand() *cobra.Command {
-	uses, lifetime, dial := 1, duration(24*time.Hour), ""
+	uses, lifetime, dial, bridge := 1, duration(24*time.Hour), "", false
 	command := c.command("invite", "Make a ticket that lets someone join (founder or admin)", func(ctx context.Context, _ []string) error {
 		if uses < 1 {
 			return wrongCallf("--uses must be at least 1")
 		}
-		return show(ctx, c, api.Invite, api.InviteArgs{Uses: uses, LifetimeMs: lifetime.ms(), Dial: dial}, nil, func(i node.Invite) {
+		return show(ctx, c, api.Invite, api.InviteArgs{Uses: uses, LifetimeMs: lifetime.ms(), Dial: dial, Bridge: bridge}, nil, func(i node.Invite) {
+			if i.Bridge {
+				notef("Whoever joins by this ticket is a bridge: it carries the group's messages, and can never read them.\n")
+			}
 			notef("Good for %s until %s. Send it privately; on the other device, with `idrelay run` going, paste:\n\n",
 				count(i.Uses, "use"), clock(i.ExpiresMs))
 			c.printf("idrelay join %s\n", i.Ticket)
@@ -35,6 +37,7 @@ is public, as a first bridge is, give --dial an address from the joiner's "idrel
 	command.Flags().IntVar(&uses, "uses", uses, "let `N` people join by it")
 	command.Flags().Var(&lifetime, "expires", "how long it is good for")
 	command.Flags().StringVar(&dial, "dial", "", "have this node connect to the joiner, at `MULTIADDR`")
+	command.Flags().BoolVar(&bridge, "bridge", false, "invite a bridge, which can never read (encrypted groups only)")
 
 	list := c.command("list", "List the open invites and their uses", func(ctx context.Context, _ []string) error {
 		s, err := c.status(ctx)
@@ -67,7 +70,7 @@ func (c *cli) joinCommand() *cobra.Command {
 			ticket = string(text)
 		}
 		ticket = ticket[:min(len(ticket), maxTicketText)]
-		return show(ctx, c, api.Join, api.JoinArgs{Ticket: ticket}, nil, func(g control.GroupInfo) {
+		return show(ctx, c, api.Join, api.JoinArgs{Ticket: ticket}, nil, func(g api.Arrival) {
 			c.printf("Joined %s (%s). Read with `idrelay log --follow`, write with `idrelay send TEXT`.\n", g.Name, g.ID.Short())
 		})
 	})

@@ -15,23 +15,36 @@ func infosOf(groups []*node.Group) (infos []ops.GroupInfo) {
 	return infos
 }
 
-func entered(g *node.Group, err error) (ops.GroupInfo, error) {
+// An Arrival is the result of founding or joining a group.
+type Arrival struct {
+	ops.GroupInfo
+	Encrypted bool      `json:"encrypted"`
+	Role      node.Role `json:"role"`
+}
+
+func entered(g *node.Group, err error) (Arrival, error) {
 	if err != nil {
-		return ops.GroupInfo{}, err
+		return Arrival{}, err
 	}
-	return infoOf(g), nil
+	return Arrival{GroupInfo: infoOf(g), Encrypted: g.Encrypted(), Role: g.Status().Role}, nil
 }
 
 // GroupCreateArgs are the arguments of GroupCreate.
 type GroupCreateArgs struct {
-	Name string `json:"name,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Encrypted bool   `json:"encrypted,omitempty"`
 }
 
 // GroupCreate is the operation group/create.
 var GroupCreate = declare(ops.One(ops.Spec{
 	Name: "group/create", NodeWide: true, Console: true,
 	Doc: "Found a group",
-}, func(c *ops.Call, a GroupCreateArgs) (ops.GroupInfo, error) { return entered(c.Node.Create(c, a.Name)) }))
+}, func(c *ops.Call, a GroupCreateArgs) (Arrival, error) {
+	if a.Encrypted {
+		return entered(c.Node.CreateEncrypted(c, a.Name))
+	}
+	return entered(c.Node.Create(c, a.Name))
+}))
 
 // JoinArgs are the arguments of Join.
 type JoinArgs struct {
@@ -43,7 +56,7 @@ type JoinArgs struct {
 var Join = declare(ops.One(ops.Spec{
 	Name: "join", NodeWide: true, Console: true,
 	Doc: "Join a group by ticket, and catch up",
-}, func(c *ops.Call, a JoinArgs) (ops.GroupInfo, error) {
+}, func(c *ops.Call, a JoinArgs) (Arrival, error) {
 	return entered(c.Node.Join(c, a.Ticket, c.Progress))
 }))
 

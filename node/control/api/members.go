@@ -14,6 +14,8 @@ type InviteArgs struct {
 	LifetimeMs int64 `json:"lifetime_ms,omitempty"`
 	// Dial is the address of a joiner that cannot dial any member.
 	Dial string `json:"dial,omitempty"`
+	// Bridge makes a ticket for a member that can never read.
+	Bridge bool `json:"bridge,omitempty"`
 }
 
 // Invite is the operation invite.
@@ -21,7 +23,9 @@ var Invite = declare(ops.One(ops.Spec{
 	Name: "invite", Console: true,
 	Doc: "Make a ticket that lets someone join",
 }, func(c *ops.Call, a InviteArgs) (node.Invite, error) {
-	return c.Group.Invite(c, node.InviteOptions{Uses: a.Uses, Lifetime: time.Duration(a.LifetimeMs) * time.Millisecond, Dial: a.Dial})
+	return c.Group.Invite(c, node.InviteOptions{
+		Uses: a.Uses, Lifetime: time.Duration(a.LifetimeMs) * time.Millisecond, Dial: a.Dial, Bridge: a.Bridge,
+	})
 }))
 
 // InviteList is the operation invite/list.

@@ -68,7 +68,7 @@ var Import = declare(ops.One(ops.Spec{
 }, func(c *ops.Call, _ None) (ops.Transfer, error) {
 	g, events, err := c.Node.Import(c, c.Input)
 	info, err := entered(g, err)
-	return ops.Transfer{GroupInfo: info, Events: events}, err
+	return ops.Transfer{GroupInfo: info.GroupInfo, Events: events}, err
 }))
 
 // BackedUp is the result of Backup.
