@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"idrelay/chain"
-	"idrelay/chain/people"
 	"idrelay/chain/seal"
 )
 
@@ -54,7 +53,7 @@ func (r Ring) usable(ref chain.Ref, now *record, holders []holder) (bool, error)
 	for _, h := range holders {
 		in[h.Recipient] = true
 	}
-	err = r.eachGrant(k, func(to Recipient, _ chain.Ref, _ *people.Person) bool {
+	err = r.eachGrant(k, func(to Recipient, _ chain.Ref) bool {
 		contained = in[to]
 		return contained
 	})

@@ -62,7 +62,7 @@ func (d *Duties) consider(k *record, holders []holder) error {
 		return err
 	}
 	served := map[Recipient]bool{}
-	err = d.ring.eachGrant(k, func(to Recipient, in chain.Ref, _ *people.Person) bool {
+	err = d.ring.eachGrant(k, func(to Recipient, in chain.Ref) bool {
 		if !d.ring.History.Counts(in) || d.spoilt(to, in.Tenure) {
 			return true
 		}
@@ -142,7 +142,7 @@ func (r Ring) Barred() (map[*people.Person][]Bar, error) {
 		if len(lacking) == 0 {
 			return true, nil
 		}
-		err = r.eachGrant(k, func(to Recipient, in chain.Ref, _ *people.Person) bool {
+		err = r.eachGrant(k, func(to Recipient, in chain.Ref) bool {
 			if r.History.Counts(in) {
 				delete(lacking, to)
 			}

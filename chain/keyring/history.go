@@ -80,6 +80,8 @@ type record struct {
 	circle     chain.Circle
 	exclusions []chain.Ref
 	ban        people.Ban
+	// touched holds everyone whom the ban names, or who has a device that it names.
+	touched map[*people.Person]bool
 }
 
 // maxEarlier bounds the events of one record. It leaves room for 130,000 exclusions.
@@ -101,6 +103,12 @@ func (r Ring) record(ref chain.Ref) (*record, error) {
 		b := &all.ban
 		b.Removed, b.Left, b.Devices = append(b.Removed, k.Ban.Removed...), append(b.Left, k.Ban.Left...), append(b.Devices, k.Ban.Devices...)
 		if len(k.Earlier) == 0 {
+			all.touched = map[*people.Person]bool{}
+			for _, id := range slices.Concat(b.Removed, b.Left, b.Devices) {
+				if d := r.State.Device(id); d != nil { // a person's ID is also their first device's
+					all.touched[d.Person] = true
+				}
+			}
 			return all, nil
 		}
 		ref = k.Earlier[0]
@@ -121,12 +129,15 @@ func (r Ring) eachKey(prefix []byte, visit func(chain.Ref) (more bool, err error
 }
 
 // eachGrant visits the recipients of a key, with each share that names them. It leaves out shares by
-// those who were never in its circle, who could otherwise make it look leaked, or look delivered.
-func (r Ring) eachGrant(k *record, visit func(to Recipient, in chain.Ref, by *people.Person) (more bool)) error {
+// those who cannot have been given the key, who could otherwise make it look leaked, or look delivered.
+func (r Ring) eachGrant(k *record, visit func(to Recipient, in chain.Ref) (more bool)) error {
 	return r.History.Scan(append([]byte{entryGrant}, k.ref.ID[:]...), func(rest []byte) bool {
 		in := refOf(rest)
 		by := r.State.Device(in.Tenure)
-		return by == nil || !r.State.WasIn(k.circle, by.Person) || visit(Recipient{ID: chain.ID(rest), Recovery: rest[32] == 1}, in, by.Person)
+		if by == nil || !by.Enrolled() || !r.State.WasIn(k.circle, by.Person) || r.shutsOut(k, holder{person: by.Person, device: by}) {
+			return true
+		}
+		return visit(Recipient{ID: chain.ID(rest), Recovery: rest[32] == 1}, in)
 	})
 }
 
@@ -150,5 +161,5 @@ func (r Ring) holders(c chain.Circle) (all []holder) {
 }
 
 func (r Ring) shutsOut(k *record, h holder) bool {
-	return r.State.ShutsOut(k.circle, k.ref.ID, k.ban, h.person, h.device)
+	return k.touched[h.person] && r.State.ShutsOut(k.circle, k.ref.ID, k.ban, h.person, h.device)
 }

@@ -6,71 +6,66 @@ import (
 	"idrelay/chain"
 )
 
-// admissions spreads outward from those who hold an office, so a ring of outsiders who admit or welcome each other stays out.
+// An entrance spreads admission and welcome outward from those who hold an office, so a ring of outsiders who vouch for each other stays out.
+type entrance struct {
+	*State
+	// admitted and welcomed hold those whose admits, and whose welcomes, are yet to be looked at.
+	admitted, welcomed []*Person
+}
+
 func (s *State) admissions() {
-	admits, welcomes := map[*Person][]*Act{}, map[*Person][]*Act{}
-	for _, act := range s.sorted {
-		switch b := act.body.(type) {
-		case *admit:
-			admits[s.authorOf(act)] = append(admits[s.authorOf(act)], act)
-		case *welcome:
-			welcomes[s.authorOf(act)] = append(welcomes[s.authorOf(act)], act)
-			s.offer(act, b.Person)
-		case *approval:
-			s.offer(act, b.Person)
-		case *promotion:
-			s.offer(act, b.Person)
-		case *handover:
-			s.offer(act, b.Next)
+	e := entrance{State: s}
+	for _, p := range s.everyone {
+		if len(p.offices) > 0 {
+			e.admitted, e.welcomed = append(e.admitted, p), append(e.welcomed, p)
 		}
 	}
-	s.spread(func(p *Person) bool { return p.Admitted }, admits, func(act *Act) *Person {
-		p := s.people[act.body.(*admit).Person]
-		if p == nil || p.Admitted || !s.invited(p) {
-			return nil
-		}
-		p.Admitted, p.admittedBy = true, act
-		return p
-	})
 	for act, b := range ofKind[*approval](s) {
 		if s.counted[act.ref.ID] {
-			s.welcome(b.Person)
+			e.welcome(s.people[b.Person], act)
 		}
 	}
-	s.spread(func(p *Person) bool { return p.Welcomed }, welcomes, func(act *Act) *Person {
-		return s.welcome(act.body.(*welcome).Person)
-	})
+	for len(e.admitted)+len(e.welcomed) > 0 {
+		queue, kind, apply := &e.admitted, KindAdmit, e.admit
+		if len(e.admitted) == 0 {
+			queue, kind, apply = &e.welcomed, KindWelcome, e.welcome
+		}
+		by := (*queue)[0]
+		*queue = (*queue)[1:]
+		for _, act := range by.vouchers {
+			if act.Event.Kind == kind && s.Stands(act.ref) {
+				s.counted[act.ref.ID] = true
+				apply(s.people[act.body.(voucher).vouchesFor()], act)
+			}
+		}
+	}
 }
 
-// spread counts the standing acts of those who are in, and goes on with whomever apply lets in.
-func (s *State) spread(in func(*Person) bool, acts map[*Person][]*Act, apply func(*Act) *Person) {
-	queue := slices.DeleteFunc(slices.Clone(s.everyone), func(p *Person) bool { return !in(p) })
+func (e *entrance) admit(p *Person, by *Act) {
+	if p != nil && !p.Admitted && e.invited(p) {
+		p.Admitted, p.admittedBy, e.admitted = true, by, append(e.admitted, p)
+	}
+}
+
+// welcome admits too. Else a bridge could put out every reader that it had let in, by voiding its own admits.
+func (e *entrance) welcome(p *Person, by *Act) {
+	if e.admit(p, by); p != nil && p.Admitted && !p.Welcomed && p.Role != Bridge {
+		p.Welcomed, p.welcomedBy, e.welcomed = true, by, append(e.welcomed, p)
+	}
+}
+
+// traceOffers finds those who would be readers but for some cut. Only those who could have been readers
+// themselves have a say, or any member could have a newcomer shut out of the next key.
+func (s *State) traceOffers() {
+	queue := slices.DeleteFunc(slices.Clone(s.everyone), func(p *Person) bool { return !p.Welcomed })
 	for ; len(queue) > 0; queue = queue[1:] {
-		for _, act := range acts[queue[0]] {
-			if !s.Stands(act.ref) {
+		for _, act := range queue[0].vouchers {
+			p, by := s.people[act.body.(voucher).vouchesFor()], s.devices[act.ref.Tenure]
+			if p == nil || p.Welcomed || p.offered || p.Role == Bridge || act.Event.Kind == KindAdmit || by != nil && by.node().enrolledBy == nil {
 				continue
 			}
-			s.counted[act.ref.ID] = true
-			if p := apply(act); p != nil {
-				queue = append(queue, p)
-			}
+			p.offered, queue = true, append(queue, p)
 		}
-	}
-}
-
-// welcome returns the person if that made them a reader.
-func (s *State) welcome(id chain.ID) *Person {
-	p := s.people[id]
-	if p == nil || !p.Admitted || p.Welcomed || p.Role == Bridge {
-		return nil
-	}
-	p.Welcomed = true
-	return p
-}
-
-func (s *State) offer(act *Act, to chain.ID) {
-	if p := s.people[to]; p != nil && s.authorOf(act).Role != Bridge {
-		p.offered = true
 	}
 }
 
@@ -177,7 +172,9 @@ func (s *State) NameIn(act *Act) string {
 	case *rename:
 		return b.Name
 	case *deviceJoin:
-		act = s.people[b.Person].first
+		if p := s.people[b.Person]; p != nil {
+			act = p.first
+		}
 	}
 	if i := act.identity(); i != nil {
 		return i.Name

@@ -65,10 +65,18 @@ func (s *State) fill(c *private) {
 		}
 		return act.body.(*list).Replaces
 	})
+	inFirst := map[chain.ID]int{} // so many of the current lists, with none between that lacks the person
+	for i, act := range c.current {
+		for _, id := range act.body.(*list).People {
+			if inFirst[id] == i {
+				inFirst[id]++
+			}
+		}
+	}
 	for _, act := range c.lists {
 		for _, id := range act.body.(*list).People {
 			if p := s.people[id]; p != nil {
-				c.listed[p] = !slices.ContainsFunc(c.current, func(l *Act) bool { return !slices.Contains(l.body.(*list).People, id) })
+				c.listed[p] = inFirst[id] == len(c.current)
 			}
 		}
 	}

@@ -96,40 +96,34 @@ func Recover(p *Person, join chain.ID, keys []chain.Ref) chain.Draft {
 func some[T any](all []T) []T { return all[:min(len(all), MaxNamed)] }
 
 // Revoke drafts the act that ends a device and those below it, but for the kept. It replaces
-// the earlier revocations that it can. With no author it is a statement, which may name keys as Recover does.
+// the earlier revocations that it can, and goes on keeping those that its author kept. With no author it is a statement, which may name keys as Recover does.
 func Revoke(by, d *Device, kept []*Device, tips Tips, keys []chain.Ref) (chain.Draft, error) {
 	if by != nil && (by.Person != d.Person || !d.Under(by)) {
 		return chain.Draft{}, fmt.Errorf("%w: a device can revoke only those that it linked, and theirs; for any other it takes the recovery words", ErrNotAllowed)
 	}
 	b := &revocation{Person: d.Person.ID, Device: d.ID, Keys: some(keys)}
 	for _, k := range kept {
-		if k.Person != d.Person || !k.namedUnder(d) {
+		if k.Person != d.Person || !k.node().namedUnder(d.node()) {
 			return chain.Draft{}, fmt.Errorf("the device %q was not linked through %q, so there is no need to keep it", k.Name, d.Name)
 		}
 		b.Kept = append(b.Kept, k.ID)
 	}
 	for _, old := range d.node().revocations {
-		if r := old.body.(*revocation); r.Device == d.ID {
-			b.Replaces = append(b.Replaces, old.ref)
+		r := old.body.(*revocation)
+		if r.Device != d.ID || slices.Contains(b.Replaces, old.ref) {
+			continue
+		}
+		// Whom another kept is not taken over: it may be a thief's, and would be lifted out of reach of their revocation.
+		if b.Replaces = append(b.Replaces, old.ref); by == nil && old.IsStatement() || by != nil && old.ref.Tenure == by.ID {
 			b.Kept = append(b.Kept, slices.DeleteFunc(slices.Clone(r.Kept), func(id chain.ID) bool { return slices.Contains(b.Kept, id) })...)
 		}
 	}
 	b.Kept, b.Replaces = some(b.Kept), some(b.Replaces)
 	ended := slices.DeleteFunc(d.Person.byImportance(), func(below *Device) bool {
-		return below != d && !below.Under(d) || slices.ContainsFunc(kept, func(k *Device) bool { return below == k || below.Under(k) })
+		return below != d && !below.node().namedUnder(d.node()) || slices.ContainsFunc(kept, func(k *Device) bool { return below == k || below.Under(k) })
 	})
 	b.Cut = cutOf(ended, nil, tips)
 	return draft(KindRevoke, b), nil
-}
-
-// namedUnder is Under by the parents that the joins name, before any device was kept.
-func (d *Device) namedUnder(above *Device) bool {
-	for n := d.node(); n != nil; n = d.Person.tree.nodes[n.device.namedParent] {
-		if n.device.namedParent == above.ID {
-			return true
-		}
-	}
-	return false
 }
 
 // byImportance returns the devices whose joins count: those that are not revoked, and then the others.

@@ -25,6 +25,7 @@ func Evaluate(id chain.ID, acts []*Act, lineage Lineage) *State {
 		p.tree = growTree(p, lineage, together(p.removals)...)
 	}
 	s.admissions()
+	s.traceOffers()
 	s.countTrees()
 	s.seat()
 	s.resolveNames()
@@ -96,6 +97,10 @@ func (s *State) file(act *Act) bool {
 	} else if shapesTree(act) {
 		d.treeActs = append(d.treeActs, act)
 	}
+	if _, ok := act.body.(voucher); ok {
+		author := s.authorOf(act)
+		author.vouchers = append(author.vouchers, act)
+	}
 	if b, ok := act.body.(*revocation); ok && s.devices[b.Device] != nil {
 		s.devices[b.Device].revocations = append(s.devices[b.Device].revocations, act)
 	}
@@ -128,7 +133,7 @@ func together(acts []*Act) []cut {
 func (s *State) appoint(p *Person, by *Act, owner bool) *office {
 	o := &office{by: by, holder: p, owner: owner}
 	if p.offices = append(p.offices, o); !p.Admitted {
-		p.admittedBy = by
+		p.admittedBy, p.welcomedBy = by, by
 	}
 	p.Admitted, p.Welcomed = true, true
 	return o
@@ -203,7 +208,8 @@ func (s *State) adminsActs() {
 // enact counts the official acts of the owners, or of the admins, that do not overstep.
 func (s *State) enact(owners bool) {
 	for act, b := range ofKind[official](s) {
-		if o := s.officeOf(act.ref, b.restsOn()); o == nil || o.owner != owners {
+		o := s.officeOf(act.ref, b.restsOn())
+		if o == nil || o.owner != owners {
 			continue
 		}
 		switch b := b.(type) {
@@ -211,7 +217,7 @@ func (s *State) enact(owners bool) {
 			continue
 		case *removal:
 			p := s.people[b.Person]
-			if p == nil || p == s.owner() || !owners && !p.demotedBy(b.Demotions) {
+			if p == nil || p == s.owner() || owners && s.ownsAfter(p, o) || !owners && !p.demotedBy(b.Demotions) {
 				continue
 			}
 			p.removals = append(p.removals, act)
@@ -221,6 +227,11 @@ func (s *State) enact(owners bool) {
 }
 
 func (s *State) owner() *Person { return s.terms[len(s.terms)-1].holder }
+
+// ownsAfter reports whether a person has a later term than one. A handover to them overrules a removal for good.
+func (s *State) ownsAfter(p *Person, term *office) bool {
+	return slices.ContainsFunc(s.terms[slices.Index(s.terms, term)+1:], func(later *office) bool { return later.holder == p })
+}
 
 // demotedBy reports whether named holds a demotion for each time that the person became an admin.
 func (p *Person) demotedBy(named []chain.Ref) bool {

@@ -46,7 +46,7 @@ func (s *State) gatherExclusions() {
 	for _, act := range s.sorted {
 		if p := of[act]; p != nil {
 			s.exclusions = append(s.exclusions, exclusion{act, p})
-			if act.Event.Kind == KindRemove || act.Event.Kind == KindRevoke {
+			if act.Event.Kind == KindRemove || act.Event.Kind == KindRevoke && p.Role != Bridge {
 				seen = append(seen, act.ref.ID[:]...)
 			}
 		}
@@ -84,12 +84,13 @@ func (s *State) gatherPardons(act *Act) {
 
 // Exclusions returns the counted acts that a new key of a circle must depend on, in order of ID.
 func (s *State) Exclusions(c chain.Circle) (refs []chain.Ref) {
+	private := s.privateOf(c)
 	for _, e := range s.exclusions {
-		if ever, _ := s.standing(c, e.of); ever {
+		if s.Listed(c, e.of) || private != nil && private.maker == e.of { // a cut of the maker can void a list
 			refs = append(refs, e.act.ref)
 		}
 	}
-	if private := s.privateOf(c); private != nil {
+	if private != nil {
 		for _, act := range slices.Concat(private.lists, private.partings) {
 			refs = append(refs, act.ref)
 		}
@@ -119,7 +120,7 @@ func (s *State) Ban(c chain.Circle) (b Ban) {
 	for _, p := range s.everyone {
 		switch ever, now := s.standing(c, p); {
 		case !ever:
-		case !now || p.Removed() || !p.Welcomed && p.offered:
+		case !now || p.Removed() || p.offered:
 			b.Removed = append(b.Removed, p.ID)
 		case !p.Admitted:
 		case p.Left():

@@ -28,7 +28,7 @@ type Invite struct {
 	// Outdated says that the removals and revocations that count are not those that its issuer knew.
 	// Someone whom they ended may hold the ticket, so its joiners wait for an admin.
 	Outdated bool
-	// Admissions holds the first admit, by ID, of each person who came by it.
+	// Admissions holds, for each person who came by it, the first admit by ID, or else whatever let them in.
 	Admissions []Admission
 }
 
@@ -77,15 +77,26 @@ func (s *State) tallyInvites() {
 		s.invites[act.ref.ID] = i
 	}
 	recorded := map[*Person]bool{}
-	for act, b := range ofKind[*admit](s) {
-		p := s.people[b.Person]
-		if !s.counted[act.ref.ID] || p == nil || recorded[p] || s.InviteOf(p) == nil {
-			continue
+	record := func(p *Person, act *Act) {
+		if p == nil || recorded[p] || s.InviteOf(p) == nil {
+			return
 		}
 		i := s.InviteOf(p)
 		recorded[p], i.Admissions = true, append(i.Admissions, Admission{p, s.devices[act.ref.Tenure]})
 		if p.Removed() || slices.ContainsFunc(p.offices, p.demotedFrom) {
 			i.Closed = JoinerOusted
+		}
+	}
+	for act, b := range ofKind[*admit](s) {
+		if s.counted[act.ref.ID] {
+			record(s.people[b.Person], act)
+		}
+	}
+	for _, p := range s.everyone {
+		if by := p.admittedBy; by != nil && by.IsStatement() { // a handover, which has no device to name
+			record(p, s.authorOf(by).first)
+		} else if by != nil {
+			record(p, by)
 		}
 	}
 	for act, b := range ofKind[*closure](s) {

@@ -16,6 +16,9 @@ type official interface{ restsOn() basis }
 // A spoken act is one that a recovery key may make.
 type spoken interface{ speaker() chain.ID }
 
+// A voucher is an act that would admit someone.
+type voucher interface{ vouchesFor() chain.ID }
+
 type genesis struct {
 	_       struct{} `cbor:",toarray"`
 	Nonce   [16]byte
@@ -128,8 +131,9 @@ type handover struct {
 	Cut   cut
 }
 
-func (h *handover) speaker() chain.ID { return h.Person }
-func (h *handover) cut() cut          { return h.Cut }
+func (h *handover) vouchesFor() chain.ID { return h.Next }
+func (h *handover) speaker() chain.ID    { return h.Person }
+func (h *handover) cut() cut             { return h.Cut }
 func (h *handover) names() []chain.Ref {
 	return slices.Concat[[]chain.Ref](openings(h.Person, h.Next), h.After, h.Cut)
 }
@@ -143,6 +147,7 @@ type admit struct {
 	Person chain.ID
 }
 
+func (a *admit) vouchesFor() chain.ID   { return a.Person }
 func (a *admit) names() []chain.Ref     { return openings(a.Person) }
 func (*admit) check(*chain.Event) error { return nil }
 
@@ -151,6 +156,7 @@ type welcome struct {
 	Person chain.ID
 }
 
+func (w *welcome) vouchesFor() chain.ID   { return w.Person }
 func (w *welcome) names() []chain.Ref     { return openings(w.Person) }
 func (*welcome) check(*chain.Event) error { return nil }
 
@@ -162,8 +168,9 @@ type approval struct {
 	Keys   []chain.Ref
 }
 
-func (a *approval) restsOn() basis     { return a.Basis }
-func (a *approval) names() []chain.Ref { return slices.Concat(a.Basis, openings(a.Person), a.Keys) }
+func (a *approval) vouchesFor() chain.ID { return a.Person }
+func (a *approval) restsOn() basis       { return a.Basis }
+func (a *approval) names() []chain.Ref   { return slices.Concat(a.Basis, openings(a.Person), a.Keys) }
 func (a *approval) check(*chain.Event) error {
 	return errors.Join(a.Basis.check(), atMost(MaxNamed, a.Keys))
 }
@@ -174,6 +181,7 @@ type promotion struct {
 	Person chain.ID
 }
 
+func (p *promotion) vouchesFor() chain.ID     { return p.Person }
 func (p *promotion) restsOn() basis           { return p.Basis }
 func (p *promotion) names() []chain.Ref       { return append(openings(p.Person), p.Basis...) }
 func (p *promotion) check(*chain.Event) error { return p.Basis.check() }

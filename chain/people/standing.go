@@ -57,6 +57,8 @@ func (p *Proof) add(act *Act) {
 		p.addJoin(b.Next)
 	case *enrolment:
 		p.add(author.first)
+	case *welcome:
+		p.add(author.welcomedBy)
 	case *promotion:
 		p.addJoin(b.Person)
 	case *demotion:
@@ -102,8 +104,8 @@ func (p *Proof) ending(d *Device, visited map[*Device]bool) {
 	}
 	if j, ok := person.first.body.(*join); ok && !person.Admitted {
 		p.ending(s.devices[j.Invite.Tenure], visited)
-		for act, b := range ofKind[*admit](s) {
-			if b.Person == person.ID {
+		for act, b := range ofKind[voucher](s) {
+			if b.vouchesFor() == person.ID {
 				p.ending(s.devices[act.ref.Tenure], visited)
 			}
 		}

@@ -35,8 +35,10 @@ type Person struct {
 	statements []*Act
 	tree       *tree
 
-	admittedBy *Act
-	// offered says that some act would welcome the person, whether or not it counts.
+	// vouchers are the person's own acts of that sort, in order of ID.
+	vouchers               []*Act
+	admittedBy, welcomedBy *Act
+	// offered says that the person is not welcomed, but would be if some void acts counted.
 	offered  bool
 	offices  []*office
 	removals []*Act

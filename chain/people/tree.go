@@ -23,9 +23,11 @@ type tree struct {
 }
 
 type node struct {
-	device   *Device
-	parent   *node
-	children []*node
+	device *Device
+	// namedParent and namedChildren are as the joins have it. parent and children differ from them where a device was kept.
+	namedParent, parent     *node
+	namedChildren, children []*node
+	kept                    bool
 	// enrolledBy is the act that made it a device. The first device's is its own join.
 	enrolledBy *Act
 	// revocations are those in force of the device, or of one above it.
@@ -39,19 +41,22 @@ func growTree(p *Person, lineage Lineage, frozen ...cut) *tree {
 		t.nodes[d.ID] = &node{device: d}
 	}
 	for _, d := range p.devices {
-		if d.namedParent.IsZero() {
-			t.nodes[d.ID].moveUnder(t.root)
-		} else if parent := t.nodes[d.namedParent]; parent != nil {
-			t.nodes[d.ID].moveUnder(parent)
+		n, parent := t.nodes[d.ID], t.root
+		if !d.namedParent.IsZero() {
+			parent = t.nodes[d.namedParent]
+		}
+		if parent != nil {
+			n.moveUnder(parent)
+			n.namedParent, parent.namedChildren = parent, append(parent.namedChildren, n)
 		}
 	}
 	t.nodes[p.ID].enrolledBy = p.first
 	t.hear(t.root, p.statements)
-	for queue := slices.Clone(t.root.children); len(queue) > 0; queue = queue[1:] {
+	for queue := slices.Clone(t.root.namedChildren); len(queue) > 0; queue = queue[1:] {
 		if n := queue[0]; n.enrolledBy != nil {
 			t.hear(n, n.device.treeActs)
 		}
-		queue = append(queue, queue[0].children...)
+		queue = append(queue, queue[0].namedChildren...)
 	}
 	return t
 }
@@ -70,12 +75,20 @@ func (n *node) under(above *node) bool {
 	return n != nil
 }
 
-// id is zero for the root.
-func (n *node) id() chain.ID {
-	if n.device == nil {
-		return chain.ID{}
+// namedUnder is under, before any device was kept.
+func (n *node) namedUnder(above *node) bool {
+	for n != nil && n.namedParent != above {
+		n = n.namedParent
 	}
-	return n.device.ID
+	return n != nil
+}
+
+// end applies some revocations to a node and all below it.
+func (n *node) end(revocations ...*Act) {
+	for queue := []*node{n}; len(queue) > 0; queue = queue[1:] {
+		queue[0].revocations = append(queue[0].revocations, revocations...)
+		queue = append(queue, queue[0].children...)
+	}
 }
 
 // hear applies what one node has said, once its own fate is known.
@@ -87,13 +100,14 @@ func (t *tree) hear(n *node, acts []*Act) {
 		}
 		switch b := act.body.(type) {
 		case *enrolment:
-			if child := t.nodes[b.Device]; b.Person == t.person.ID && child != nil && child.device.namedParent == n.id() {
+			if child := t.nodes[b.Device]; b.Person == t.person.ID && child != nil && child.namedParent == n {
 				if t.used = append(t.used, act); child.enrolledBy == nil {
 					child.enrolledBy = act
 				}
 			}
 		case *revocation:
-			if b.Person == t.person.ID && t.nodes[b.Device].under(n) {
+			// Keeping a device undoes what was done to it from above, but must not bring back those below it.
+			if target := t.nodes[b.Device]; b.Person == t.person.ID && target.namedUnder(n) && !target.kept {
 				revocations = append(revocations, act)
 			}
 		case *leave:
@@ -134,13 +148,14 @@ func (t *tree) revoke(by *node, revocations []*Act) {
 		}
 	}
 	for _, n := range kept {
+		if !n.under(by) { // it is from below a device that was kept when the author was revoked
+			n.end(by.revocations...)
+		}
+		n.kept = true
 		n.moveUnder(by)
 	}
 	for _, act := range revocations {
-		for queue := []*node{t.nodes[act.body.(*revocation).Device]}; len(queue) > 0; queue = queue[1:] {
-			queue[0].revocations = append(queue[0].revocations, act)
-			queue = append(queue, queue[0].children...)
-		}
+		t.nodes[act.body.(*revocation).Device].end(act)
 	}
 }
 

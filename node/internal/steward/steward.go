@@ -4,6 +4,7 @@ package steward
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
@@ -81,22 +82,28 @@ func (s *Steward) Run(ctx context.Context) {
 
 // round welcomes those whom this node invited or admitted, and serves them. The rest it does only once it has waited, and reports whether any is left.
 func (s *Steward) round(ctx context.Context, waited, share bool) (left bool, err error) {
-	for s.next(waited) != nil {
+	// A node that can write no more acts must still share.
+	welcomed, err := s.welcome(ctx, waited)
+	if welcomed || share || waited {
+		return s.next(true) != nil, errors.Join(err, s.Share(ctx))
+	}
+	duties, failure := s.duties()
+	return duties != nil || s.next(true) != nil, errors.Join(err, failure)
+}
+
+func (s *Steward) welcome(ctx context.Context, anyone bool) (welcomed bool, err error) {
+	for s.next(anyone) != nil {
 		if err := s.Writable(ctx, group.Read); err != nil {
-			return false, err
+			return welcomed, err
 		}
-		if p := s.next(waited); p != nil { // the wait may have brought news
+		if p := s.next(anyone); p != nil { // the wait may have brought news
 			if _, err := s.Log.Commit(ctx, people.Welcome(p)); err != nil {
-				return false, err
+				return welcomed, err
 			}
-			share = true
+			welcomed = true
 		}
 	}
-	if share || waited {
-		return s.next(true) != nil, s.Share(ctx)
-	}
-	duties, err := s.duties()
-	return duties != nil || s.next(true) != nil, err
+	return welcomed, nil
 }
 
 // next returns someone to welcome, or nil. Unless it is for anyone, that is someone whom this node invited or admitted.
