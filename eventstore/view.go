@@ -55,6 +55,15 @@ func (v *View) Cut(tenure chain.ID) []chain.Ref {
 	return cut[:min(len(cut), group.MaxCut)]
 }
 
+// Ends is Cut for all that is linked of a tenure, whether or not it counts.
+func (v *View) Ends(tenure chain.ID) (ends []chain.Ref) {
+	for _, n := range v.tree.BranchesOf(tenure) {
+		ends = append(ends, v.tree.Branch(n).Ref())
+	}
+	slices.SortStableFunc(ends, func(a, b chain.Ref) int { return cmp.Compare(b.Seq, a.Seq) })
+	return ends[:min(len(ends), group.MaxCut)]
+}
+
 // Counted returns the number of events that count.
 func (v *View) Counted() uint64 { return v.tree.Counted() }
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"idrelay/chain/group"
+	"idrelay/chain/people"
 	"idrelay/eventstore"
 	"idrelay/node/internal/home"
 	"idrelay/node/internal/marks"
@@ -133,7 +134,8 @@ func (n *Node) start() (err error) {
 		Signer: n.home.Signer, Store: n.store, Listen: listen, Ports: settings.Ports, Announce: n.config.Announce,
 		MDNS: n.config.MDNS, PortMap: n.config.PortMap, PrivacyRelay: settings.PrivacyRelay, ServePrivacyRelay: n.config.ServePrivacyRelay,
 		Allow: n.config.Allow, ListenUDP: n.config.listenUDP,
-		Newcomer: n.newcomer, OnGroup: n.adopt, OnForget: n.disown, Forgotten: settings.Forgotten, SaveForgotten: n.saveForgotten,
+		Newcomer: n.newcomer, AdoptRecovery: func(r people.Recovery) error { return n.adoptRecovery(r, false) },
+		OnGroup: n.adopt, OnForget: n.disown, Forgotten: settings.Forgotten, SaveForgotten: n.saveForgotten,
 		Dropped: n.dropped, Now: n.config.Now, Logger: n.config.Logger,
 	})
 	if err != nil {

@@ -75,6 +75,7 @@ func newGroup(h *Host, log *eventstore.Log) (_ *Group, err error) {
 	g.Serve(servicePing, group.Carry, servePing)
 	g.Serve(serviceBlob, group.Carry, g.serveBlobs)
 	g.Serve(servicePunch, group.Carry, g.punches.serve)
+	g.Serve(servicePassed, group.Carry, h.parent.servePassed(g))
 	log.OnWritten(g.Broadcast)
 	return g, nil
 }

@@ -48,6 +48,8 @@ type Config struct {
 
 	// Newcomer says who the host is to be in an encrypted group that it joins.
 	Newcomer func(name string, bridge bool) (people.Newcomer, error)
+	// AdoptRecovery makes the host a device of the person who has these words, or says why it cannot be one.
+	AdoptRecovery func(people.Recovery) error
 	// OnGroup hears of each group before it serves anyone.
 	OnGroup func(*Group)
 	// OnForget hears of each group that Forget is about to stop.
@@ -76,6 +78,8 @@ type Host struct {
 	slack quota
 	// fetches is for all groups, since they share the line.
 	fetches crowd
+	// parent holds the link tickets that this host has made.
+	parent parent
 
 	// opening is held while a group is taken up or forgotten, and guards config.Forgotten.
 	opening sync.Mutex

@@ -45,6 +45,9 @@ func (h *Host) Join(ctx context.Context, text, name string, progress func(done, 
 	if t.Contacts = slices.DeleteFunc(t.Contacts, func(c ticket.Contact) bool { return c.Member == h.self }); len(t.Contacts) == 0 {
 		return nil, errors.New("this node made that ticket; use it on the device that is to join")
 	}
+	if t.Kind == ticket.Device {
+		return (&child{h: h, ticket: t, name: name}).join(ctx, progress)
+	}
 	began := time.Now()
 	tenure, err := h.knockAround(ctx, t, name)
 	if err != nil {

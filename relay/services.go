@@ -22,6 +22,9 @@ const (
 	servicePing    = "ping"
 	serviceBlob    = "blob"
 	servicePunch   = "punch"
+	serviceEnrol   = "enrol"
+	servicePassed  = "enrol-passed"
+	serviceRecover = "recover"
 )
 
 // openServices answer anyone who connects, within the host's quota for strangers. Each decides for itself what a peer
@@ -30,6 +33,8 @@ var openServices = map[string]func(*Host, *Group, *Stream) error{
 	serviceJoin:    (*Host).serveJoin,
 	serviceMeet:    (*Host).serveMeet,
 	servicePrivacy: (*Host).serveConsent,
+	serviceEnrol:   (*Host).serveEnrol,
+	serviceRecover: (*Host).serveRecover,
 }
 
 // directServices are reached only on a connection, never through bridges, and cannot be replaced.

@@ -106,7 +106,16 @@ func (t *tunnels) serve(s *Stream) error {
 // secure runs Noise from end to end, pinned to both identities and the group.
 func (t *tunnels) secure(ctx context.Context, s *Stream, other chain.Key, initiator bool) error {
 	g := t.g
-	transport, err := g.host.p2p.Noise.WithSessionOptions(noise.Prologue(append(domainTunnel.Prefix(nil), g.tag[:]...)))
+	err := g.host.secure(ctx, s, append(domainTunnel.Prefix(nil), g.tag[:]...), other, initiator)
+	if err == nil {
+		g.streams.bind(s, group.Carry, other)
+	}
+	return err
+}
+
+// secure layers Noise on a stream, and makes another the stream's peer.
+func (h *Host) secure(ctx context.Context, s *Stream, prologue []byte, other chain.Key, initiator bool) error {
+	transport, err := h.p2p.Noise.WithSessionOptions(noise.Prologue(prologue))
 	if err != nil {
 		return err
 	}
@@ -122,7 +131,6 @@ func (t *tunnels) secure(ctx context.Context, s *Stream, other chain.Key, initia
 	}
 	s.Peer, s.pipe = other, secured
 	s.SetIdleTimeout(handshakeTime)
-	g.streams.bind(s, group.Carry, other)
 	return nil
 }
 

@@ -92,7 +92,9 @@ func (k Key) Seal(writer *chain.Header, d chain.Draft) chain.Draft {
 }
 
 // EventKey returns the key that opens one sealed event, and no other.
-func (s Secret) EventKey(h *chain.Header) Secret { return s.eventKey(h, h.Ext[:min(len(h.Ext), saltSize)]) }
+func (s Secret) EventKey(h *chain.Header) Secret {
+	return s.eventKey(h, h.Ext[:min(len(h.Ext), saltSize)])
+}
 
 // A Label is what a sealed event says about itself, without its body.
 type Label struct {

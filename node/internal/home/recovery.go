@@ -66,3 +66,26 @@ func (h *Home) EnsureRecovery() (*Recovery, error) {
 	w := words.New()
 	return h.saveRecovery(w.Recovery(), w[:])
 }
+
+// Recovery returns nil for a node that has never been in an encrypted group.
+func (h *Home) Recovery() (*Recovery, error) {
+	h.recovering.Lock()
+	defer h.recovering.Unlock()
+	return h.loadRecovery()
+}
+
+// KeepRecovery makes the node keep all but the words of a recovery key. Unless approve
+// refuses, that replaces what it had, and wipes any words. approve is not asked if it had nothing.
+func (h *Home) KeepRecovery(public people.Recovery, approve func(old *Recovery) (replace bool, err error)) error {
+	h.recovering.Lock()
+	defer h.recovering.Unlock()
+	old, err := h.loadRecovery()
+	replace := old == nil
+	if old != nil {
+		replace, err = approve(old)
+	}
+	if err == nil && replace {
+		_, err = h.saveRecovery(public, nil)
+	}
+	return err
+}

@@ -45,6 +45,11 @@ type reply struct {
 
 // Serve answers one request.
 func Serve(stream *wire.Framer, log *eventstore.Log) error {
+	return ServeTips(stream, log, (*eventstore.View).Tips)
+}
+
+// ServeTips is Serve with other tips. A puller can ask only for what it can name, so it gets no more than leads up to these.
+func ServeTips(stream *wire.Framer, log *eventstore.Log, tipsOf func(*eventstore.View) []chain.Ref) error {
 	var req request
 	if err := stream.Receive(&req, wire.MaxFrame); err != nil {
 		return err
@@ -58,13 +63,13 @@ func Serve(stream *wire.Framer, log *eventstore.Log) error {
 	case len(req.Landmarks) > 0:
 		return serveLandmarks(stream, view, req.Landmarks)
 	case len(req.Sketch) > 0:
-		tips, ok, err := req.Sketch.Absent(view.Tips())
+		tips, ok, err := req.Sketch.Absent(tipsOf(view))
 		if err != nil {
 			return err
 		}
 		return stream.Send(reply{Tips: tips, Narrow: !ok})
 	}
-	return stream.Send(reply{Tips: view.Tips()})
+	return stream.Send(reply{Tips: tipsOf(view)})
 }
 
 func serveLandmarks(stream *wire.Framer, view *eventstore.View, tips []chain.Ref) error {
