@@ -15,6 +15,7 @@ func stolen(w *world) (ann, bridge, bob *member, words string) {
 	bridge = w.add("bridge")
 	invite, err := ann.g.Invite(w.Context(), node.InviteOptions{Bridge: true, Dial: bridge.Status().Addrs[0]})
 	w.check(err)
+	w.pass(time.Second)
 	bridge.join(invite.Ticket)
 	w.pass(time.Second)
 	ann.say("from ann")

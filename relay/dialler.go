@@ -3,6 +3,7 @@ package relay
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 	"idrelay/relay/internal/reach"
 	"idrelay/relay/internal/scale"
 )
+
+const lostBridgeTime = 30 * 24 * time.Hour
 
 // A dialler does what the planner in package dial says: it makes the attempts, and drops the spare links.
 type dialler struct {
@@ -106,6 +109,9 @@ func (d *dialler) diallable(c *dial.Contact) bool {
 	if h.pin != nil {
 		return c.Key == h.pin.Key && (c.Introduced || d.g.may(group.Carry, h.self) || len(c.Proven) > 0)
 	}
+	if !c.Introduced && !d.g.may(group.Carry, c.Key) && lostBridge(d.g.state(), c) && len(d.g.links.all()) > 0 {
+		return false
+	}
 	return len(c.Claimed)+len(c.Proven) > 0 || h.p2p.Connected(c.Key)
 }
 
@@ -166,11 +172,20 @@ func (d *dialler) link(peer chain.Key, addrs []ma.Multiaddr) error {
 // enforce keeps as contacts the members, and those whom a ticket named and who are not yet known to be members.
 func (d *dialler) enforce(now *group.State, carried func(chain.Key) bool, newcomers []chain.Key) {
 	d.tell(func(p *dial.Planner) {
-		p.Remove(func(c *dial.Contact) bool { return !now.May(c.Key, group.Carry) && (!c.Introduced || carried(c.Key)) })
+		p.Remove(func(c *dial.Contact) bool {
+			return !now.May(c.Key, group.Carry) && (!c.Introduced || carried(c.Key)) && !lostBridge(now, c)
+		})
 		for _, key := range newcomers {
 			p.Add(key, time.Now()).RetrySoon()
 		}
 	})
+}
+
+// lostBridge reports whether a contact is a bridge that was removed lately, and that none has replaced. A thief may
+// have removed it, and then it is where a recovery will show first. So a node that has no link goes on trying it.
+func lostBridge(state *group.State, c *dial.Contact) bool {
+	isBridge := func(t *group.Tenure) bool { return t.Role == group.Bridge }
+	return time.Since(c.Seen) < lostBridgeTime && slices.ContainsFunc(state.TenuresOf(c.Key), isBridge) && !slices.ContainsFunc(state.Members(), isBridge)
 }
 
 // connected takes a connection that has been made, by either end.

@@ -209,7 +209,7 @@ func (h *Host) serveEnrol(g *Group, s *Stream) error {
 	if err := s.Send(answer); err != nil || answer.Verdict != enrol.Ready {
 		return err
 	}
-	s.until(ctx)
+	defer context.AfterFunc(ctx, s.Abort)()
 	passOn(s, out)
 	return nil
 }
@@ -253,7 +253,7 @@ func (p *parent) serve(g *Group, s *Stream, passed enrol.Passed) error {
 			s.Abort()
 		}
 	})()
-	s.until(ctx)
+	defer context.AfterFunc(ctx, s.Abort)()
 	err := s.Send(enrol.Answer{Verdict: enrol.Ready})
 	if err == nil {
 		err = g.host.secure(ctx, s, passed.Knock.Prologue(), passed.Newcomer, false)
