@@ -3,6 +3,7 @@ package node_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -175,14 +176,12 @@ func TestOneLinkBringsEveryEncryptedGroup(t *testing.T) {
 func TestASeventeenthDeviceIsRefused(t *testing.T) {
 	simulate(t, func(w *world) {
 		ann := w.foundEncrypted("ann")
-		var last *member
-		for range 14 {
-			last = ann.linkDevice("device", noListen)
-			last.stop()
+		for i := range 14 {
+			ann.linkDevice(fmt.Sprint("device ", i), noListen).stop()
 		}
 		spare, err := ann.LinkDevice(w.Context())
 		w.check(err)
-		sixteenth := ann.linkDevice("device", noListen)
+		sixteenth := ann.linkDevice("sixteenth", noListen)
 		_, err = ann.LinkDevice(w.Context())
 		w.refused(err, "at most 16 devices")
 		seventeenth := w.add("seventeenth", noListen)
@@ -254,13 +253,14 @@ func TestAContestedHandoverIsShown(t *testing.T) {
 		laptop := ann.linkDevice("laptop")
 		words := ann.saveWords()
 		w.converge(time.Minute, ann, laptop, bob, cat)
+		bobID, catID := bob.ID(), cat.ID()
 		bob.stop()
 		cat.stop()
 		laptop.stop()
-		w.check(ann.g.Handover(w.Context(), bob.ID(), words))
+		w.check(ann.g.Handover(w.Context(), bobID, words))
 		ann.stop()
 		laptop.start()
-		w.check(laptop.g.Handover(w.Context(), cat.ID(), words))
+		w.check(laptop.g.Handover(w.Context(), catID, words))
 		for _, m := range []*member{ann, bob, cat} {
 			m.start()
 		}

@@ -29,10 +29,11 @@ func stolen(w *world) (ann, bridge, bob *member, words string) {
 func TestTheFounderRecoversFromAThiefWhoRemovedTheBridge(t *testing.T) {
 	simulate(t, func(w *world) {
 		thief, bridge, bob, words := stolen(w)
+		bobID := bob.ID()
 		bob.stop()
 		first := thief.say("the thief's first")
 		thief.linkDevice("accomplice", noListen).stop()
-		w.check(thief.g.Remove(w.Context(), bob.ID()))
+		w.check(thief.g.Remove(w.Context(), bobID))
 		thief.say("without bob")
 		w.converge(time.Minute, thief, bridge)
 		w.check(thief.g.Remove(w.Context(), bridge.ID()))
@@ -114,8 +115,9 @@ func TestARecoveryBringsBackWhatAThiefCutFromAnotherDevice(t *testing.T) {
 		desktop := thief.linkDevice("desktop", noListen)
 		said := desktop.say("from the desktop")
 		thief.gets(time.Minute, said)
+		desktopID := desktop.ID()
 		desktop.stop()
-		w.check(thief.RevokeDevice(w.Context(), desktop.ID(), node.RevokeOptions{Before: []string{said.String()}}))
+		w.check(thief.RevokeDevice(w.Context(), desktopID, node.RevokeOptions{Before: []string{said.String()}}))
 		w.converge(time.Minute, thief, bridge)
 		revocation := thief.read(node.Query{Kind: "member.revoke"})[0]
 

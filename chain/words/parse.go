@@ -84,7 +84,11 @@ func Parse(text string) (found Words, err error) {
 		return w, nil
 	}
 	var sets []Words
-	for _, run := range runsOf(tokens) {
+	runs := runsOf(tokens)
+	for line := range strings.Lines(text) { // a heading or a note may end in, or begin with, a word of the list
+		runs = append(runs, runsOf(tokensOf(line))...)
+	}
+	for _, run := range runs {
 		if w, err := decode(run); err == nil && !slices.Contains(sets, w) {
 			sets = append(sets, w)
 		}
@@ -126,12 +130,15 @@ func runsOf(tokens []token) (runs [][]token) {
 }
 
 func decode(tokens []token) (Words, error) {
+	if len(tokens) != Count {
+		return Words{}, errChecksum
+	}
 	var spelt []string
 	for _, t := range tokens {
 		spelt = append(spelt, t.word)
 	}
 	entropy, err := bip39.EntropyFromMnemonic(strings.Join(spelt, " "))
-	if err != nil || len(tokens) != Count || len(entropy) != len(Words{}) {
+	if err != nil || len(entropy) != len(Words{}) {
 		return Words{}, errChecksum
 	}
 	return Words(entropy), nil

@@ -33,7 +33,7 @@ an admin first: nobody else can promote, and only admins can invite.`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, api.GroupSettings, api.None{}, nil, c.printSettings)
 	})
-	return family("group", "Create, list, leave, forget and configure groups", c.createCommand(), list, leave, c.forgetCommand(), settings, c.setCommand())
+	return family("group", "Create, list, leave, forget and configure groups", c.createCommand(), list, leave, c.handoverCommand(), c.forgetCommand(), settings, c.setCommand())
 }
 
 func (c *cli) createCommand() *cobra.Command {

@@ -39,6 +39,15 @@ var hints = control.Wording{
 	"Group.Members":         "`idrelay member list`",
 	"Group.Remove":          "`idrelay member remove %s`",
 
+	// Devices and recovery
+	"Node.LinkDevice":           "`idrelay device link`",
+	"Node.Devices":              "`idrelay device list`",
+	"RevokeOptions.Words":       "--words",
+	"Node.RecoveryWords":        "`idrelay recovery show`",
+	"Node.ConfirmRecoveryWords": "`idrelay recovery confirm`",
+	"Node.Recover":              "`idrelay recover`",
+	"RecoverOptions.Before":     "--before",
+
 	// Messages
 	"Group.PublishFile":   "`idrelay send --file`",
 	"Group.Read":          "`idrelay log`",

@@ -25,6 +25,7 @@ var activities = map[string]activity{
 	api.Join.Spec().Name:      {doing: "catching up"},
 	api.LiveWatch.Spec().Name: {begun: "Watching. Sessions appear here as they open."},
 	api.Fetch.Spec().Name:     {doing: "fetching", bytes: true},
+	api.Recover.Spec().Name:   {doing: "catching up"},
 	api.Verify.Spec().Name:    {doing: "verifying"},
 }
 

@@ -1,0 +1,165 @@
+package api
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+
+	"idrelay/node"
+	"idrelay/node/internal/ops"
+)
+
+// None of these is for the console: each hands over, or takes, all that a person is.
+
+// A LinkTicket is the first line of DeviceLink.
+type LinkTicket struct {
+	Ticket    string `json:"ticket"`
+	ExpiresMs int64  `json:"expires_ms"`
+}
+
+// DeviceLink is the operation device/link. The ticket ends with the call.
+var DeviceLink = declare(ops.One(ops.Spec{
+	Name: "device/link", NodeWide: true, Also: []reflect.Type{reflect.TypeFor[LinkTicket]()},
+	Doc: "Make a ticket for a further device of this person, and wait until it is used",
+}, func(c *ops.Call, _ None) (node.Device, error) {
+	link, err := c.Node.LinkDevice(c)
+	if err == nil {
+		err = c.Emit(LinkTicket{link.Ticket, link.ExpiresMs})
+	}
+	if err != nil {
+		return node.Device{}, err
+	}
+	return link.Wait()
+}))
+
+// DeviceList is the operation device/list.
+var DeviceList = declare(ops.List(ops.Spec{
+	Name: "device/list", NodeWide: true,
+	Doc: "List this person's devices",
+}, func(c *ops.Call, _ None) ([]node.Device, error) {
+	devices, err := c.Node.Devices()
+	return slices.DeleteFunc(devices, func(d node.Device) bool { return d.Revoked && !d.This }), err
+}))
+
+// DeviceHistory is the operation device/history.
+var DeviceHistory = declare(ops.List(ops.Spec{
+	Name: "device/history", NodeWide: true,
+	Doc: "List this person's devices, the revoked ones too",
+}, func(c *ops.Call, _ None) ([]node.Device, error) { return c.Node.Devices() }))
+
+// DeviceRevokeArgs are the arguments of DeviceRevoke.
+type DeviceRevokeArgs struct {
+	Device string   `json:"device,omitempty"`
+	Words  string   `json:"words,omitempty"`
+	Keep   []string `json:"keep,omitempty"`
+	Before []string `json:"before,omitempty"`
+}
+
+// DeviceRevoke is the operation device/revoke.
+var DeviceRevoke = declare(ops.One(ops.Spec{
+	Name: "device/revoke", NodeWide: true,
+	Doc: "End a device in all of this person's groups, or change its cut",
+}, func(c *ops.Call, a DeviceRevokeArgs) (node.Device, error) {
+	device, err := c.Node.Device(a.Device)
+	options := node.RevokeOptions{Words: a.Words, Before: a.Before}
+	for _, which := range a.Keep {
+		kept, failure := c.Node.Device(which)
+		options.Keep, err = append(options.Keep, kept.ID), errors.Join(err, failure)
+	}
+	if err == nil {
+		err = c.Node.RevokeDevice(c, device.ID, options)
+	}
+	if err != nil {
+		return device, err
+	}
+	// Its name may be gone by now, if the cut has voided how it came.
+	device.Revoked = true
+	return device, nil
+}))
+
+// Words are the result of RecoveryShow, and the arguments of RecoveryConfirm.
+type Words struct {
+	Words string `json:"words,omitempty"`
+}
+
+// RecoveryShow is the operation recovery/show.
+var RecoveryShow = declare(ops.One(ops.Spec{
+	Name: "recovery/show", NodeWide: true,
+	Doc: "Give the recovery words, until they are confirmed",
+}, func(c *ops.Call, _ None) (Words, error) {
+	words, err := c.Node.RecoveryWords()
+	return Words{words}, err
+}))
+
+// RecoveryConfirm is the operation recovery/confirm.
+var RecoveryConfirm = declare(ops.One(ops.Spec{
+	Name: "recovery/confirm", NodeWide: true,
+	Doc: "Check the recovery words, and wipe them from the node",
+}, func(c *ops.Call, a Words) (None, error) { return None{}, c.Node.ConfirmRecoveryWords(a.Words) }))
+
+// RecoverArgs are the arguments of Recover.
+type RecoverArgs struct {
+	Address      string   `json:"address,omitempty"`
+	Words        string   `json:"words,omitempty"`
+	RevokeOthers bool     `json:"revoke_others,omitempty"`
+	Before       []string `json:"before,omitempty"`
+}
+
+// A Recovered is a group that Recover has reached.
+type Recovered struct {
+	ops.GroupInfo
+	// Role is empty if the node is not a member there, and Warning then says why.
+	Role    node.Role  `json:"role"`
+	Devices []Activity `json:"devices"`
+	Warning string     `json:"warning,omitempty"`
+}
+
+// An Activity is another of the person's devices, and what it did last.
+type Activity struct {
+	node.Device
+	Last []ops.Entry `json:"last"`
+}
+
+// Recover is the operation recover.
+var Recover = declare(ops.Stream(ops.Spec{
+	Name: "recover", NodeWide: true,
+	Doc: "Become a device of the person who has some recovery words",
+}, func(c *ops.Call, a RecoverArgs, emit func(Recovered) error) error {
+	all, err := c.Node.Recover(c, a.Address, a.Words, node.RecoverOptions{RevokeOthers: a.RevokeOthers, Before: a.Before, Progress: c.Progress})
+	var encoder ops.Encoder
+	for _, r := range all {
+		result := Recovered{GroupInfo: infoOf(r.Group), Role: r.Group.Status().Role, Devices: []Activity{}, Warning: c.Reword(r.Warning)}
+		for _, other := range r.Others {
+			activity := Activity{other.Device, []ops.Entry{}}
+			for _, e := range other.Last {
+				activity.Last = append(activity.Last, encoder.Entry(r.Group, e))
+			}
+			result.Devices = append(result.Devices, activity)
+		}
+		if err := emit(result); err != nil {
+			return err
+		}
+	}
+	return err
+}))
+
+// GroupHandoverArgs are the arguments of GroupHandover.
+type GroupHandoverArgs struct {
+	Who   string `json:"who,omitempty"`
+	Words string `json:"words,omitempty"`
+}
+
+// GroupHandover is the operation group/handover.
+var GroupHandover = declare(ops.One(ops.Spec{
+	Name: "group/handover",
+	Doc:  "Make another person the founder of an encrypted group",
+}, func(c *ops.Call, a GroupHandoverArgs) (node.Member, error) {
+	member, err := c.Group.Member(a.Who)
+	if err == nil {
+		err = c.Group.Handover(c, member.ID, a.Words)
+	}
+	if err != nil {
+		return member, err
+	}
+	return c.Group.Member(member.ID.String())
+}))
