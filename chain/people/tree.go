@@ -1,6 +1,7 @@
 package people
 
 import (
+	"cmp"
 	"slices"
 
 	"idrelay/chain"
@@ -28,7 +29,8 @@ type node struct {
 	namedParent, parent     *node
 	namedChildren, children []*node
 	kept                    bool
-	// enrolledBy is the act that made it a device. The first device's is its own join.
+	// enrolledBy is the act that made it a device: an enrolment if there is one, since a proof with no cut in it
+	// is easier to believe, or else a revocation that keeps it. The first device's is its own join.
 	enrolledBy *Act
 	// revocations are those in force of the device, or of one above it.
 	revocations []*Act
@@ -101,7 +103,7 @@ func (t *tree) hear(n *node, acts []*Act) {
 		switch b := act.body.(type) {
 		case *enrolment:
 			if child := t.nodes[b.Device]; b.Person == t.person.ID && child != nil && child.namedParent == n {
-				if t.used = append(t.used, act); child.enrolledBy == nil {
+				if t.used = append(t.used, act); child.enrolledBy == nil || child.enrolledBy.Event.Kind == KindRevoke {
 					child.enrolledBy = act
 				}
 			}
@@ -143,7 +145,7 @@ func (t *tree) revoke(by *node, revocations []*Act) {
 		b := act.body.(*revocation)
 		for _, id := range b.Kept {
 			if n := t.nodes[id]; n.under(t.nodes[b.Device]) {
-				kept, n.enrolledBy = append(kept, n), act
+				kept, n.enrolledBy = append(kept, n), cmp.Or(n.enrolledBy, act)
 			}
 		}
 	}
