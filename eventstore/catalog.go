@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"idrelay/chain"
@@ -215,6 +216,8 @@ func (c *catalog) describe(r *run, events []*chain.Event, first uint64) {
 			case m.Todo && r.Via == Local:
 			case m.Todo:
 				c.set(key(keyTodo, cursor), []byte{})
+			case m.ByCursor:
+				c.set(slices.Concat(key(keyMark), m.Key, number(cursor)), number(cursor))
 			case m.Remove:
 				c.set(append(key(keyMark), m.Key...), nil)
 			default:

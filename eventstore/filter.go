@@ -18,6 +18,8 @@ type Filter struct {
 	Since, Until int64
 	// Author, if set, leaves out the others.
 	Author chain.Key
+	// Shut has a Reader give the entries that wait for a key too, whether or not they count.
+	Shut bool
 }
 
 // A sieve finds the pages in which a filter may pick something.

@@ -17,6 +17,8 @@ type Mark struct {
 	Remove bool
 	// Todo, with no key, puts an event that this node did not just write among the Todos.
 	Todo bool
+	// ByCursor appends the event's cursor to the key, in 8 bytes, big-endian.
+	ByCursor bool
 }
 
 // listed returns up to limit keys under a prefix, from prefix+from on, with their values.

@@ -84,6 +84,14 @@ func (r *Reader) readItem(f *finder, it *item, entries []Entry) ([]Entry, error)
 		if entry.Event != nil && !entry.Retracted {
 			entries = appendOpen(entries, entry)
 		}
+	case it.Kind == itemRun && it.Shut && r.sieve.Shut && r.sieve.picks(f.View, it.Branch):
+		for cursor := r.cursor + 1; cursor <= it.lastCursor(); cursor++ {
+			if entry, err := f.at(cursor); err != nil {
+				return entries, err
+			} else if entry.Shut && entry.Cursor == cursor {
+				entries = append(entries, entry)
+			}
+		}
 	case r.sieve.shows(f.View, it):
 		if err := f.seek(it.Cursor); err != nil {
 			return entries, err

@@ -170,6 +170,11 @@ func (c *catalog) applyReveal(it *item, how reading) error {
 	}
 	id := r.keyID()
 	c.set(slices.Concat(key(keyShut), id[:], number(r.Cursor)), nil)
+	for i, e := range r.events {
+		if e != nil && len(e.Blobs) > 0 { // what is still to do is listed under its new cursor
+			c.set(key(keyTodo, r.Cursor+uint64(i)), nil)
+		}
+	}
 	events, err := c.opened(r)
 	c.describe(r, events, it.Cursor)
 	return err

@@ -42,7 +42,7 @@ func afterDamagedPayload(it *item, decoded []*chain.Event, damaged int) (rest []
 	for _, e := range decoded[damaged+1:] {
 		position := e.Header
 		position.Prev = prev
-		again, err := chain.Compose(position, chain.Draft{Kind: e.Kind, Channel: string(e.Channel), Payload: e.Body, Blobs: e.Blobs})
+		again, err := chain.Compose(position, chain.Draft{Kind: e.Kind, Channel: string(e.Channel), Payload: e.Body, Blobs: e.Blobs, Ext: e.Ext})
 		if err != nil {
 			return nil
 		}

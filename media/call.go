@@ -9,13 +9,11 @@ import (
 	"unicode/utf8"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore/bell"
 )
 
-const (
-	offerPrefix = "call/"
-	maxName     = 64
-)
+const maxName = 64
 
 // ErrLeft is returned once this node has left a call.
 var ErrLeft = errors.New("this node has left the call")
@@ -30,14 +28,20 @@ type Packet struct {
 // A Call is this node's part in a call.
 type Call struct {
 	sw     *Switch
-	room   *room
+	name   string
 	ctx    context.Context
 	cancel context.CancelFunc
 	left   chan struct{}
 	replan bell.Bell
 	inbox  queue[Packet]
+	// venue and withdraw, which takes its offer back, belong to follow. So does changing room.
+	venue    venue
+	withdraw func()
 
-	mu           sync.Mutex
+	mu   sync.Mutex
+	room *room
+	// vetted is the state by which the listeners were last held to be readers.
+	vetted       *group.State
 	participants map[senderID]*participant
 	plan         plan
 	usual        Tracks
@@ -75,36 +79,41 @@ func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if r := s.rooms[name]; r != nil && r.call != nil {
-		return nil, fmt.Errorf("this node is already in the call %q", name)
+	all, _ := s.gatherings()
+	others, begun := all[name]
+	if !begun {
+		others.venue = newVenue(name, s.mesh.encrypted())
 	}
-	if len(s.participants(name)[offerPrefix+name]) >= maxParticipants {
-		return nil, fmt.Errorf("the call is full: it holds %d", maxParticipants)
-	}
-	withdraw, err := s.mesh.Offer(offerPrefix + name)
+	offer, err := s.offerOf(s.ctx, others.venue)
 	if err != nil {
-		return nil, errors.New("this node is in too many calls; leave one first")
-	}
-	r, err := s.roomLocked(name)
-	if err != nil {
-		withdraw()
 		return nil, err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.calls[name] != nil {
+		return nil, fmt.Errorf("this node is already in the call %q", name)
+	}
+	if len(others.members) >= maxParticipants {
+		return nil, fmt.Errorf("the call is full: it holds %d", maxParticipants)
+	}
 	c := &Call{
-		sw: s, room: r, left: make(chan struct{}), replan: bell.New(), inbox: make(queue[Packet], 4*queuedPackets),
+		sw: s, name: name, left: make(chan struct{}), replan: bell.New(), inbox: make(queue[Packet], 4*queuedPackets),
 		participants: map[senderID]*participant{}, usual: usual, chosen: map[chain.Key]Tracks{},
 		key: &epochKey{Stay: rand.Uint64(), Epoch: rand.Uint32()}, listeners: map[*listener]struct{}{},
 	}
+	if c.room, err = s.enterLocked(c, others.venue, offer); err != nil {
+		return nil, err
+	}
 	c.rekeyLocked()
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
-	r.call = c
+	s.calls[name] = c
 	s.tasks.Go(func() {
 		defer close(c.left)
 		c.follow()
-		withdraw()
-		s.change(r, func() { r.call, r.own = nil, nil })
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.vacateLocked(c)
+		delete(s.calls, name)
 	})
 	return c, nil
 }
@@ -113,10 +122,7 @@ func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
 func (s *Switch) Call(name string) *Call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.rooms[name]; r != nil {
-		return r.call
-	}
-	return nil
+	return s.calls[name]
 }
 
 // Leave ends this node's part. The others change their keys.
@@ -162,6 +168,7 @@ func (c *Call) Send(track uint8, payload []byte) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.vetLocked()
 	c.seqs[track]++
 	c.sent++
 	for l := range c.listeners {

@@ -3,7 +3,7 @@
 //
 // Each sender encrypts with a key of its own. The other participants get it on a
 // stream that is private to the two, and it changes whenever one of those streams
-// opens or closes. Whoever forwards packets needs no key.
+// opens or closes. Whoever forwards packets needs no key, and in an encrypted group is not told the call's name.
 //
 // Receivers choose the paths. One opens a leg to a neighbour and says which
 // senders' tracks it wants, and by what way; that neighbour asks the next in turn,

@@ -38,6 +38,21 @@ func (c *Call) rekeyLocked() {
 	}
 }
 
+// vetLocked changes the key if someone who holds it has been excluded. Their stream is about to end, but a
+// forwarder could hand them what is sent until then.
+func (c *Call) vetLocked() {
+	state := c.sw.mesh.state()
+	if state == c.vetted {
+		return
+	}
+	c.vetted = state
+	for l := range c.listeners {
+		if !state.May(l.peer.member, serviceKeys.needs) {
+			c.unlistenLocked(l)
+		}
+	}
+}
+
 func (s *Switch) serveKeys(peer chain.Key, stream stream) error {
 	var request keyRequest
 	stream.SetIdleTimeout(legSilence)
@@ -96,6 +111,10 @@ func (c *Call) listen(member chain.Key, tracks Tracks) (*listener, error) {
 func (c *Call) unlisten(l *listener) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.unlistenLocked(l)
+}
+
+func (c *Call) unlistenLocked(l *listener) {
 	if _, listening := c.listeners[l]; listening {
 		delete(c.listeners, l)
 		l.peer.listeners--
@@ -132,7 +151,7 @@ func (c *Call) followKeys(p *participant) {
 	for p.wantsChanged.Ring(); ; {
 		select {
 		case <-p.wantsChanged:
-			if stream.Send(keyRequest{c.room.name, c.wanted(p.member)}) != nil {
+			if stream.Send(keyRequest{c.name, c.wanted(p.member)}) != nil {
 				stream.Abort()
 			}
 		case <-ended:

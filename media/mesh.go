@@ -2,7 +2,6 @@ package media
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"idrelay/chain"
@@ -28,10 +27,16 @@ type mesh interface {
 	serve(s service, handler func(peer chain.Key, s stream) error)
 	dial(ctx context.Context, member chain.Key, s service) (stream, error)
 	may(member chain.Key, c group.Capability) bool
+	// state is the same pointer for as long as may gives the same answers.
+	state() *group.State
+	// encrypted says whether names are for readers only. conceal then encrypts for those, and reveal opens what a member concealed.
+	encrypted() bool
+	conceal(ctx context.Context, content []byte) ([]byte, error)
+	reveal(member chain.Key, concealed []byte) ([]byte, error)
 
-	// Offer puts a name in this node's reach note, and Offering returns who has which of those that begin with prefix.
-	Offer(name string) (withdraw func(), err error)
-	Offering(prefix string) map[string][]chain.Key
+	// OfferWith puts a name and a value in this node's reach note, and EachOffer visits everyone's that begin with prefix.
+	OfferWith(name string, value []byte) (withdraw func(), err error)
+	EachOffer(prefix string, visit func(member chain.Key, name string, value []byte))
 	// Prefer asks for direct links to some members, in place of those last asked for with the same purpose.
 	Prefer(purpose string, members []chain.Key)
 	// Ended says why this node's stay in the group is over, if it is.
@@ -71,17 +76,4 @@ type stream interface {
 	// bridged reports whether the stream crosses any bridges, and distrust has later streams avoid those.
 	bridged() bool
 	distrust()
-}
-
-// participants returns who is in each call whose name begins with prefix, in order, by the name of its offer. Anyone can make
-// an offer, but one who may not have the keys is in no call, and takes nobody's place.
-func (s *Switch) participants(prefix string) map[string][]chain.Key {
-	offers := s.mesh.Offering(offerPrefix + prefix)
-	for name, members := range offers {
-		offers[name] = slices.DeleteFunc(members, func(member chain.Key) bool { return !s.mesh.may(member, serviceKeys.needs) })
-		if slices.SortFunc(offers[name], chain.Key.Compare); len(offers[name]) == 0 {
-			delete(offers, name)
-		}
-	}
-	return offers
 }

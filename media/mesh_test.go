@@ -18,7 +18,15 @@ type lonelyMesh struct {
 }
 
 func (m *lonelyMesh) serve(s service, _ func(chain.Key, stream) error) { m.services[s.name] = s.needs }
-func (m *lonelyMesh) Offering(string) map[string][]chain.Key           { return m.offers }
+func (m *lonelyMesh) encrypted() bool                                  { return false }
+
+func (m *lonelyMesh) EachOffer(_ string, visit func(chain.Key, string, []byte)) {
+	for name, members := range m.offers {
+		for _, member := range members {
+			visit(member, name, []byte{1})
+		}
+	}
+}
 
 func (m *lonelyMesh) may(member chain.Key, c group.Capability) bool {
 	return c == group.Carry || member == m.reader

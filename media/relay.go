@@ -30,7 +30,18 @@ func (m relayMesh) dial(ctx context.Context, member chain.Key, s service) (strea
 }
 
 func (m relayMesh) may(member chain.Key, c group.Capability) bool {
-	return m.Log().View().State().May(member, c)
+	return m.state().May(member, c)
+}
+
+func (m relayMesh) state() *group.State { return m.Log().View().State() }
+func (m relayMesh) encrypted() bool     { return m.state().Rules() == group.Encrypted }
+
+func (m relayMesh) conceal(ctx context.Context, content []byte) ([]byte, error) {
+	return m.Log().SealNotice(ctx, chain.Circle{}, content, m.AwaitFirstWrite)
+}
+
+func (m relayMesh) reveal(member chain.Key, concealed []byte) ([]byte, error) {
+	return m.Log().OpenNotice(chain.Circle{}, member, concealed)
 }
 
 type relayStream struct {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -12,37 +11,49 @@ import (
 	"idrelay/eventstore/bell"
 )
 
+// keyPatience is how soon an offer that did not open is tried again.
+const keyPatience = time.Second
+
 // follow keeps a call's participants and paths in line with the reach notes, until it is left.
 func (c *Call) follow() {
 	var followers sync.WaitGroup
 	defer followers.Wait()
-	mesh, purpose := c.sw.mesh, offerPrefix+c.room.name
+	mesh, purpose := c.sw.mesh, offerPrefix+c.name
 	defer mesh.Prefer(purpose, nil)
 	defer c.cancel()
 	for c.ctx.Err() == nil && mesh.Ended() == "" {
 		changed := mesh.Changed()
-		w := c.survey()
+		all, shut := c.sw.gatherings()
+		if to := all[c.name].venue; to != c.venue && to.hidden() {
+			c.move(to)
+			if shut = shut || to != c.venue; c.ctx.Err() != nil {
+				return
+			}
+		}
+		w := c.survey(all[c.name].members)
 		plan := w.plan()
 		wants := c.adopt(plan, &followers)
 		c.sw.change(c.room, func() { c.room.own = wants })
 		mesh.Prefer(purpose, plan.neighbours)
-		var forgiven <-chan time.Time
-		if len(w.silent) > 0 {
-			forgiven = time.After(silentTime)
+		var again <-chan time.Time
+		if shut {
+			again = time.After(keyPatience)
+		} else if len(w.silent) > 0 {
+			again = time.After(silentTime)
 		}
 		select {
 		case <-changed:
 		case <-c.replan:
-		case <-forgiven:
+		case <-again:
 		case <-c.ctx.Done():
 		}
 	}
 }
 
-func (c *Call) survey() *world {
-	s, offer := c.sw, offerPrefix+c.room.name
+func (c *Call) survey(participants []chain.Key) *world {
+	s := c.sw
 	w := &world{
-		call: c.room.name, self: s.self, participants: s.participants(c.room.name)[offer], routes: s.mesh.Routes(),
+		call: c.room.name, self: s.self, participants: participants, routes: s.mesh.Routes(),
 		links: map[[2]chain.Key]bool{}, relays: s.mesh.PrivateMembers(), public: s.mesh.PublicMembers(), silent: map[chain.Key]bool{},
 	}
 	// If too many joined at once, all leave out the same ones.
@@ -133,10 +144,9 @@ func (c *Call) Status() Status {
 // Calls returns who is in each of the group's calls, by name.
 func (s *Switch) Calls() map[string][]chain.Key {
 	calls := map[string][]chain.Key{}
-	for offer, members := range s.participants("") {
-		if name := strings.TrimPrefix(offer, offerPrefix); checkName(name) == nil {
-			calls[name] = members
-		}
+	all, _ := s.gatherings()
+	for name, g := range all {
+		calls[name] = g.members
 	}
 	return calls
 }

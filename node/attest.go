@@ -36,7 +36,12 @@ func (g *Group) OpenAttestation(ctx context.Context, subject string, others []Me
 	if witness != nil {
 		witnesses = append(witnesses, *witness)
 	}
-	return g.attest(ctx, func(*eventstore.View) (chain.Draft, error) {
+	return g.attest(ctx, func(v *eventstore.View) (chain.Draft, error) {
+		for _, signer := range slices.Concat(others, witnesses) {
+			if t := v.State().Member(signer); t != nil && t.Role == group.Bridge {
+				return chain.Draft{}, fmt.Errorf("%q is a bridge, which cannot read the attestation and so could never sign; name a reader", t.Name)
+			}
+		}
 		return attest.Open(g.node.ID(), subject, others, witnesses)
 	})
 }
@@ -52,16 +57,33 @@ func (g *Group) attest(ctx context.Context, draft drafter) (ID, error) {
 // Claim signs this node's outcome or, if it is the witness, its ruling. It can
 // never be taken back. The attestation is named by its ID, or a unique prefix of it.
 func (g *Group) Claim(ctx context.Context, attestation, outcome string, evidence ...ID) (ID, error) {
-	return g.attest(ctx, func(*eventstore.View) (chain.Draft, error) {
+	return g.attest(ctx, func(v *eventstore.View) (chain.Draft, error) {
 		a, err := g.Attestation(attestation)
 		if err != nil {
 			return chain.Draft{}, err
 		}
-		if self := g.node.ID(); !slices.Contains(a.Parties, self) && (a.Witness == nil || *a.Witness != self) {
-			return chain.Draft{}, fmt.Errorf("%w: this node is neither a party to that attestation nor its witness", ErrNotAllowed)
+		if err := maySign(v.State(), g.node.ID(), a); err != nil {
+			return chain.Draft{}, err
 		}
 		return attest.Claim{Attestation: a.ID, Outcome: outcome, Evidence: evidence}.Draft()
 	})
+}
+
+// maySign goes by keys, not people, since an exported attestation is checked without the group's history.
+func maySign(state *group.State, self MemberID, a Attestation) error {
+	signers := a.Parties
+	if a.Witness != nil {
+		signers = append(slices.Clone(signers), *a.Witness)
+	}
+	if slices.Contains(signers, self) {
+		return nil
+	}
+	for _, signer := range signers {
+		if own, named := state.Device(self), state.Device(signer); own != nil && named != nil && own.Person == named.Person {
+			return fmt.Errorf("%w: the attestation names your device %q, and only that one can sign; claim there", ErrNotAllowed, named.Name)
+		}
+	}
+	return fmt.Errorf("%w: this node is neither a party to that attestation nor its witness", ErrNotAllowed)
 }
 
 // attestationEvents returns a genesis and then the claims that bear on it.
@@ -136,16 +158,36 @@ func (g *Group) Attestations() (all []Attestation, err error) {
 }
 
 // ExportAttestation writes a file that anyone can check with VerifyFile. It
-// proves who signed what, but not that nothing else was signed.
+// proves who signed what, but not that nothing else was signed. From an encrypted
+// group it holds the keys of the attestation's own events, which open nothing else.
 func (g *Group) ExportAttestation(id string, w io.Writer) (Attestation, error) {
-	a, events, err := loadAttestation(g.log.View(), id)
+	view, kind := g.log.View(), archive.Attestation
+	a, events, err := loadAttestation(view, id)
+	records := make([][]byte, len(events))
+	for i := 0; i < len(events) && err == nil; i++ {
+		if view.State().Rules() == group.Open {
+			records[i] = chain.Append(nil, events[i])
+		} else {
+			kind = archive.EncryptedAttestation
+			records[i], err = revealed(view, events[i].Ref())
+		}
+	}
 	if err != nil {
 		return a, err
 	}
-	return a, archive.Write(w, archive.Attestation, func(add func([]byte) error) (err error) {
-		for _, e := range events {
-			err = errors.Join(err, add(chain.Append(nil, e)))
+	return a, archive.Write(w, kind, func(add func([]byte) error) (err error) {
+		for _, record := range records {
+			err = errors.Join(err, add(record))
 		}
 		return err
 	})
+}
+
+func revealed(view *eventstore.View, ref chain.Ref) ([]byte, error) {
+	entry, err := view.Get(ref)
+	if err != nil {
+		return nil, err
+	}
+	key, err := view.EventKey(entry)
+	return archive.Revealed(entry.Signed(), key), err
 }

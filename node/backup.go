@@ -14,11 +14,12 @@ import (
 )
 
 // Export writes the group's events as one file, and returns how many there
-// are. The file holds no key and no files that were sent.
+// are. The file holds no key and no files that were sent. An encrypted group's
+// events stay encrypted: anyone can verify them, and only its readers can read them.
 func (g *Group) Export(ctx context.Context, w io.Writer) (events uint64, err error) {
 	view := g.log.View()
 	ranges, linked := view.Everything()
-	err = archive.Write(w, archive.Group, func(add func([]byte) error) error {
+	err = archive.Write(w, archive.HistoryKind(view.State().Rules()), func(add func([]byte) error) error {
 		err := view.Ranges(ranges, func(records []byte) error {
 			for rest := records; len(rest) > 0; events++ {
 				_, rest, _ = chain.Cut(rest)
@@ -47,8 +48,8 @@ func (n *Node) Import(ctx context.Context, file io.Reader) (_ *Group, events uin
 	if err != nil {
 		return nil, 0, err
 	}
-	if reader.Kind != archive.Group {
-		return nil, 0, fmt.Errorf("the file holds an %s, not a group's history; check it with [node.VerifyFile]", reader.Kind)
+	if !reader.Kind.IsHistory() {
+		return nil, 0, errors.New("the file holds an attestation, not a group's history; check it with [node.VerifyFile]")
 	}
 	id, events, err := reader.VerifyHistory()
 	if err != nil {

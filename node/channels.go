@@ -10,6 +10,8 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/chain/seal"
+	"idrelay/eventstore"
 	"idrelay/node/internal/audit"
 	"idrelay/node/internal/live"
 	"idrelay/node/internal/names"
@@ -43,7 +45,7 @@ type Channel struct {
 // Channel returns a channel's policy. Names that differ only in Unicode form, or in
 // the spaces around them, are one channel. If their settings differ, the shortest time to keep holds.
 func (g *Group) Channel(name string) Channel {
-	if keep := g.names.Channel(g.state(), name).KeepMs; keep > 0 {
+	if keep := g.names.Channel(g.log.View(), name).KeepMs; keep > 0 {
 		return Channel{name, Live, int64(keep)}
 	}
 	return Channel{name, Durable, 0}
@@ -52,12 +54,12 @@ func (g *Group) Channel(name string) Channel {
 // Channels returns the default channel and those that have been given a mode. Any other is durable.
 func (g *Group) Channels() []Channel {
 	channels := []Channel{g.Channel(DefaultChannel)}
-	state := g.state()
-	for _, name := range state.Channels() {
-		if !names.Same(name, DefaultChannel) && name == g.names.Channel(state, name).Spellings[0] {
+	for _, set := range g.names.Channels(g.log.View()) {
+		if name := set.Spellings[0]; !names.Same(name, DefaultChannel) {
 			channels = append(channels, g.Channel(name))
 		}
 	}
+	slices.SortFunc(channels[1:], func(a, b Channel) int { return cmp.Compare(a.Name, b.Name) })
 	return channels
 }
 
@@ -78,17 +80,38 @@ func (g *Group) SetChannel(ctx context.Context, c Channel) error {
 	if err := (chain.Draft{Kind: DefaultKind, Channel: c.Name}).Check(); err != nil {
 		return err
 	}
-	// Each spelling that has a setting gets the new one, or an old one could outweigh it.
-	spellings := g.names.Channel(g.state(), c.Name).Spellings
-	if own := g.spelling(c.Name); !slices.Contains(spellings, own) {
-		spellings = slices.Concat(spellings, []string{own})
+	subjects, err := g.subjectsOf(ctx, c.Name)
+	for i := 0; i < len(subjects) && err == nil; i++ {
+		err = g.set(ctx, group.ChannelKeep(subjects[i]), uint64(c.KeepMs))
 	}
-	for _, name := range spellings {
-		if err := g.set(ctx, group.ChannelKeep(name), uint64(c.KeepMs)); err != nil {
-			return err
+	return err
+}
+
+// subjectsOf returns what to set for a channel: each spelling or alias that has a setting, or an old one could outweigh the new.
+func (g *Group) subjectsOf(ctx context.Context, channel string) (subjects []string, err error) {
+	set, own := g.names.Channel(g.log.View(), channel), g.spelling(channel)
+	if !g.Encrypted() {
+		if subjects = set.Spellings; !slices.Contains(subjects, own) {
+			subjects = slices.Concat(subjects, []string{own})
 		}
+		return subjects, nil
 	}
-	return nil
+	self, hasOwn := g.state().Member(g.node.ID()), false
+	for _, alias := range set.Aliases {
+		subjects, hasOwn = append(subjects, names.Subject(alias.Ref)), hasOwn || self != nil && alias.Tenure == self.ID && alias.Spelling == own
+	}
+	if hasOwn {
+		return subjects, nil
+	}
+	// Only an alias in this node's own chain is sure to count wherever its setting does.
+	alias, err := g.act(ctx, func(v *eventstore.View) (chain.Draft, error) {
+		_, refusal := v.State().Set(g.node.ID(), group.ChannelKeep(""), 0)
+		return chain.Draft{Kind: seal.KindChannel, Channel: own}, refusal
+	})
+	if err != nil {
+		return nil, err
+	}
+	return append(subjects, names.Subject(alias.Ref())), nil
 }
 
 // goesLive reports whether a message travels as a frame. Kinds that must be durable never do.

@@ -95,7 +95,7 @@ func (m *entryMaker) make(state *group.State, stored eventstore.Entry) Entry {
 		Retracted: stored.Retracted, Restored: stored.Restored, hops: m.hops,
 	}
 	for _, ref := range stored.Blobs {
-		e.Files = append(e.Files, File{ref.Hash, ref.Size})
+		e.Files = append(e.Files, fileOf(state, ref))
 	}
 	if stored.Expires != 0 {
 		e.Expires = time.UnixMilli(stored.Expires)

@@ -11,6 +11,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/eventstore/blob"
 	"idrelay/node/internal/keeper"
@@ -20,7 +21,10 @@ import (
 // FileKind is the kind of a message that sends a file, unless it has another.
 const FileKind = "chat.file"
 
-// A File is a blob: bytes named by their BLAKE3 hash.
+var errFileShut = notFound("this node cannot open the message that holds the file's key; if it waits for a key, that comes once a reader is online")
+
+// A File is a blob: bytes named by their BLAKE3 hash. In an encrypted group that
+// is the hash of the ciphertext, and Size is still that of what was sent.
 type File struct {
 	Blob ID     `json:"blob"`
 	Size uint64 `json:"size"`
@@ -39,7 +43,14 @@ func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (
 	if err != nil {
 		return Receipt{}, File{}, err
 	}
+	if g.Encrypted() {
+		key := seal.NewSecret()
+		content, draft.BlobKeys = key.SealBlob(content), [][32]byte{key}
+	}
 	ref, release, err := g.log.Blobs.Add(content)
+	if errors.Is(err, ErrTooLarge) && g.Encrypted() {
+		err = fmt.Errorf("%w, less 16 MiB in an encrypted group", err)
+	}
 	if err != nil {
 		return Receipt{}, File{}, err
 	}
@@ -54,7 +65,14 @@ func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (
 	if err != nil {
 		return Receipt{}, File{}, err
 	}
-	return Receipt{ID: e.ID, Seq: e.Seq}, File{ref.Hash, ref.Size}, nil
+	return Receipt{ID: e.ID, Seq: e.Seq}, fileOf(g.state(), ref), nil
+}
+
+func fileOf(state *group.State, ref chain.BlobRef) File {
+	if state.Rules() == group.Encrypted {
+		ref.Size = seal.ContentSize(ref.Size)
+	}
+	return File{ref.Hash, ref.Size}
 }
 
 // references returns what to try in fetching the one unexpired blob that has an ID, or a prefix of one.
@@ -64,10 +82,12 @@ func references(view *eventstore.View, id string, now time.Time) (found []marks.
 		return nil, err
 	}
 	var hash *ID
-	var mentioned, ambiguous bool
+	var mentioned, shut, ambiguous bool
 	err = marks.EachReference(view, prefix, func(r marks.Reference) bool {
 		if r.Counts() && strings.HasPrefix(r.Hash.String(), strings.ToLower(id)) {
-			if mentioned = true; !marks.Expired(r.BlobRef, now) {
+			if r.Entry.Shut {
+				shut = true
+			} else if mentioned = true; !marks.Expired(r.BlobRef, now) {
 				hash, ambiguous = &r.Hash, hash != nil && *hash != r.Hash
 			}
 		}
@@ -81,6 +101,8 @@ func references(view *eventstore.View, id string, now time.Time) (found []marks.
 		return nil, err
 	case len(found) == 0 && mentioned:
 		return nil, notFound("the file %s has expired", id)
+	case len(found) == 0 && shut:
+		return nil, errFileShut
 	case len(found) == 0:
 		return nil, notFound("no message in this group refers to the file %s; see [Group.Read]", id)
 	case ambiguous:
@@ -94,12 +116,20 @@ func references(view *eventstore.View, id string, now time.Time) (found []marks.
 // blob is named by its hash or a unique prefix of it, and progress is in bytes.
 func (g *Group) Fetch(ctx context.Context, id string, progress Progress) (File, error) {
 	found, err := references(g.log.View(), id, g.node.config.Now())
+	if errors.Is(err, errFileShut) {
+		err = cmp.Or(g.allowed(group.Read), err)
+	}
 	if err != nil {
 		return File{}, err
 	}
 	ctx, cancel := g.bound(ctx)
 	defer cancel()
-	err = g.keeper.Fetch(ctx, found, progress.report)
+	err = g.keeper.Fetch(ctx, found, func(have, size uint64) {
+		if g.Encrypted() {
+			have, size = seal.ContentSize(have), seal.ContentSize(size)
+		}
+		progress.report(have, size)
+	})
 	if why, unavailable := errors.AsType[keeper.UnavailableError](err); unavailable && why.BrokeOff != nil {
 		err = notFound("the transfer broke off (%v), and no other member that is online has the rest; "+
 			"check the connection and fetch again, which goes on from there", why.BrokeOff)
@@ -114,12 +144,12 @@ func (g *Group) Fetch(ctx context.Context, id string, progress Progress) (File, 
 	if err != nil {
 		return File{}, err
 	}
-	return File{file.Hash, file.Size}, file.Close()
+	return fileOf(g.state(), chain.BlobRef{Hash: file.Hash, Size: file.Size}), file.Close()
 }
 
 // CopyFile writes a file that is on this node to w. It stops before a piece that is damaged.
 func (g *Group) CopyFile(w io.Writer, id ID) (File, error) {
-	size, err := g.log.Blobs.Copy(w, id)
+	size, err := g.keeper.Copy(w, id)
 	if errors.Is(err, blob.ErrMissing) || errors.Is(err, blob.ErrCorrupt) {
 		_ = g.keeper.Assess(id, err) // the next check makes up for a failure
 	}
@@ -128,6 +158,10 @@ func (g *Group) CopyFile(w io.Writer, id ID) (File, error) {
 		err = notFound("%v; fetch it first", err)
 	case errors.Is(err, blob.ErrCorrupt):
 		err = fmt.Errorf("%w; fetch it again", err)
+	case errors.Is(err, keeper.ErrNoKey):
+		err = cmp.Or(g.allowed(group.Read), errFileShut)
+	case errors.Is(err, seal.ErrShut):
+		err = errors.New("the file was encrypted wrongly, and does not open; ask its sender to send it again")
 	}
 	return File{id, uint64(size)}, err
 }

@@ -15,7 +15,7 @@ const spellingReach = 50_000
 // apart, so it is one that the group knows: the given one if possible, else that
 // of the channel's setting, else one from the history.
 func (g *Group) spelling(channel string) string {
-	set := g.names.Channel(g.state(), channel).Spellings
+	set := g.names.Channel(g.log.View(), channel).Spellings
 	if slices.Contains(set, channel) {
 		return channel
 	}

@@ -1,7 +1,9 @@
 package node
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"idrelay/chain/group"
@@ -18,10 +20,24 @@ type Stream struct {
 }
 
 // Dial opens a stream to a service that a member has given to Handle. The
-// stream ends with ctx, or when either end stops being a member.
+// stream ends with ctx, or when either end stops being a member. In an encrypted
+// group both must be readers, and no bridge learns the service.
 func (g *Group) Dial(ctx context.Context, member MemberID, service string) (Stream, error) {
+	if g.Encrypted() {
+		if err := g.bothRead(member); err != nil {
+			return Stream{}, err
+		}
+	}
 	stream, err := g.mesh.DialFor(ctx, member, appService+service, group.Read)
 	return Stream{stream}, err
+}
+
+func (g *Group) bothRead(other MemberID) error {
+	state := g.state()
+	if t := state.Member(other); t != nil && !state.May(other, group.Read) {
+		return cmp.Or(g.allowed(group.Read), fmt.Errorf("%w: %q has the role %s, and only readers get streams", ErrNotAllowed, t.Name, t.Role))
+	}
+	return g.allowed(group.Read)
 }
 
 // Handle serves members' streams to a service, each in its own goroutine, until

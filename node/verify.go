@@ -111,7 +111,7 @@ func (n *Node) Verify(ctx context.Context, options VerifyOptions) (Report, error
 func VerifyFile(file io.Reader) Report {
 	report := Report{Faults: []string{}}
 	reader, err := archive.NewReader(file)
-	if err == nil && reader.Kind == archive.Group {
+	if err == nil && reader.Kind.IsHistory() {
 		_, report.Events, err = reader.VerifyHistory()
 	} else if err == nil {
 		var a Attestation

@@ -13,15 +13,20 @@ import (
 const ownOffers = 2
 
 // Offer puts a name in this node's reach note, for all members to see while it is online, until withdraw.
-func (g *Group) Offer(name string) (withdraw func(), err error) { return g.notes.offer(name) }
+func (g *Group) Offer(name string) (withdraw func(), err error) { return g.OfferWith(name, []byte{1}) }
 
-func (n *notes) offer(name string) (withdraw func(), err error) {
+// OfferWith is Offer with a short value beside the name.
+func (g *Group) OfferWith(name string, value []byte) (withdraw func(), err error) {
+	return g.notes.offer(name, value)
+}
+
+func (n *notes) offer(name string, value []byte) (withdraw func(), err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.offers) >= reach.MaxOffers-ownOffers {
 		return nil, errors.New("too many at once")
 	}
-	n.offers[name] = []byte{1}
+	n.offers[name] = value
 	n.renew()
 	return func() {
 		n.mu.Lock()
@@ -57,10 +62,16 @@ func (n *notes) offersLocked(circuits bool) map[string][]byte {
 // Offering returns, for each offered name that begins with prefix, the members online who make it, this node included.
 func (g *Group) Offering(prefix string) map[string][]chain.Key {
 	members := map[string][]chain.Key{}
+	g.EachOffer(prefix, func(member chain.Key, name string, _ []byte) { members[name] = append(members[name], member) })
+	return members
+}
+
+// EachOffer visits the offers that Offering lists, with their values.
+func (g *Group) EachOffer(prefix string, visit func(member chain.Key, name string, value []byte)) {
 	add := func(member chain.Key, offers map[string][]byte) {
-		for name := range offers {
+		for name, value := range offers {
 			if strings.HasPrefix(name, prefix) {
-				members[name] = append(members[name], member)
+				visit(member, name, value)
 			}
 		}
 	}
@@ -70,7 +81,6 @@ func (g *Group) Offering(prefix string) map[string][]chain.Key {
 			add(member, note.Offers)
 		}
 	}
-	return members
 }
 
 // PublicMembers returns the members that say that anyone can dial them.

@@ -4,7 +4,7 @@
 //
 // A frame is a 4-byte length and whole event records. The checksum is the
 // SHA-256 of all before it; it catches damage and truncation, while the events'
-// own signatures catch tampering.
+// own signatures catch tampering. In an encrypted attestation's archive, each record follows the key that opens it.
 package archive
 
 import (
@@ -18,6 +18,7 @@ import (
 	"io"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 )
 
 // A Kind says what an archive holds.
@@ -27,7 +28,21 @@ type Kind string
 const (
 	Group       Kind = "group"
 	Attestation Kind = "attestation"
+	// The first release refuses these two, which come from encrypted groups.
+	EncryptedGroup       Kind = "encrypted-group"
+	EncryptedAttestation Kind = "encrypted-attestation"
 )
+
+// IsHistory reports whether an archive of the kind holds a group's events.
+func (k Kind) IsHistory() bool { return k == Group || k == EncryptedGroup }
+
+// HistoryKind returns the kind that holds the events of a group with these rules.
+func HistoryKind(rules group.Rules) Kind {
+	if rules == group.Encrypted {
+		return EncryptedGroup
+	}
+	return Group
+}
 
 const (
 	version     = 1
@@ -98,7 +113,7 @@ func NewReader(in io.Reader) (*Reader, error) {
 	if _, err := fmt.Sscanf(string(line), firstLine, &found, &r.Kind); err != nil {
 		return nil, errors.New("the file is not an idrelay export")
 	}
-	if found != version || r.Kind != Group && r.Kind != Attestation {
+	if found != version || !r.Kind.IsHistory() && r.Kind != Attestation && r.Kind != EncryptedAttestation {
 		return nil, errors.New("the file is damaged, or from a newer idrelay than this one")
 	}
 	return r, nil
@@ -107,6 +122,16 @@ func NewReader(in io.Reader) (*Reader, error) {
 // Each passes every frame's events to take, parsed but not verified. It returns
 // nil only if the file is whole.
 func (r *Reader) Each(take func([]*chain.Event) error) error {
+	return r.eachFrame(func(frame []byte) error {
+		events, err := chain.Parse(frame)
+		if err != nil {
+			return fmt.Errorf("%w: %w", errDamaged, err)
+		}
+		return take(events)
+	})
+}
+
+func (r *Reader) eachFrame(take func([]byte) error) error {
 	for {
 		length, err := r.read(4)
 		if err != nil {
@@ -120,14 +145,10 @@ func (r *Reader) Each(take func([]*chain.Event) error) error {
 			return errDamaged
 		}
 		frame, err := r.read(int(size))
-		if err != nil {
-			return err
+		if err == nil {
+			err = take(frame)
 		}
-		events, err := chain.Parse(frame)
 		if err != nil {
-			return fmt.Errorf("%w: %w", errDamaged, err)
-		}
-		if err := take(events); err != nil {
 			return err
 		}
 	}

@@ -21,11 +21,14 @@ func (r *Reader) VerifyHistory() (id chain.ID, events uint64, err error) {
 		return ok && at.seq == ref.Seq && seen[ref.Tenure].seq == 0 && at.opener == seen[ref.Tenure].opener
 	}
 	check := func(e *chain.Event) error {
-		act, err := group.Parse(e)
+		if events == 0 && HistoryKind(group.RulesOf(e)) != r.Kind {
+			return fmt.Errorf("it founds no %s", r.Kind)
+		}
+		act, needs, err := group.Rules(r.Kind == EncryptedGroup).Parse(e)
 		if err != nil {
 			return err
 		}
-		needs, at := e.Cites(), position{e.Seq, seen[e.Tenure].opener}
+		needs, at := append(needs, e.Cites()...), position{e.Seq, seen[e.Tenure].opener}
 		if act != nil {
 			needs = append(needs, act.Names()...)
 		}

@@ -4,12 +4,15 @@
 // the blobs within each author's quota, and settles the checkpoints. Only then do a live channel's messages get
 // their cursors, so a reader never has to go back for one. The texts stay in the blobs, where a [Reader] finds them.
 //
+// A node that cannot open a checkpoint, such as a bridge, fetches and keeps its blob all the same, for those who can.
+//
 // A blob's bytes are stored by [Auditor.Keep] and read by [Auditor.open]. All else knows only its hash and size.
 package audit
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -164,8 +167,8 @@ type fate int
 const (
 	wanted fate = iota
 	expired
-	retracted // it may count again
-	void      // it has no blob that is worth having, and never will
+	deferred // it may count again, or its header may yet be opened
+	void     // it has no blob that is worth having, and never will
 )
 
 // judge decides what is to become of some checkpoints.
@@ -178,10 +181,16 @@ func (a *Auditor) judge(view *eventstore.View, entries []eventstore.Entry) []uns
 		case marks.Expired(p.ref, now):
 			p.fate = expired
 		case entry.Retracted:
-			p.fate = retracted
+			p.fate = deferred
+		case entry.Shut:
+			if p.ref.Size > MaxSize {
+				p.fate = void
+			}
 		default:
 			c, header, err := sessions.auditedBy(view, entry)
-			if p.checkpoint = c; err != nil || p.ref.Size > session.MaxAudit {
+			if p.checkpoint = c; errors.Is(err, errHeaderShut) {
+				p.fate = deferred
+			} else if err != nil || p.ref.Size > MaxSize {
 				p.fate = void
 			} else if _, large := session.LargeAudit(entry.Event); HoldsMessages(header) && !large {
 				p.messages = c.Count

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
 	"idrelay/session"
@@ -19,6 +20,8 @@ type headers struct {
 
 const maxHeaders = 64
 
+var errHeaderShut = errors.New("the session's header waits for its key")
+
 func (h *headers) find(view *eventstore.View, id chain.ID) (opened eventstore.Entry, err error) {
 	if h.byID == nil || h.cursor != view.Cursor() || len(h.byID) > maxHeaders {
 		h.cursor, h.byID = view.Cursor(), map[chain.ID]eventstore.Entry{}
@@ -29,10 +32,15 @@ func (h *headers) find(view *eventstore.View, id chain.ID) (opened eventstore.En
 			return false
 		})
 	}
-	if opened = h.byID[id]; opened.Event == nil {
-		return opened, cmp.Or(err, eventstore.ErrNotFound)
+	if opened = h.byID[id]; opened.Event != nil {
+		return opened, nil
 	}
-	return opened, nil
+	if view.State().Rules() == group.Encrypted {
+		if sealed, _ := view.Find(id[:]); sealed.Shut {
+			return opened, errHeaderShut
+		}
+	}
+	return opened, cmp.Or(err, eventstore.ErrNotFound)
 }
 
 // auditedBy returns the checkpoint that an entry is, and its session's header. That may be retracted only if the entry is.
@@ -44,7 +52,7 @@ func (h *headers) auditedBy(view *eventstore.View, e eventstore.Entry) (c sessio
 	if err != nil || opened.Retracted && !e.Retracted {
 		return c, header, cmp.Or(err, eventstore.ErrNotFound)
 	}
-	if len(e.Blobs) == 0 || opened.Tenure != e.Tenure || !bytes.Equal(opened.Channel, e.Channel) {
+	if len(e.Blobs) == 0 || opened.Tenure != e.Tenure || opened.Circle != e.Circle || !bytes.Equal(opened.Channel, e.Channel) {
 		return c, header, errors.New("the checkpoint has no audit blob, or is not of its session")
 	}
 	header, err = session.ParseHeader(opened.Event)

@@ -11,7 +11,6 @@ import (
 	"idrelay/eventstore"
 	"idrelay/eventstore/blob"
 	"idrelay/node/internal/marks"
-	"idrelay/session"
 )
 
 var lapseKey = []byte("audit/lapse")
@@ -100,7 +99,7 @@ func (a *Auditor) findLost(ctx context.Context) error {
 	passed := map[chain.Key]uint64{}
 	err := marks.EachReference(a.Log.View(), nil, func(r marks.Reference) bool {
 		author := r.Entry.Author
-		if r.Entry.Kind != session.KindCheckpoint || r.Entry.Retracted || r.Size > session.MaxAudit ||
+		if !marks.Audits(r.Entry.Event) || r.Entry.Retracted || r.Size > MaxSize ||
 			marks.Expired(r.BlobRef, a.Now()) || a.Blobs.Has(r.Hash) {
 			return true
 		}

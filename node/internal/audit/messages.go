@@ -59,7 +59,7 @@ func (r *Reader) Each(view *eventstore.View, e eventstore.Entry, visit func(Mess
 	if err != nil || !HoldsMessages(header) || !Unfolded(e) && !unfoldedBefore(view, c, e.Cursor) {
 		return true
 	}
-	_, frames, err := r.auditor.smallFrames(e.Event, &c)
+	_, frames, err := r.auditor.smallFrames(e, &c)
 	for i := e.FirstPart; i < c.Count; i++ {
 		m := Message{
 			ID: marks.MessageID(c.Session, c.First+i), Frame: c.First + i, Cursor: e.Cursor, Order: orderOf(i),

@@ -92,7 +92,7 @@ func (p *pass) takePage(page []unsettled) {
 	var size uint64
 	for i, c := range page {
 		switch cost := blob.Footprint(c.ref.Size); {
-		case c.fate == retracted:
+		case c.fate == deferred:
 			p.left = true
 		case c.fate == void:
 			p.settle(c.Cursor, 0)
@@ -127,8 +127,10 @@ func (p *pass) take(batch []unsettled) (some bool) {
 	}
 	for _, c := range batch {
 		err := blob.ErrMissing
-		if p.Blobs.Has(c.ref.Hash) { // opening one that is not would have it looked into
-			_, _, err = p.Frames(c.Event, &c.checkpoint)
+		if here := p.Blobs.Has(c.ref.Hash); here && c.Shut { // it is kept for others
+			err = nil
+		} else if here { // opening one that is not would have it looked into
+			_, _, err = p.Frames(c.Entry, &c.checkpoint)
 		}
 		switch {
 		case err == nil:

@@ -5,7 +5,6 @@ import (
 	"idrelay/eventstore"
 	"idrelay/eventstore/blob"
 	"idrelay/node/internal/marks"
-	"idrelay/session"
 )
 
 // makeRoom deletes an author's oldest blobs from before a cursor, until more fits the quota.
@@ -20,7 +19,7 @@ func (p *pass) makeRoom(author chain.Key, more, before uint64) (fits bool) {
 
 // evict stops early at any failure, which only means that less fits.
 func (p *pass) evict(author chain.Key, excess, before uint64) {
-	reader := p.view.Read(0, p.evicted[author]+1, eventstore.Filter{Author: author})
+	reader := p.view.Read(0, p.evicted[author]+1, eventstore.Filter{Author: author, Shut: true})
 	for p.ctx.Err() == nil {
 		entries, err := reader.Next(p.view)
 		if err != nil || len(entries) == 0 {
@@ -30,7 +29,7 @@ func (p *pass) evict(author chain.Key, excess, before uint64) {
 			if e.Cursor >= before || excess == 0 {
 				return
 			}
-			if p.evicted[author] = e.Cursor; e.Author != author || e.Kind != session.KindCheckpoint || len(e.Blobs) == 0 || Unfolded(e) {
+			if p.evicted[author] = e.Cursor; e.Author != author || !marks.Audits(e.Event) || len(e.Blobs) == 0 || Unfolded(e) {
 				continue
 			}
 			freed, err := p.remove(e)
@@ -62,7 +61,7 @@ func (p *pass) remove(e eventstore.Entry) (freed uint64, err error) {
 // othersNeed keeps an author from having someone's file deleted by naming it in a checkpoint.
 func (a *Auditor) othersNeed(hash chain.ID, author chain.Key) (needed bool, err error) {
 	err = marks.EachReference(a.Log.View(), hash[:], func(r marks.Reference) bool {
-		needed = (r.Entry.Author != author || r.Entry.Kind != session.KindCheckpoint) && !marks.Expired(r.BlobRef, a.Now())
+		needed = (r.Entry.Author != author || !marks.Audits(r.Entry.Event)) && !marks.Expired(r.BlobRef, a.Now())
 		return !needed
 	})
 	return needed, err

@@ -53,8 +53,8 @@ func Restore(ctx context.Context, dir string, backup io.Reader, options eventsto
 	if err == nil {
 		err = staged.prove(options)
 	}
-	for _, name := range []string{StoreName, settingsName, keyName} {
-		if err == nil {
+	for _, name := range []string{StoreName, settingsName, recoveryName, keyName} {
+		if err == nil && (name != recoveryName || staged.has(name)) {
 			err = durable.Rename(staged.Path(name), h.Path(name))
 		}
 	}
@@ -79,7 +79,7 @@ func missing(path string) (paths []string) {
 func (h *Home) unfinished() []string {
 	// The staging directory gets its store first and gives it up first.
 	if h.has(stagingName+"/"+keyName) && !h.has(stagingName+"/"+StoreName) {
-		return []string{settingsName, StoreName, stagingName}
+		return []string{settingsName, recoveryName, StoreName, stagingName}
 	}
 	return []string{stagingName}
 }
@@ -113,7 +113,7 @@ func (h *Home) unpack(ctx context.Context, backup io.Reader) error {
 		return err
 	}
 	err := backupfile.Read(ctx, backup, func(name string, size int64, content io.Reader) error {
-		if small := name == keyName || name == settingsName; small && size > maxSmallFile || !small && !strings.HasPrefix(name, StoreName+"/") {
+		if small := slices.Contains(smallFiles, name); small && size > maxSmallFile || !small && !strings.HasPrefix(name, StoreName+"/") {
 			return fmt.Errorf("the backup holds %q, which is no part of a home", name)
 		}
 		if err := os.MkdirAll(filepath.Dir(h.Path(name)), 0o700); err != nil {
@@ -142,7 +142,8 @@ func (h *Home) prove(options eventstore.Options) error {
 	if !h.has(keyName) || !h.has(settingsName) || !h.holdsStore() {
 		return errors.New("the backup lacks a key, settings or a store")
 	}
-	err := errors.Join(h.loadSettings(), h.loadKey())
+	_, err := h.loadRecovery()
+	err = errors.Join(err, h.loadSettings(), h.loadKey())
 	if err == nil {
 		var store *eventstore.Store
 		if store, err = eventstore.Open(h.Path(StoreName), h.Signer, options); err == nil {

@@ -9,8 +9,8 @@ import (
 
 	"idrelay/chain"
 	"idrelay/eventstore/blob"
+	"idrelay/node/internal/audit"
 	"idrelay/node/internal/marks"
-	"idrelay/session"
 )
 
 // Compact deletes the blobs that nothing needs any more. Since it sees all the others, it also counts each author's audit blobs afresh.
@@ -41,16 +41,16 @@ func (k *Keeper) Compact(ctx context.Context) (blobs, bytes uint64, err error) {
 func (k *Keeper) needed(hash chain.ID, now time.Time, audited map[chain.Key]uint64) (needed bool, err error) {
 	needed = slices.ContainsFunc(k.Log.WaitingBlobs(), func(ref chain.BlobRef) bool { return ref.Hash == hash })
 	err = marks.EachReference(k.Log.View(), hash[:], func(r marks.Reference) bool {
-		expired, audit := marks.Expired(r.BlobRef, now), r.Entry.Kind == session.KindCheckpoint
-		if expired && audit {
+		expired, audits := marks.Expired(r.BlobRef, now), marks.Audits(r.Entry.Event)
+		if expired && audits {
 			k.Audits.Expiring(now)
 		}
 		// This node's own copy may be the only one, should its event come to count again.
 		if expired || r.Entry.Retracted && r.Entry.Author != k.Self {
 			return true
 		}
-		if needed = true; audit {
-			audited[r.Entry.Author] += blob.Footprint(min(r.Size, session.MaxAudit))
+		if needed = true; audits {
+			audited[r.Entry.Author] += blob.Footprint(min(r.Size, audit.MaxSize))
 		}
 		return false
 	})

@@ -5,7 +5,7 @@
 // blob that made way for newer ones. So a blob that is missing is a loss only if it is owed, which
 // the log and package holdings tell between them. Losses are found by whoever reads a blob, and by slow checks.
 //
-// It goes by hashes alone, and never looks at what a blob says.
+// It goes by hashes alone, so a node that cannot read keeps blobs as any other does. Only [Keeper.Copy] looks at what one says.
 package keeper
 
 import (
@@ -26,7 +26,6 @@ import (
 	"idrelay/node/internal/holdings"
 	"idrelay/node/internal/marks"
 	"idrelay/node/internal/sources"
-	"idrelay/session"
 )
 
 // maxLosses bounds the blobs that are mended at once. Another check finds the rest.
@@ -155,7 +154,7 @@ func (k *Keeper) owed(hash chain.ID, here bool) (l loss, owed bool, err error) {
 		if first := !file && !l.audit; first || r.Expires == 0 || l.expires != 0 && r.Expires > l.expires {
 			l.expires = r.Expires
 		}
-		if r.Entry.Kind != session.KindCheckpoint {
+		if !marks.Audits(r.Entry.Event) {
 			file, sent = true, sent || r.Entry.Via == eventstore.Local
 		} else if ref, _ := audit.RefOf(r.Entry.Event); ref.Hash == hash && !owed {
 			if l.audit, owed = true, here; !here {

@@ -12,7 +12,6 @@ import (
 	"idrelay/node/internal/holdings"
 	"idrelay/node/internal/marks"
 	"idrelay/node/internal/sources"
-	"idrelay/session"
 )
 
 const (
@@ -95,7 +94,7 @@ func (k *Keeper) mend(ctx context.Context) (obstacle error) {
 		audits := map[chain.Key][]chain.BlobRef{}
 		for _, hash := range hashes {
 			found := k.stillLost(ctx, hash)
-			if len(found) == 1 && found[0].Entry.Kind == session.KindCheckpoint {
+			if len(found) == 1 && marks.Audits(found[0].Entry.Event) {
 				audits[found[0].Entry.Author] = append(audits[found[0].Entry.Author], found[0].BlobRef)
 			} else {
 				files = append(files, found...)

@@ -88,12 +88,13 @@ func (w *sealer) write(ctx context.Context, segment session.Sealed, now time.Tim
 		return &c
 	}}
 	if segment.Audit != nil {
-		ref, release, err := w.all.Audits.Keep(segment.Audit)
+		ref, key, release, err := w.all.Audits.Keep(segment.Audit)
 		if err != nil {
 			return err
 		}
 		ref.Expires = now.UnixMilli() + w.keepMs
 		d.blobs, w.held = segment.References(ref), append(w.held, release)
+		d.blobKeys = append(make([][32]byte, len(d.blobs)-1), key)
 	}
 	if w.writer.Header().Kind != "" {
 		d.messages = c.Count

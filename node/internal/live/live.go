@@ -15,6 +15,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/session"
 )
@@ -53,10 +54,10 @@ type Stream interface {
 
 // Audits stores the frames of audited sessions.
 type Audits interface {
-	// Keep holds a blob against compaction until release.
-	Keep(content []byte) (ref chain.BlobRef, release func(), err error)
+	// Keep holds a blob against compaction until release. In an encrypted group, key opens it.
+	Keep(content []byte) (ref chain.BlobRef, key seal.Secret, release func(), err error)
 	// Frames returns those that a checkpoint sealed, if its blob is here.
-	Frames(e *chain.Event, c *session.Checkpoint) (session.Salt, [][]byte, error)
+	Frames(e eventstore.Entry, c *session.Checkpoint) (session.Salt, [][]byte, error)
 }
 
 // A Config is what a group's sessions work with.
@@ -101,6 +102,7 @@ func New(ctx context.Context, config Config) *Sessions {
 type draft struct {
 	kind, channel string
 	blobs         []chain.BlobRef
+	blobKeys      [][32]byte
 	// after, if set, is a write that this one follows, and fails with. payload is given that write's ID, once it has one.
 	after   *eventstore.Pending
 	payload func(after chain.ID) any
@@ -110,7 +112,7 @@ type draft struct {
 
 // write queues a draft for the log.
 func (all *Sessions) write(ctx context.Context, d draft) (*eventstore.Pending, error) {
-	event := chain.Draft{Kind: d.kind, Channel: d.channel, Blobs: d.blobs}
+	event := chain.Draft{Kind: d.kind, Channel: d.channel, Blobs: d.blobs, BlobKeys: d.blobKeys}
 	encode := func(after chain.ID) []byte { return chain.Encode(d.payload(after)) }
 	if d.after == nil {
 		event.Payload, encode = encode(chain.ID{}), nil

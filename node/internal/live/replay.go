@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"idrelay/chain"
+	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
 	"idrelay/session"
 )
@@ -14,8 +15,8 @@ import (
 func (all *Sessions) Replay(ctx context.Context, header *chain.Event, fetch func(checkpoint *chain.Event), tell func(session.Update) bool) error {
 	view := all.Log.View()
 	r := replay{base: session.Update{Session: header.ID, Author: header.Author}, signed: session.Progress{Prev: header.ID}, tell: tell}
-	err := marks.EachCheckpoint(view, header, 0, func(e *chain.Event, c session.Checkpoint) bool {
-		fetch(e)
+	err := marks.EachCheckpoint(view, header, 0, func(e eventstore.Entry, c session.Checkpoint) bool {
+		fetch(e.Event)
 		salt, frames, err := all.Audits.Frames(e, &c)
 		return ctx.Err() == nil && r.segment(e.ID, c, salt, frames, err)
 	})

@@ -136,7 +136,7 @@ func (w *watch) follow(e *chain.Event, late *eventstore.View) error {
 			return err
 		}
 		s.tracker.JoinLate(signed, func(from uint64) (earlier []session.Checkpoint) {
-			_ = marks.EachCheckpoint(late, e, from, func(_ *chain.Event, c session.Checkpoint) bool { // without them, frames stay provisional
+			_ = marks.EachCheckpoint(late, e, from, func(_ eventstore.Entry, c session.Checkpoint) bool { // without them, frames stay provisional
 				earlier = append(earlier, c)
 				return len(earlier) < session.MaxUnmatched
 			})

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/eventstore/blob"
+	"idrelay/session"
 )
 
 // A Reference is one event's mention of a blob.
@@ -20,6 +22,16 @@ type Reference struct {
 
 // Counts reports whether the event counts, and claims a size that a blob can have.
 func (r Reference) Counts() bool { return !r.Entry.Retracted && r.Size <= blob.MaxSize }
+
+// Keys returns what the event gives to open the blob. It is empty in an open group, and while the event is shut or has no body.
+func (r Reference) Keys() (keys []seal.Secret) {
+	for i, key := range r.Entry.BlobKeys {
+		if r.Entry.Blobs[i] == r.BlobRef {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
 
 // Expired reports whether a reference no longer keeps its blob.
 func Expired(ref chain.BlobRef, now time.Time) bool {
@@ -77,4 +89,20 @@ func EachBlob(ctx context.Context, latest func() *eventstore.View, from []byte, 
 		from = slices.Concat(next, bytes.Repeat([]byte{0xff}, len(chain.ID{})+1)) // past each event's key for that hash
 	}
 	return context.Cause(ctx)
+}
+
+// Audits reports whether an event's blob is an audit blob. A node that cannot open the event
+// can still tell: no other event that lasts for ever has a blob that does not.
+func Audits(e *chain.Event) bool {
+	if e.Kind != chain.KindSealed {
+		return e.Kind == session.KindCheckpoint
+	}
+	return e.Expires == 0 && len(e.Blobs) > 0 && e.Blobs[len(e.Blobs)-1].Expires != 0
+}
+
+// EachFileSince visits the mentions of files that the log has had after a cursor. An event that was shut comes again when it opens.
+func EachFileSince(view *eventstore.View, after uint64, visit func(Reference) bool) error {
+	return view.Marked(file.Key(), number(after+1), func(entry eventstore.Entry) bool {
+		return !slices.ContainsFunc(entry.Blobs, func(ref chain.BlobRef) bool { return !visit(Reference{ref, entry}) })
+	})
 }

@@ -19,7 +19,7 @@ import (
 
 // Options returns the store's options with the marks filled in. The version must rise with any change to those.
 func Options() eventstore.Options {
-	return eventstore.Options{IndexVersion: "2", Marks: marksOf, PartIDs: messageIDs, ChannelKey: names.Key}
+	return eventstore.Options{IndexVersion: "3", Marks: marksOf, PartIDs: messageIDs, ChannelKey: names.Key}
 }
 
 // A Table is the first byte of a mark, and says what the rest is.
@@ -31,6 +31,7 @@ const (
 	reference   Table = 'b' // blob, event → an event that refers to it
 	checkpoint  Table = 'c' // session, tenure, segment, event → the checkpoint
 	Stray       Table = 'd' // event → a checkpoint whose time is far from its frames'
+	file        Table = 'f' // cursor → an event that refers to files
 	Kind        Table = 'k' // kind, 0, event → the event, if its kind is indexed
 	Claim       Table = 'l' // attestation, author, event → the claim
 	openSession Table = 'o' // session, tenure → its header, until its last checkpoint
@@ -55,6 +56,11 @@ func marksOf(e *chain.Event) (all []eventstore.Mark) {
 	}
 	for _, ref := range e.Blobs {
 		add(reference.Key(ref.Hash, e.ID))
+	}
+	if Audits(e) && e.Kind == chain.KindSealed {
+		all = append(all, eventstore.Mark{Todo: true}) // for those who can read it
+	} else if len(e.Blobs) > 0 && !Audits(e) {
+		all = append(all, eventstore.Mark{Key: file.Key(), ByCursor: true})
 	}
 	switch e.Kind {
 	case attest.KindGenesis:

@@ -39,19 +39,32 @@ func Progress(view *eventstore.View, header *chain.Event) (session.Progress, err
 }
 
 // EachCheckpoint visits a session's counted checkpoints from one segment on, until visit returns false.
-func EachCheckpoint(view *eventstore.View, header *chain.Event, from uint64, visit func(*chain.Event, session.Checkpoint) bool) error {
+func EachCheckpoint(view *eventstore.View, header *chain.Event, from uint64, visit func(eventstore.Entry, session.Checkpoint) bool) error {
 	return view.Marked(checkpoint.Key(header.ID, header.Tenure), number(from), func(entry eventstore.Entry) bool {
 		c, err := session.ParseCheckpoint(entry.Event)
-		return err != nil || entry.Retracted || visit(entry.Event, c)
+		return err != nil || entry.Retracted || visit(entry, c)
 	})
 }
 
 // EachOpenSession visits the headers that have no last checkpoint, and whose writers could still sign one.
 func EachOpenSession(view *eventstore.View, visit func(header *chain.Event)) error {
 	return view.Marked(openSession.Key(), nil, func(entry eventstore.Entry) bool {
-		if view.State().Tenure(entry.Tenure).Current() {
+		if view.State().Tenure(entry.Tenure).Current() && !endedFirst(view, entry) {
 			visit(entry.Event)
 		}
 		return true
 	})
+}
+
+// endedFirst reports whether a session's last checkpoint was opened before its header, whose key came later.
+func endedFirst(view *eventstore.View, header eventstore.Entry) bool {
+	if header.Signed() == header.Event {
+		return false
+	}
+	last, err := view.LastMarked(checkpoint.Key(header.ID, header.Tenure))
+	if err != nil {
+		return false
+	}
+	c, err := session.ParseCheckpoint(last.Event)
+	return err == nil && c.Ending != session.Continues
 }

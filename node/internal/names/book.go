@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"idrelay/chain/group"
+	"idrelay/eventstore"
 )
 
 const maxSpellings = 256
@@ -22,26 +23,36 @@ type Book struct {
 // A page is good for one state.
 type page struct {
 	state    *group.State
-	channels func() map[string]Channel
+	channels atomic.Pointer[channels]
 	roster   func() *Roster
 }
 
 func (b *Book) pageOf(state *group.State) *page {
 	p := b.page.Load()
 	if p == nil || p.state != state {
-		p = &page{
-			state:    state,
-			channels: sync.OnceValue(func() map[string]Channel { return Channels(state) }),
-			roster:   sync.OnceValue(func() *Roster { return NewRoster(state) }),
-		}
+		p = &page{state: state, roster: sync.OnceValue(func() *Roster { return NewRoster(state) })}
 		b.page.Store(p)
 	}
 	return p
 }
 
+// Channels returns the channels that have been given a mode, by Key. The caller must not change the result.
+func (b *Book) Channels(view *eventstore.View) map[string]Channel {
+	p := b.pageOf(view.State())
+	known := p.channels.Load()
+	latest := known
+	if known == nil {
+		latest = readChannels(view)
+	}
+	if latest = latest.asOf(view); latest != known {
+		p.channels.CompareAndSwap(known, latest)
+	}
+	return latest.byKey
+}
+
 // Channel returns what has been set for a channel.
-func (b *Book) Channel(state *group.State, name string) Channel {
-	return b.pageOf(state).channels()[Key(name)]
+func (b *Book) Channel(view *eventstore.View, name string) Channel {
+	return b.Channels(view)[Key(name)]
 }
 
 // Roster returns the state's roster.
