@@ -26,7 +26,7 @@ func (n *Node) adopt(mesh *relay.Group) {
 		Corrupt: func(hash ID) { _ = g.keeper.Assess(hash, blob.ErrCorrupt) }, // the next check makes up for a failure
 	})
 	g.keeper = keeper.New(keeper.Config{
-		Self: n.ID(), Log: log, Blobs: log.Blobs, Holdings: held, Mesh: blobMesh{mesh}, Audits: g.audits, Now: now, Logger: n.config.Logger,
+		Self: n.ID(), Log: log, Blobs: log.Blobs, Holdings: held, Mesh: blobMesh{mesh}, Audits: g.audits, Stock: n.stock, Now: now, Logger: n.config.Logger,
 	})
 	g.sessions = live.New(g.ctx, live.Config{
 		Self: n.ID(), Log: log, Mesh: sessionMesh{mesh}, Audits: g.audits, Allowed: g.allowed, Writable: g.writable,
@@ -42,6 +42,7 @@ func (n *Node) adopt(mesh *relay.Group) {
 	g.spawn(func() { g.audits.Run(g.ctx) })
 	g.spawn(func() { g.keeper.KeepChecking(g.ctx) })
 	g.spawn(func() { g.keeper.KeepMending(g.ctx) })
+	g.spawn(func() { g.keeper.KeepStocking(g.ctx) })
 }
 
 // disown undoes adopt, for a group that the host is about to stop.

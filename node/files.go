@@ -32,7 +32,7 @@ type File struct {
 
 // PublishFile stores all of content, up to 64 GiB, and publishes a message that
 // refers to it. By custom the payload is the file's name; nothing is ever written
-// under that name. Members fetch the file only when they ask for it. On a
+// under that name. Members fetch the file when they ask for it, or by Config.KeepFiles. On a
 // live channel the file expires with that channel's messages, unless its kind cannot.
 func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (Receipt, File, error) {
 	m.Kind = cmp.Or(m.Kind, FileKind)
@@ -134,7 +134,8 @@ func (g *Group) Fetch(ctx context.Context, id string, progress Progress) (File, 
 		err = notFound("the transfer broke off (%v), and no other member that is online has the rest; "+
 			"check the connection and fetch again, which goes on from there", why.BrokeOff)
 	} else if unavailable {
-		err = notFound("no member that is online has a sound copy of the file; try again when %q, or someone who fetched it, is",
+		err = notFound("no member that is online has a sound copy of the file; try again when %q, or someone who fetched it, is. "+
+			"A bridge that runs with [Config.KeepFiles] holds files while their senders are away",
 			g.state().Tenure(found[0].Entry.Tenure).Name)
 	}
 	if err != nil {

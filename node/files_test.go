@@ -32,7 +32,7 @@ func (m *member) sendFile(content []byte, message node.Message) node.ID {
 	m.w.Helper()
 	_, file, err := m.g.PublishFile(m.w.Context(), message, bytes.NewReader(content))
 	m.w.check(err)
-	if file.Blob != blake3.Sum256(content) || file.Size != uint64(len(content)) {
+	if (file.Blob == blake3.Sum256(content)) == m.g.Encrypted() || file.Size != uint64(len(content)) {
 		m.w.Fatalf("stored as %+v", file)
 	}
 	return file.Blob

@@ -18,6 +18,7 @@ import (
 	"idrelay/chain/people"
 	"idrelay/eventstore"
 	"idrelay/node/internal/home"
+	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/marks"
 	"idrelay/relay"
 )
@@ -55,6 +56,9 @@ type Config struct {
 	PrivacyRelay string
 	// ServePrivacyRelay agrees to be such a member for others.
 	ServePrivacyRelay bool
+	// KeepFiles is how many bytes of others' files the node fetches unasked, in all its groups together, so that
+	// members who are never online at once still get them. The oldest make way. It is remembered until it is KeepNoFiles.
+	KeepFiles int64
 	// Allow, if set, limits whom the node connects to directly. It reaches
 	// everyone else through bridges.
 	Allow func(MemberID) bool
@@ -75,6 +79,7 @@ type Node struct {
 	home   *home.Home
 	store  *eventstore.Store
 	host   *relay.Host
+	stock  *keeper.Stock
 	close  func() error
 	// founding keeps two groups from being given one name at once.
 	founding *semaphore.Weighted
@@ -118,6 +123,10 @@ func (n *Node) start() (err error) {
 	if err := n.settlePrivacy(); err != nil {
 		return err
 	}
+	if n.config.KeepFiles != 0 {
+		settings.KeepFiles = uint64(max(n.config.KeepFiles, 0))
+	}
+	n.stock = keeper.NewStock(settings.KeepFiles)
 	options := marks.Options()
 	options.Now, options.Dropped, options.FreeSpace, options.Logger = n.config.Now, n.dropped, n.config.freeSpace, n.config.Logger
 	if n.store, err = eventstore.Open(n.home.Path("store"), n.home.Signer, options); err != nil {

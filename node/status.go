@@ -30,6 +30,8 @@ type Status struct {
 	// Peers holds the other members of all groups, each with its best path.
 	Peers   []Peer  `json:"peers"`
 	Storage Storage `json:"storage"`
+	// KeptFiles is nil unless the node keeps others' files.
+	KeptFiles *KeptFiles `json:"kept_files,omitempty"`
 	// Warnings say what is wrong and what to do about it.
 	Warnings []string `json:"warnings"`
 }
@@ -87,7 +89,7 @@ func (p Peer) distance() int { return slices.Index([]Path{Direct, Bridged, Offli
 // Status returns a snapshot of the node.
 func (n *Node) Status() Status {
 	s := Status{ID: n.ID(), Name: n.Name(), Addrs: n.host.Addrs(), Groups: []GroupStatus{}, Warnings: []string{}, Storage: n.store.Usage()}
-	s.PrivacyRelay = n.home.Settings.PrivacyRelay
+	s.PrivacyRelay, s.KeptFiles = n.home.Settings.PrivacyRelay, n.keptFiles()
 	for _, err := range []error{n.store.Writable(), n.host.PrivacyFault()} {
 		if err != nil {
 			s.Warnings = append(s.Warnings, err.Error())

@@ -73,3 +73,17 @@ If it is cut off, run it again: it goes on from where it was. This node keeps a 
 	outputFlag(command, &path)
 	return command
 }
+
+func (c *cli) printKeptFiles(kept *node.KeptFiles) {
+	if kept == nil {
+		return
+	}
+	c.printf("It keeps %s for others, in %s of %s.", count(kept.Files, "file"), humanize.IBytes(kept.Bytes), humanize.IBytes(kept.Limit))
+	if kept.Missing > 0 {
+		c.printf(" It lacks %d more, until someone who has them is online.", kept.Missing)
+	}
+	if kept.LeftOut > 0 {
+		c.printf(" It has no room for %d older or larger; --keep-files sets the size.", kept.LeftOut)
+	}
+	c.printf("\n")
+}

@@ -38,6 +38,7 @@ Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
 	flags.BoolVar(&o.node.PortMap, "port-map", false, "ask the router to forward the port, by UPnP or NAT-PMP")
 	flags.StringVar(&o.node.PrivacyRelay, "privacy-relay", "", "talk only to the member at this `MULTIADDR`, and listen nowhere; remembered until it is off")
 	flags.BoolVar(&o.node.ServePrivacyRelay, "serve-privacy-relay", false, "agree to be other members' privacy relay")
+	flags.Var((*keptSize)(&o.node.KeepFiles), "keep-files", "fetch others' files unasked, newest first, up to `SIZE`, such as 20GiB; remembered until it is off")
 	o.edge.addFlags(flags)
 	flags.StringVar(&o.console, "console", "", "serve the web console at `HOST:PORT`; :PORT is on loopback, and :0 picks a port")
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`, under /metrics")

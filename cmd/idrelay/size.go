@@ -2,9 +2,13 @@ package main
 
 import (
 	"errors"
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"idrelay/node"
 )
 
 // A byteSize is a flag that takes a number of bytes, with or without a unit.
@@ -30,3 +34,22 @@ func (s *byteSize) String() string {
 	}
 	return count(uint64(*s), "byte")
 }
+
+// A keptSize is a byteSize that may also be off, as a node.Config.KeepFiles.
+type keptSize int64
+
+func (s *keptSize) Set(text string) error {
+	var size byteSize
+	if text = strings.TrimSpace(text); strings.EqualFold(text, "off") || text == "0" {
+		*s = node.KeepNoFiles
+	} else if size.Set(text) != nil || size > math.MaxInt64 {
+		return errors.New("give a size, such as 500MB or 20GiB, or off")
+	} else {
+		*s = keptSize(size)
+	}
+	return nil
+}
+
+func (s *keptSize) Type() string { return "SIZE" }
+
+func (s *keptSize) String() string { return strconv.FormatInt(int64(*s), 10) }

@@ -29,6 +29,7 @@ func (c *cli) statusCommand() *cobra.Command {
 			c.printGroups(s)
 			c.printPeers(s)
 			c.printStorage(s.Storage)
+			c.printKeptFiles(s.KeptFiles)
 			c.printWarnings(s)
 		})
 	})

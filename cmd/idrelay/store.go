@@ -91,7 +91,8 @@ func (c *cli) exportCommand() *cobra.Command {
 	})
 	command.Long = `Write the group's events to one file, to keep or to carry by hand.
 
-The file is not encrypted. It holds neither this node's key nor the files that were sent; "idrelay backup" saves those too.`
+An open group's file is not encrypted. An encrypted group's is: anyone can verify it, and only its readers can read it.
+It holds neither this node's key nor the files that were sent; "idrelay backup" saves those too.`
 	outputFlag(command, &path)
 	return command
 }

@@ -105,6 +105,16 @@ func (s *Store) Has(hash chain.ID) bool {
 	return err == nil
 }
 
+// Stored returns how many bytes of a blob are in files of its own, whole or not.
+func (s *Store) Stored(hash chain.ID) (bytes uint64) {
+	for _, ending := range []string{whole, partial} {
+		if info, err := os.Stat(s.path(hash, ending)); err == nil {
+			bytes += uint64(info.Size())
+		}
+	}
+	return bytes
+}
+
 // Add stores all of content, and returns once it is safe on disk. The blob is held until release.
 func (s *Store) Add(content io.Reader) (ref chain.BlobRef, release func(), err error) {
 	if err := s.prepare(); err != nil {

@@ -1,7 +1,7 @@
 // Package holdings keeps in a group's memos what it takes to tell a lost blob from one that this node need not have.
 //
 // The log itself says which blobs the node wrote, and which audit blobs it has fetched. So the memos
-// hold only the exceptions: the files that were fetched, and the audit blobs that made way for newer ones.
+// hold only the exceptions: the files that were fetched, those kept for others, and the audit blobs that made way for newer ones.
 package holdings
 
 import (
@@ -20,6 +20,7 @@ var (
 	stateKey   = []byte("blobs/state")
 	letGoKey   = []byte("blobs/let-go/")  // author → cursor
 	fetchedKey = []byte("blobs/fetched/") // hash → 1
+	keptKey    = []byte("blobs/kept/")    // hash → 1
 )
 
 // State is how far the checking of blobs has come.
@@ -111,20 +112,40 @@ func (h *Holdings) LetGoUpTo(cursors map[chain.Key]uint64) error {
 }
 
 // HasFile reports whether a file was fetched, and has not been deleted on purpose.
-func (h *Holdings) HasFile(hash chain.ID) (bool, error) {
-	value, err := h.log.Get(slices.Concat(fetchedKey, hash[:]))
+func (h *Holdings) HasFile(hash chain.ID) (bool, error) { return h.has(fetchedKey, hash) }
+
+// AddFile records that a file is here.
+func (h *Holdings) AddFile(hash chain.ID) error { return h.set(fetchedKey, hash, []byte{1}) }
+
+// DropFile records that it need not be.
+func (h *Holdings) DropFile(hash chain.ID) error { return h.set(fetchedKey, hash, nil) }
+
+// Keeps reports whether what is here of a file came unasked, and so may make way for newer ones.
+func (h *Holdings) Keeps(hash chain.ID) bool {
+	kept, _ := h.has(keptKey, hash) // in doubt, it is not deleted
+	return kept
+}
+
+// KeepsAny reports whether that is so of any file.
+func (h *Holdings) KeepsAny() bool {
+	last, _ := h.log.Last(keptKey)
+	return last != nil
+}
+
+// Keep records that a file is about to come unasked.
+func (h *Holdings) Keep(hash chain.ID) error { return h.set(keptKey, hash, []byte{1}) }
+
+// DropKept undoes Keep.
+func (h *Holdings) DropKept(hash chain.ID) error { return h.set(keptKey, hash, nil) }
+
+func (h *Holdings) has(list []byte, hash chain.ID) (bool, error) {
+	value, err := h.log.Get(slices.Concat(list, hash[:]))
 	return value != nil, err
 }
 
-// AddFile records that a file is here.
-func (h *Holdings) AddFile(hash chain.ID) error { return h.setFile(hash, []byte{1}) }
-
-// DropFile records that it need not be.
-func (h *Holdings) DropFile(hash chain.ID) error { return h.setFile(hash, nil) }
-
-func (h *Holdings) setFile(hash chain.ID, value []byte) error {
-	if has, err := h.HasFile(hash); err != nil || has == (value != nil) {
+func (h *Holdings) set(list []byte, hash chain.ID, value []byte) error {
+	if has, err := h.has(list, hash); err != nil || has == (value != nil) {
 		return err
 	}
-	return h.log.Put(eventstore.Pair{Key: slices.Concat(fetchedKey, hash[:]), Value: value})
+	return h.log.Put(eventstore.Pair{Key: slices.Concat(list, hash[:]), Value: value})
 }

@@ -53,6 +53,7 @@ type Settings struct {
 	Version      int    `json:"version"`
 	Name         string `json:"name,omitempty"`
 	PrivacyRelay string `json:"privacy_relay,omitempty"`
+	KeepFiles    uint64 `json:"keep_files,omitempty"`
 	// Ports holds the port picked for each listen address that left it open.
 	Ports map[string]int `json:"ports,omitempty"`
 	// Forgotten holds the tags of the groups that the node was told to forget.

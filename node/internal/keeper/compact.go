@@ -21,12 +21,13 @@ func (k *Keeper) Compact(ctx context.Context) (blobs, bytes uint64, err error) {
 		removed, freed, err := k.Blobs.RemoveUnless(hash, func() (bool, error) {
 			needed, err := k.needed(hash, now, audited)
 			if !needed && err == nil {
-				_ = k.Holdings.DropFile(hash) // a full disk must not stop a compaction, and the next check drops it
+				_, _ = k.Holdings.DropFile(hash), k.Holdings.DropKept(hash) // a full disk must not stop a compaction, and the next check drops it
 			}
 			return needed, err
 		})
 		if bytes += freed; removed {
 			blobs++
+			k.Stock.charge(stockName{k, hash}, 0, false)
 		}
 		stuck = cmp.Or(stuck, err)
 		return context.Cause(ctx)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"idrelay/chain"
 	"idrelay/eventstore/blob"
 	"idrelay/node/internal/marks"
 	"idrelay/node/internal/sources"
@@ -27,15 +28,25 @@ func (UnavailableError) Error() string { return "no member that is online has th
 // Fetch brings a file to this node, and from then on keeps it here. found is what marks.Fetchable gave, and is not empty.
 func (k *Keeper) Fetch(ctx context.Context, found []marks.Reference, progress func(have, size uint64)) error {
 	hash := found[0].Hash
-	if _, _, err := k.Inspect(ctx, hash); err != nil { // so that a damaged copy is fetched again
+	here, _, err := k.Inspect(ctx, hash) // so that a damaged copy is fetched again
+	if err != nil {
 		return err
+	} else if here {
+		k.adopt(hash)
 	}
 	if err := k.download(ctx, found, progress); err != nil {
 		return err
 	}
-	_ = k.Holdings.AddFile(hash) // failing that, the next check finds it here
+	k.adopt(hash)
 	k.Forget(hash)
 	return nil
+}
+
+// adopt makes a file one that the node has for itself, and so takes it out of the Stock. After a failure it stays as it was.
+func (k *Keeper) adopt(hash chain.ID) {
+	if k.Holdings.AddFile(hash) == nil && k.Holdings.DropKept(hash) == nil {
+		k.Stock.remove(stockName{k, hash})
+	}
 }
 
 // download asks everyone in rounds, until no byte has come for a while.

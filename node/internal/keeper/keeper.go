@@ -1,4 +1,4 @@
-// Package keeper keeps a node's blobs to those that it should have. It fetches a file when asked,
+// Package keeper keeps a node's blobs to those that it should have. It fetches a file when asked, or for its [Stock],
 // deletes what has expired, and finds what a disk has damaged or lost, to fetch that again.
 //
 // Most blobs that events refer to need not be on this node: a file that nobody here asked for, or an audit
@@ -59,6 +59,7 @@ type Config struct {
 	Holdings *holdings.Holdings
 	Mesh     sources.Mesh
 	Audits   Audits
+	Stock    *Stock
 	Self     chain.Key
 	Now      func() time.Time
 	Logger   *slog.Logger
@@ -121,6 +122,9 @@ func (k *Keeper) record(hash chain.ID, fault error, inspected bool) error {
 	if err != nil {
 		return err
 	}
+	if errors.Is(fault, blob.ErrMissing) {
+		k.restock(hash)
+	}
 	// It may have come, and its checkpoint been settled, since it was looked for.
 	if l.damaged = errors.Is(fault, blob.ErrCorrupt); !owed || fault == nil || k.Blobs.Has(hash) {
 		k.Forget(hash)
@@ -171,7 +175,7 @@ func (k *Keeper) owed(hash chain.ID, here bool) (l loss, owed bool, err error) {
 	}
 	fetched, err := k.Holdings.HasFile(hash)
 	// A full disk keeps these from being recorded until the next check.
-	if file && here && !sent {
+	if file && here && !sent && !k.Holdings.Keeps(hash) {
 		_ = k.Holdings.AddFile(hash)
 	} else if fetched && !file && !here && !k.Log.SawDamagedEvents() {
 		_ = k.Holdings.DropFile(hash)
