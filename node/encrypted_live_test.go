@@ -36,7 +36,6 @@ func TestALiveChannelPassesBetweenTwoWhoAreNeverOnlineTogether(t *testing.T) {
 		post := func(m *member, text string) {
 			_, err := m.g.Publish(w.Context(), node.Message{Channel: live.Name, Kind: "gauge.pressure", Payload: []byte(text)})
 			w.check(err)
-			w.pass(time.Second)
 		}
 		post(ann, "first reading")
 		post(ann, "second reading")
@@ -51,7 +50,7 @@ func TestALiveChannelPassesBetweenTwoWhoAreNeverOnlineTogether(t *testing.T) {
 		ann.start()
 		w.pass(10 * time.Second)
 		post(ann, "third reading")
-		ann.stop()
+		ann.stop() // at once
 
 		bob.start()
 		bob.reads("first reading", "second reading", "third reading")
@@ -202,6 +201,7 @@ func TestABridgeForwardsACallWhoseNameItNeverLearns(t *testing.T) {
 		w.check(team[0].g.Remove(w.Context(), eve.ID()))
 		eve.hear()
 		rest[0].speak(0, "without eve", 100)
+		w.converge(time.Minute, team[:7]...)
 		w.within(10*time.Second, "the rest hear each other", func() bool { return w.allHearAll(rest, 100) })
 		same(w, "what eve hears", eve.hear())
 

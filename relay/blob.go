@@ -31,12 +31,20 @@ func (g *Group) serveBlobs(s *Stream) error {
 		}
 	}
 	defer closeFile()
+	var own *ownBlob
 	for piece := []byte(nil); ; {
 		var request blobRequest
 		if err := s.Receive(&request, maxPreface); errors.Is(err, io.EOF) {
+			if own != nil {
+				own.taken.Store(true)
+			}
 			return nil
 		} else if err != nil {
 			return err
+		}
+		if last := g.handover.blob.Load(); last != nil && last.hash == request.Hash {
+			own = last
+			own.asked.Store(true)
 		}
 		if file == nil || file.Hash != request.Hash {
 			closeFile()

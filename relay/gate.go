@@ -16,6 +16,7 @@ func Hops(entry eventstore.Entry) []Hop { return envelope.Trail(entry.Trail).Hop
 // Broadcast gossips events of one author. The log's own writes go out by themselves.
 func (g *Group) Broadcast(events []*chain.Event) {
 	raise(&g.handover.written, g.log.View().Cursor())
+	g.handover.wrote(events)
 	for _, data := range envelope.Pack(events) {
 		if g.topic.Publish(g.ctx, data) != nil {
 			g.host.config.Dropped("gossip_stopped")

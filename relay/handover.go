@@ -2,14 +2,54 @@ package relay
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"idrelay/chain"
 )
 
-const handOverTime = 2 * time.Second
+const (
+	handOverTime = 2 * time.Second
+	// askingTime is how long after a blob is written a member who fetches such blobs unasked may take to begin.
+	askingTime = time.Second
+)
 
 // A handover holds two cursors of the log: that of the last own event, and that of the last view whose digest a neighbour shared.
-type handover struct{ written, shared atomic.Uint64 }
+type handover struct {
+	written, shared atomic.Uint64
+	// blob is the last that an own event referred to.
+	blob atomic.Pointer[ownBlob]
+}
+
+type ownBlob struct {
+	hash    chain.ID
+	written time.Time
+	// taken says that a member who asked for it has ended its stream, and so has stored what it got.
+	asked, taken atomic.Bool
+}
+
+func (h *handover) wrote(events []*chain.Event) {
+	for _, e := range slices.Backward(events) {
+		if len(e.Blobs) > 0 {
+			h.blob.Store(&ownBlob{hash: e.Blobs[len(e.Blobs)-1].Hash, written: time.Now()})
+			return
+		}
+	}
+}
+
+// handOverBlob lets a neighbour fetch the blob that this node has just written, or ctx end. Without that, a
+// live channel's last message would stay behind on a node that is stopped as soon as it is sent.
+func (g *Group) handOverBlob(ctx context.Context) {
+	b := g.handover.blob.Load()
+	for b != nil && !b.taken.Load() && (b.asked.Load() || time.Since(b.written) < askingTime) && len(g.Routes()) > 0 {
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
 
 func raise(level *atomic.Uint64, to uint64) {
 	for old := level.Load(); old < to && !level.CompareAndSwap(old, to); {

@@ -258,6 +258,9 @@ func (h *Host) Close() error {
 	for _, g := range h.Groups() {
 		g.HandOver(ctx)
 	}
+	for _, g := range h.Groups() {
+		g.handOverBlob(ctx)
+	}
 	h.end()
 	err := h.p2p.Close()
 	h.tasks.Wait()
