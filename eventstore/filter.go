@@ -16,8 +16,9 @@ type Filter struct {
 	Channel string
 	// Since and Until, if set, bound the claimed times, in Unix ms. An event up to a day outside them is kept too, for its parts.
 	Since, Until int64
-	// Author, if set, leaves out the others.
+	// Author, if set, leaves out the others, but for the devices of Person.
 	Author chain.Key
+	Person chain.ID
 	// Shut has a Reader give the entries that wait for a key too, whether or not they count.
 	Shut bool
 }
@@ -33,7 +34,11 @@ type sieve struct {
 }
 
 func (s *sieve) picks(v *View, branch int) bool {
-	return s.Author == chain.Key{} || v.State().Tenure(v.tree.Branch(branch).Tenure).Author == s.Author
+	if s.Author == (chain.Key{}) {
+		return true
+	}
+	t := v.State().Tenure(v.tree.Branch(branch).Tenure)
+	return t.Author == s.Author || !s.Person.IsZero() && t.Person == s.Person
 }
 
 // shows reports whether an item gives cursors to events that the filter may pick.

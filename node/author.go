@@ -12,26 +12,28 @@ import (
 // the names that they once had. The Role of one who has left is empty.
 func (g *Group) Author(who string) (Member, error) {
 	state := g.state()
-	var authors []Member
+	var stays []*group.Tenure
 	known := map[MemberID]bool{}
 	for _, t := range slices.Concat(state.Members(), state.Tenures()) {
-		if t.Admitted && !known[t.Author] {
-			known[t.Author], authors = true, append(authors, authorOf(state, t))
+		if t.Admitted && !isStatement(state, t) && !known[t.Author] {
+			known[t.Author], stays = true, append(stays, t)
 		}
 	}
-	found, err := findMember(authors, g.Labels(), who)
-	if !errors.Is(err, ErrNotFound) {
-		return found, err
+	authors, err := findDevices(state, leadsFirst(state, stays), g.Labels(), who)
+	if err == nil {
+		return authors[0], nil
+	} else if !errors.Is(err, ErrNotFound) {
+		return Member{}, err
 	}
 	formerly := map[Member]bool{}
-	authors = nil
 	for at, name := range state.Names() {
 		m := authorOf(state, state.Tenure(at.Tenure))
 		if m.Name = names.Key(name); !formerly[m] {
 			formerly[m], authors = true, append(authors, m)
 		}
 	}
-	if found, err = findMember(authors, nil, who); errors.Is(err, ErrNotFound) {
+	found, err := findMember(authors, nil, who)
+	if errors.Is(err, ErrNotFound) {
 		return Member{}, notFound("%q is not a member, and never was; see [Group.Members]", who)
 	} else if err == nil {
 		found.Name = nameOf(state, found.ID)
@@ -43,7 +45,7 @@ func authorOf(state *group.State, t *group.Tenure) Member {
 	if current := state.Member(t.Author); current != nil {
 		return memberOf(current)
 	}
-	return Member{ID: t.Author, Name: t.Name}
+	return Member{ID: t.Author, Name: t.Name, Person: t.Person}
 }
 
 // nameOf names a member, or one that was.
@@ -55,4 +57,18 @@ func nameOf(state *group.State, id MemberID) string {
 		return stays[0].Name
 	}
 	return id.String()
+}
+
+func isStatement(state *group.State, t *group.Tenure) bool {
+	return state.People() != nil && state.People().Device(t.ID) == nil
+}
+
+// personBehind returns the person whose device a key is, or once was. It is zero in an open group.
+func personBehind(state *group.State, device MemberID) (person ID) {
+	for _, t := range state.TenuresOf(device) {
+		if t.Admitted && (person.IsZero() || t.Current()) {
+			person = t.Person
+		}
+	}
+	return person
 }

@@ -197,8 +197,3 @@ func (n *Node) enrol(ctx context.Context, mesh *relay.Group, join ID) error {
 	}
 	return g.steward.Share(ctx)
 }
-
-// namesOnlyDevice reports whether a name is the one under which a further device came. That is not to become its person's.
-func namesOnlyDevice(d *people.Device, name string) bool {
-	return d != nil && d.ID != d.Person.ID && d.Name == name
-}

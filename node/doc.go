@@ -40,7 +40,7 @@ type (
 	ID = chain.ID
 	// A MemberID is a node's public key. Its text form is the libp2p peer ID.
 	MemberID = chain.Key
-	// A Role is "founder", "admin" or "member".
+	// A Role is "founder", "admin" or "member". An encrypted group also has "waiting" and "bridge", which do not read.
 	Role = group.Role
 )
 

@@ -29,9 +29,11 @@ type Entry struct {
 	// Cursor is the entry's place on this node. It never changes, and means nothing on another.
 	Cursor uint64
 	// Order is its place in the order that is the same on every node, as text that sorts bytewise.
-	Order      string
+	Order string
+	// In an encrypted group Author is the device, and AuthorName its person's. Person is zero in an open group.
 	Author     MemberID
 	AuthorName string
+	Person     ID
 	// Seq counts the author's events during one stay in the group or, on a live channel, one session's frames.
 	Seq      uint64
 	Position Position
@@ -101,7 +103,7 @@ func (m *entryMaker) make(state *group.State, stored eventstore.Entry) Entry {
 		e.Expires = time.UnixMilli(stored.Expires)
 	}
 	if t := state.Tenure(stored.Ref().Tenure); t != nil {
-		e.AuthorName = t.Name
+		e.AuthorName, e.Person = t.Name, t.Person
 	}
 	return e
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"idrelay/node/internal/live"
 	"idrelay/node/internal/names"
 	"idrelay/node/internal/steward"
+	"idrelay/node/internal/waits"
 	"idrelay/relay"
 )
 
@@ -38,6 +40,7 @@ type Group struct {
 	steward  *steward.Steward
 	names    names.Book
 	naming   naming
+	waits    waits.List
 }
 
 // ID returns the ID of the group's genesis event.
@@ -73,7 +76,7 @@ func (g *Group) allowed(needs group.Capability) error {
 	case state.Member(g.node.ID()).Role == group.Bridge:
 		return eventstore.ErrBridge
 	case state.Member(g.node.ID()).Role == group.Waiting:
-		return eventstore.ErrWaiting
+		return cmp.Or(g.ownWait(g.log.View()), eventstore.ErrWaiting)
 	default:
 		return ErrNotAllowed
 	}
@@ -84,6 +87,13 @@ func (g *Group) allowed(needs group.Capability) error {
 func wayBack(state *group.State, genesis ID, former MemberID) string {
 	founder := state.Tenure(genesis)
 	wasFounder := founder != nil && founder.Author == former
+	if state.People() != nil {
+		p := state.People().Person(personBehind(state, former))
+		if p != nil && p.Current() {
+			return "its person is still a member, and can link it again from another device"
+		}
+		wasFounder = p != nil && p.Role == people.Owner
+	}
 	switch orphaned := !administered(state); {
 	case orphaned && wasFounder:
 		return "it was the founder, and no admin is left who could make a ticket, so only a new group can replace this one"
@@ -149,7 +159,8 @@ func (g *Group) compose(ctx context.Context, needs group.Capability, draft draft
 }
 
 // Leave ends this node's stay in the group. What it wrote stays, for everyone.
-// A founder cannot be replaced, not even by itself, so it should promote an admin first.
+// In an encrypted group the person leaves, with all their devices, and a founder should hand it over
+// first. An open group's founder cannot be replaced, not even by itself, so it should promote an admin.
 func (g *Group) Leave(ctx context.Context) error {
 	for {
 		if _, err := g.act(ctx, g.draftLeave); err != nil {

@@ -94,6 +94,9 @@ func (n *Node) found(ctx context.Context, name string, sign func() (*chain.Event
 // Join presents a ticket to the members that it names, and returns once this
 // node is a member and has caught up. Progress is counted in events. Once
 // admitted, the node goes on catching up even if Join fails.
+//
+// In an encrypted group it also waits for a welcome and the keys, if a reader is online to give
+// them. If it returns without them, Group.Unreadable says what the node waits for.
 func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Group, error) {
 	ctx, cancel := n.bound(ctx)
 	defer cancel()
@@ -105,6 +108,7 @@ func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Gro
 	if err == nil {
 		ctx, cancel := g.bound(ctx)
 		defer cancel()
+		awaitWelcome(ctx, g)
 		g.audits.Ledger.Await(ctx, g.Cursor())
 	}
 	return g, err

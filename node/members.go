@@ -2,26 +2,28 @@ package node
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
-	"idrelay/node/internal/names"
 )
 
-// A Member is someone in a group. Names need not be unique; IDs are.
+// A Member is someone in a group. Names need not be unique; IDs are. In
+// an encrypted group it is one device, with its person's name and role.
 type Member struct {
 	ID   MemberID `json:"id"`
 	Name string   `json:"name"`
 	Role Role     `json:"role"`
+	// Person is the same for all of someone's devices. It is zero in an open group.
+	Person ID `json:"person,omitzero"`
 }
 
-func memberOf(t *group.Tenure) Member { return Member{ID: t.Author, Name: t.Name, Role: t.Role} }
+func memberOf(t *group.Tenure) Member {
+	return Member{ID: t.Author, Name: t.Name, Role: t.Role, Person: t.Person}
+}
 
-// Members returns the current members: the founder, the admins, then the rest by name.
+// Members returns the current members: the founder, the admins, then the rest by name. People has each person once.
 func (g *Group) Members() (members []Member) {
 	for _, t := range g.state().Members() {
 		members = append(members, memberOf(t))
@@ -41,35 +43,6 @@ func (g *Group) Byline(e Entry) string {
 		return byline
 	}
 	return e.Author.String()
-}
-
-// Member finds a current member by its ID, a unique prefix of that, its label, or
-// its name in any Unicode form. The error for an ambiguous who lists the matches.
-func (g *Group) Member(who string) (Member, error) {
-	return findMember(g.Members(), g.Labels(), who)
-}
-
-func findMember(members []Member, labels map[MemberID]string, who string) (Member, error) {
-	who = names.Key(who)
-	if i := slices.IndexFunc(members, func(m Member) bool {
-		return m.ID.String() == who || who != "" && names.Key(labels[m.ID]) == who
-	}); i >= 0 {
-		return members[i], nil
-	}
-	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		matches := slices.DeleteFunc(slices.Clone(members), func(m Member) bool {
-			return who == "" || !same(names.Key(m.Name), who) && !strings.HasPrefix(m.ID.String(), who)
-		})
-		if len(matches) == 1 {
-			return matches[0], nil
-		}
-		if len(matches) > 1 {
-			return Member{}, fmt.Errorf("%q is ambiguous; use one of these IDs:%s", who, list(matches, func(m Member) string {
-				return fmt.Sprintf("%s %q", m.ID, m.Name)
-			}))
-		}
-	}
-	return Member{}, noSuchMember(who)
 }
 
 func noSuchMember(who string) error {

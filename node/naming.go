@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -59,4 +60,14 @@ func (n *naming) warning(own *group.Tenure) string {
 	}
 	return fmt.Sprintf("another copy of this home has given this member the name %q. %s. "+
 		"Run a key on one device only: stop the copy, restart this node, and let the other device join from a new, empty home", n.rival, outcome)
+}
+
+// selfAsNamed returns the node's place in the group, if it has one, under the name that this device gave last. Each of
+// a person's devices has a name of its own, so one renames the person only when its own changes, and none undoes another's.
+func selfAsNamed(g *Group, state *group.State) *group.Tenure {
+	own, device := state.Member(g.node.ID()), state.Device(g.node.ID())
+	if device == nil {
+		return own
+	}
+	return &group.Tenure{ID: own.ID, Name: cmp.Or(g.names.Roster(state).Chosen(own.ID), device.Name)}
 }

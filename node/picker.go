@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
 	"idrelay/node/internal/names"
@@ -17,13 +18,15 @@ type picker struct {
 	// since is the first claimed time that passes, and until the first that does not.
 	since, until int64
 	text         *names.Needle
+	// person is the one whose device From is, in an encrypted group.
+	person ID
 	// channel is the last that was seen, which spares comparing Unicode forms for each entry.
 	channel       string
 	channelPasses bool
 }
 
-func newPicker(q Query) *picker {
-	p := &picker{Query: q, since: math.MinInt64, until: math.MaxInt64}
+func newPicker(q Query, state *group.State) *picker {
+	p := &picker{Query: q, person: personBehind(state, q.From), since: math.MinInt64, until: math.MaxInt64}
 	roundedUp := func(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }
 	if !q.Since.IsZero() {
 		p.since = roundedUp(q.Since)
@@ -38,12 +41,12 @@ func newPicker(q Query) *picker {
 }
 
 // picksOrigin checks what a checkpoint's messages share with it.
-func (p *picker) picksOrigin(e *chain.Event) bool {
+func (p *picker) picksOrigin(state *group.State, e *chain.Event) bool {
 	if p.Channel != "" && p.channel != string(e.Channel) {
 		p.channel = string(e.Channel)
 		p.channelPasses = names.Same(p.Channel, p.channel)
 	}
-	return (p.Channel == "" || p.channelPasses) && (p.From == MemberID{} || p.From == e.Author)
+	return (p.Channel == "" || p.channelPasses) && (p.From == MemberID{} || p.From == e.Author || !p.person.IsZero() && p.person == state.Tenure(e.Ref().Tenure).Person)
 }
 
 func (p *picker) takesMessages() bool { return !chain.Reserved(p.Kind) }
@@ -72,7 +75,7 @@ func (p *picker) picksText(payload []byte, retractedAndGone bool) bool {
 // hint returns what the store may go by. It knows only the times of events, so
 // the bounds take in each stray checkpoint that has a message within the query's.
 func (p *picker) hint(view *eventstore.View) (f eventstore.Filter, err error) {
-	if f = (eventstore.Filter{Channel: p.Channel, Author: p.From}); p.Since.IsZero() && p.Until.IsZero() {
+	if f = (eventstore.Filter{Channel: p.Channel, Author: p.From, Person: p.person}); p.Since.IsZero() && p.Until.IsZero() {
 		return f, nil
 	}
 	f.Since, f.Until = max(p.since, 0), max(p.until, 1)

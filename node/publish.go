@@ -10,6 +10,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/node/internal/live"
 )
@@ -24,7 +25,7 @@ const (
 type Message struct {
 	Channel string
 	// Kind is the app's own. The prefixes group., member., invite., session. and
-	// attestation. are the protocol's, and edge. is package edge's.
+	// attestation. are the protocol's, and edge. is package edge's, which is never encrypted.
 	Kind    string
 	Payload []byte
 	// Expires, if set, is when every node may delete the payload. Kinds under
@@ -75,7 +76,7 @@ func (g *Group) Publish(ctx context.Context, m Message) (Receipt, error) {
 func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
 	draft, err := g.draft(m)
 	if err == nil {
-		err = g.writable(ctx, group.Read)
+		err = g.writable(ctx, needsToWrite(draft.Kind))
 	}
 	if err != nil {
 		return Pending{}, err
@@ -86,6 +87,14 @@ func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
 	}
 	write, err := g.write(ctx, draft)
 	return Pending{write: write}, err
+}
+
+// needsToWrite lets a bridge write the edge's kinds, which are never encrypted.
+func needsToWrite(kind string) group.Capability {
+	if !seal.Sealable(kind) {
+		return group.Carry
+	}
+	return group.Read
 }
 
 func (g *Group) draft(m Message) (chain.Draft, error) {

@@ -46,7 +46,7 @@ type Query struct {
 	Last int
 	// Since and Until, if set, leave out entries whose Time is before the one, or not before the other.
 	Since, Until time.Time
-	// From, if set, leaves out other authors. Group.Author finds one by name.
+	// From, if set, leaves out other authors, but not the same person's other devices. Group.Author finds one by name.
 	From MemberID
 	// Grep, if set, leaves out payloads that do not contain it, in any letter case and Unicode form.
 	Grep string

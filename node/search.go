@@ -35,7 +35,7 @@ func newSearch(ctx context.Context, g *Group, q Query) (s *search, err error) {
 		return nil, err
 	}
 	q.UpTo = cmp.Or(q.UpTo, math.MaxUint64)
-	s.picker = newPicker(q)
+	s.picker = newPicker(q, s.start.State())
 	s.hint, err = s.picker.hint(s.start)
 	return s, err
 }
@@ -138,7 +138,7 @@ func (s *search) countBack() (beginning, error) {
 
 // expand visits those that match of the entries that a stored one stands for: itself, and a live channel's messages.
 func (s *search) expand(view *eventstore.View, stored eventstore.Entry, visit func(Entry) bool) error {
-	if !s.picksOrigin(stored.Event) {
+	if !s.picksOrigin(view.State(), stored.Event) {
 		return nil
 	}
 	if !audit.Unfolded(stored) && s.picksEvent(stored) && !visit(s.maker.make(view.State(), stored)) {

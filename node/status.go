@@ -44,8 +44,12 @@ type GroupStatus struct {
 	ID   ID     `json:"id"`
 	Name string `json:"name"`
 	// Role is empty if this node is not a member.
-	Role    Role `json:"role"`
-	Members int  `json:"members"`
+	Role Role `json:"role"`
+	// Members counts people, however many devices they have.
+	Members   int  `json:"members"`
+	Encrypted bool `json:"encrypted"`
+	// Unopened is how many messages wait for a key. Read gives them once it has come.
+	Unopened uint64 `json:"unopened"`
 	// Events is how many count, and Digest is equal on two nodes exactly when those are the same.
 	Events uint64 `json:"events"`
 	Digest ID     `json:"digest"`
@@ -72,6 +76,8 @@ type Peer struct {
 	// to it, if it ever had, and Tried says for people what it has done about that.
 	LastSeenMs int64  `json:"last_seen_ms,omitempty"`
 	Tried      string `json:"tried,omitempty"`
+	// Device is the device's own name, in an encrypted group, unless it is its person's first and only one.
+	Device string `json:"device,omitempty"`
 }
 
 func pathOf(via []MemberID, routed bool) Path {
@@ -124,9 +130,10 @@ func (g *Group) Status() GroupStatus {
 	done, total := g.mesh.Progress()
 	coming, _ := g.audits.Backlog(view)
 	s := GroupStatus{
-		ID: g.ID(), Name: state.Name, Members: state.Size(),
+		ID: g.ID(), Name: state.Name, Members: countPeople(state), Encrypted: g.Encrypted(),
 		Events: view.Counted(), Digest: view.Digest(), Waiting: g.log.Waiting(), Behind: total - done + coming,
 	}
+	s.Unopened, _ = view.Unopened() // a store that cannot be read has a warning of its own
 	damage := g.log.Damage()
 	s.Damaged = damage.Events + damage.Bodies
 	if own := state.Member(g.node.ID()); own != nil && g.IsMember() {
@@ -147,6 +154,9 @@ func (g *Group) Peers() (peers []Peer) {
 		if via, routed := routes[m.ID]; m.ID != g.node.ID() {
 			_, private := relays[m.ID]
 			p := Peer{ID: m.ID, Name: m.Name, Path: pathOf(via, routed), Via: append([]MemberID{}, via...), Private: private}
+			if d := g.state().Device(m.ID); d != nil && len(d.Person.Devices()) > 1 {
+				p.Device = d.Name
+			}
 			if !routed {
 				absence := g.mesh.Absence(m.ID)
 				p.LastSeenMs, p.Tried = max(absence.Seen.UnixMilli(), 0), absence.Tried

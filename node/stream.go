@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"idrelay/chain/group"
+	"idrelay/node/internal/names"
 	"idrelay/relay"
 )
 
@@ -23,12 +24,12 @@ type Stream struct {
 // stream ends with ctx, or when either end stops being a member. In an encrypted
 // group both must be readers, and no bridge learns the service.
 func (g *Group) Dial(ctx context.Context, member MemberID, service string) (Stream, error) {
-	if g.Encrypted() {
+	if g.Encrypted() && needsToUse(service) == group.Read {
 		if err := g.bothRead(member); err != nil {
 			return Stream{}, err
 		}
 	}
-	stream, err := g.mesh.DialFor(ctx, member, appService+service, group.Read)
+	stream, err := g.mesh.DialFor(ctx, member, appService+service, needsToUse(service))
 	return Stream{stream}, err
 }
 
@@ -40,14 +41,22 @@ func (g *Group) bothRead(other MemberID) error {
 	return g.allowed(group.Read)
 }
 
+func needsToUse(service string) group.Capability {
+	if service == names.EdgePresence {
+		return group.Carry
+	}
+	return group.Read
+}
+
 // Handle serves members' streams to a service, each in its own goroutine, until
 // the handler is set to nil. A stream is closed when its handler returns.
+// The service "edge-presence" is package edge's, and the only one that is open to bridges.
 func (g *Group) Handle(service string, handler func(Stream)) {
 	if handler == nil {
-		g.mesh.Serve(appService+service, group.Read, nil)
+		g.mesh.Serve(appService+service, needsToUse(service), nil)
 		return
 	}
-	g.mesh.Serve(appService+service, group.Read, func(stream *relay.Stream) error {
+	g.mesh.Serve(appService+service, needsToUse(service), func(stream *relay.Stream) error {
 		handler(Stream{stream})
 		return nil
 	})

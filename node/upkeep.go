@@ -37,7 +37,7 @@ func (g *Group) keepRecords() {
 var errNothingDue = errors.New("nothing to record")
 
 func (g *Group) nextRecord(view *eventstore.View) (chain.Draft, error) {
-	if name := g.node.home.Settings.Name; !namesOnlyDevice(view.State().Device(g.node.ID()), name) && g.naming.due(view.State().Member(g.node.ID()), name) {
+	if name := g.node.home.Settings.Name; g.naming.due(selfAsNamed(g, view.State()), name) {
 		return view.State().Rename(g.node.ID(), name), nil
 	}
 	for _, id := range view.Forked() {

@@ -23,6 +23,9 @@ func (g *Group) warnings() (warnings []string) {
 	if err := g.allowed(group.Carry); err != nil {
 		warn("%v", err)
 	}
+	for _, warning := range waitWarnings(g, view) {
+		warn("%s", warning)
+	}
 	if least := state.Value(group.MinVersion); least > chain.Version {
 		warn("it needs protocol version %d, so this node cannot write; upgrade idrelay", least)
 	} else if newer := g.mesh.Newer(); len(newer) > 0 {
@@ -41,7 +44,7 @@ func (g *Group) warnings() (warnings []string) {
 	if relay, private := g.node.host.PrivacyRelay(); private && !state.May(relay, group.Carry) {
 		warn("the privacy relay is not a member, so this node is offline there; use another, or [Config.PrivacyRelay set to off]")
 	}
-	if contest := g.naming.warning(state.Member(g.node.ID())); contest != "" {
+	if contest := g.naming.warning(selfAsNamed(g, state)); contest != "" {
 		warn("%s", contest)
 	}
 	if files, audits, obstacle := g.keeper.Losses(); files+audits > 0 {

@@ -158,6 +158,9 @@ func (m *member) stop() {
 // found starts a node and its group.
 func (w *world) found(name string, options ...func(*node.Config)) *member {
 	w.Helper()
+	if w.encrypts() {
+		return w.foundEncrypted(name, options...).hushed()
+	}
 	m := w.add(name, options...)
 	var err error
 	m.g, err = m.Create(w.Context(), "team")
@@ -177,7 +180,7 @@ func (m *member) join(ticket string) *member {
 	var err error
 	m.g, err = m.Join(m.w.Context(), ticket, nil)
 	m.w.check(err)
-	return m
+	return m.hushed()
 }
 
 // team returns a founder and members who all reach each other.

@@ -12,7 +12,7 @@ import (
 	"idrelay/node/control/api"
 )
 
-const aboutWho = "WHO is a member's name, its ID, or a unique prefix of that."
+const aboutWho = "WHO is a member's name, its ID, or a unique prefix of that. In an encrypted group it is a person, or any device of theirs."
 
 // command makes a command whose arguments are as its usage line says: NAME is
 // required, [NAME] is optional, and NAME... may be repeated. The word there also says how to tidy each.

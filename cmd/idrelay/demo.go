@@ -12,7 +12,7 @@ import (
 
 func (c *cli) demoCommand() *cobra.Command {
 	var stay bool
-	command := c.command("demo", "Watch five real nodes on this machine talk through a bridge", func(ctx context.Context, _ []string) error {
+	command := c.command("demo", "Watch five real nodes on this machine talk through a bridge that cannot read", func(ctx context.Context, _ []string) error {
 		adoptLibraryLogs(slog.New(slog.DiscardHandler))
 		var explore func(*node.Node) error
 		if stay {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/dustin/go-humanize"
@@ -29,7 +30,10 @@ func (c *cli) groupCommand() *cobra.Command {
 	leave.Long = `Leave the group. What you wrote stays, and only a new ticket lets you back in.
 
 A founder who leaves is never the founder again, and nobody takes its place. It should promote
-an admin first: nobody else can promote, and only admins can invite.`
+an admin first: nobody else can promote, and only admins can invite.
+
+In an encrypted group the person leaves, on all their devices, and a founder can first pass
+the group on with "idrelay group handover".`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, api.GroupSettings, api.None{}, nil, c.printSettings)
 	})
@@ -39,11 +43,15 @@ an admin first: nobody else can promote, and only admins can invite.`
 func (c *cli) createCommand() *cobra.Command {
 	var encrypted bool
 	command := c.command("create NAME", "Found a group", func(ctx context.Context, args []string) error {
+		if err := c.needEncryption(ctx, encrypted); err != nil {
+			return err
+		}
 		return show(ctx, c, api.GroupCreate, api.GroupCreateArgs{Name: args[0], Encrypted: encrypted}, nil, func(g api.Arrival) {
 			c.printf("Created %s (%s). Bring someone in with `idrelay invite`.\n", g.Name, g.ID.Short())
 			if g.Encrypted {
 				c.printf("It is encrypted. For a server that carries it and cannot read it, use `idrelay invite --bridge`.\n")
 			}
+			c.remindOfWords(g)
 		})
 	})
 	command.PostRun = func(*cobra.Command, []string) {
@@ -57,6 +65,18 @@ In an open group every member reads everything, and a member is one device. In a
 a bridge carries what it cannot read, a person can have several devices, and twelve words recover them.`
 	command.Flags().BoolVar(&encrypted, "encrypted", false, "encrypt it end to end")
 	return command
+}
+
+// needEncryption refuses a node of a release that has no encrypted groups, which would ignore the request and act in the open.
+func (c *cli) needEncryption(ctx context.Context, needed bool) error {
+	if !needed {
+		return nil
+	}
+	s, err := c.status(ctx)
+	if err == nil && !s.Encrypts {
+		return errors.New("the running node is of a release that has no encrypted groups; restart it with this version of idrelay")
+	}
+	return err
 }
 
 func (c *cli) forgetCommand() *cobra.Command {

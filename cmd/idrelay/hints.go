@@ -35,9 +35,9 @@ var hints = control.Wording{
 	"Group.Leave":           "`idrelay group leave --group %s`",
 	"Group.Invite":          "`idrelay invite`",
 	"InviteOptions.Dial":    "`idrelay invite --dial`",
-	"InviteOptions.Bridge":  "`idrelay invite --bridge`",
 	"Group.Invites":         "`idrelay invite list`",
 	"Group.Members":         "`idrelay member list`",
+	"Group.Approve":         "`idrelay member approve %s`",
 	"Group.Remove":          "`idrelay member remove %s`",
 
 	// Devices and recovery

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"idrelay/chain/group"
 	"idrelay/node"
 	"idrelay/node/control/api"
 )
@@ -21,7 +22,13 @@ func (c *cli) inviteCommand() *cobra.Command {
 		if uses < 1 {
 			return wrongCallf("--uses must be at least 1")
 		}
+		if err := c.needEncryption(ctx, bridge); err != nil {
+			return err
+		}
 		return show(ctx, c, api.Invite, api.InviteArgs{Uses: uses, LifetimeMs: lifetime.ms(), Dial: dial, Bridge: bridge}, nil, func(i node.Invite) {
+			if strings.HasPrefix(i.Ticket, "idr2") {
+				notef("The group is encrypted. A joiner whose idrelay says that this is not a ticket must upgrade.\n")
+			}
 			if i.Bridge {
 				notef("Whoever joins by this ticket is a bridge: it carries the group's messages, and can never read them.\n")
 			}
@@ -46,7 +53,11 @@ is public, as a first bridge is, give --dial an address from the joiner's "idrel
 		}
 		return showTable(ctx, c, api.InviteList, api.None{}, "ID\tUSED\tEXPIRES\tISSUER", "No invite is open. Make one with `idrelay invite`.",
 			func(w io.Writer, i node.Invite) {
-				fprintf(w, "%s\t%d of %d\t%s\t%s\n", i.ID.Short(), i.Used, i.Uses, clock(i.ExpiresMs), s.nameOf(i.Issuer))
+				issuer := s.nameOf(i.Issuer)
+				if i.Bridge {
+					issuer += ", for a bridge"
+				}
+				fprintf(w, "%s\t%d of %d\t%s\t%s\n", i.ID.Short(), i.Used, i.Uses, clock(i.ExpiresMs), issuer)
 			})
 	})
 	closeOne := c.command("close ID", "Close an invite; those who used it stay", func(ctx context.Context, args []string) error {
@@ -70,12 +81,30 @@ func (c *cli) joinCommand() *cobra.Command {
 			ticket = string(text)
 		}
 		ticket = ticket[:min(len(ticket), maxTicketText)]
-		return show(ctx, c, api.Join, api.JoinArgs{Ticket: ticket}, nil, func(g api.Arrival) {
-			c.printf("Joined %s (%s). Read with `idrelay log --follow`, write with `idrelay send TEXT`.\n", g.Name, g.ID.Short())
-		})
+		return show(ctx, c, api.Join, api.JoinArgs{Ticket: ticket}, nil, c.printArrival)
 	})
 	command.Long = `Join a group by a ticket from "idrelay invite". Returns once this node is a member and has caught up.
+In an encrypted group a reader must then welcome it. If none is online, or an admin has to approve, it says so.
 
 Spaces, line breaks, letter case and the words around the ticket do not matter. With - it is read from stdin.`
 	return command
+}
+
+func (c *cli) printArrival(g api.Arrival) {
+	c.printf("Joined %s (%s)", g.Name, g.ID.Short())
+	switch {
+	case g.Role == group.Bridge:
+		c.printf(" as a bridge. It carries the group's messages, and cannot read them. Leave it running.\n")
+	case g.Waits != "":
+		c.printf(", but %s.\n`idrelay log --follow` shows the messages as soon as they can be read.\n", g.Waits)
+	default:
+		c.printf(". Read with `idrelay log --follow`, write with `idrelay send TEXT`.\n")
+	}
+	c.remindOfWords(g)
+}
+
+func (c *cli) remindOfWords(g api.Arrival) {
+	if g.WordsUnsaved {
+		c.printf("Save your recovery words now, with `idrelay recovery show`. Only they bring you back if this device is lost or stolen.\n")
+	}
 }

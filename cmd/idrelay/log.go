@@ -42,7 +42,9 @@ func (c *cli) logCommand() *cobra.Command {
 			if bytes.HasPrefix(line, []byte(`{"damaged":`)) {
 				return c.noteDamage(line)
 			}
-			empty = false
+			if empty = false; bytes.HasPrefix(line, []byte(`{"unreadable":`)) {
+				return noteUnreadable(line)
+			}
 			return showLine(c, line, c.printEntry)
 		})
 		if err == nil && empty && !c.json && f.After == 0 && f.Last != node.None {
@@ -86,7 +88,7 @@ func (f *logFlags) args(now time.Time) (args api.LogArgs, err error) {
 		f.Last = node.None
 	}
 	args = f.LogArgs
-	args.TellDamage = true
+	args.TellDamage, args.TellUnreadable = true, true
 	var since, until time.Time
 	if f.since != "" {
 		if since, _, err = when.Parse(f.since, now); err != nil {
@@ -125,6 +127,15 @@ func (c *cli) noteDamage(line []byte) error {
 	return nil
 }
 
+func noteUnreadable(line []byte) error {
+	var notice api.UnreadableNotice
+	if err := json.Unmarshal(line, &notice); err != nil {
+		return err
+	}
+	notef("idrelay: warning: %s\n", notice.Unreadable)
+	return nil
+}
+
 // untilInterrupted makes an interrupt the normal end of a command that has no other.
 func untilInterrupted(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
@@ -144,6 +155,9 @@ func (c *cli) printEntry(e control.Entry) {
 	}
 	c.printf("%s: ", byline(e))
 	switch {
+	case e.Summary != "":
+		c.printf("[%s] %s\n", e.Kind, e.Summary)
+		return
 	case chain.Reserved(e.Kind):
 		c.printf("[%s]\n", e.Kind)
 		return

@@ -116,7 +116,7 @@ func (c *cli) handoverCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(ctx, c, api.GroupHandover, api.GroupHandoverArgs{Who: args[0], Words: words}, nil, func(m node.Member) {
+		return show(ctx, c, api.GroupHandover, api.GroupHandoverArgs{Who: args[0], Words: words}, nil, func(m node.Person) {
 			c.printf("%s (%s) is now the founder. You are an admin, and can leave with `idrelay group leave`.\n", m.Name, m.ID)
 		})
 	})

@@ -121,10 +121,17 @@ func cmdAwait(ts *testscript.TestScript, args []string) {
 }
 
 func cmdGroup(ts *testscript.TestScript, nodes []string) {
-	runOn(ts, nodes[0], "group", "create", "team")
+	create := []string{"group", "create", "team"}
+	if ts.Value(encryptedKey{}) != nil {
+		create = append(create, "--encrypted")
+	}
+	runOn(ts, nodes[0], create...)
 	for _, joiner := range nodes[1:] {
 		runOn(ts, nodes[0], "invite", "--json")
 		runOn(ts, joiner, "join", field(ts, "ticket"))
+	}
+	if ts.Value(encryptedKey{}) != nil {
+		saveWords(ts, nodes)
 	}
 	cmdSettle(ts, nodes)
 }

@@ -63,6 +63,12 @@ func (c *cli) printGroups(s status) {
 	fprintf(table, "\nGROUP\tID\tROLE\tMEMBERS\tEVENTS\tDIGEST\n")
 	for _, g := range s.Groups {
 		fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s", g.Name, g.ID.Short(), cmp.Or(g.Role, "none"), g.Members, g.Events, g.Digest.Short())
+		if g.Encrypted {
+			fprintf(table, "  encrypted")
+		}
+		if g.Unopened > 0 {
+			fprintf(table, ", %d unopened", g.Unopened)
+		}
 		if g.Behind > 0 {
 			fprintf(table, "  catching up, %d to go", g.Behind)
 		}
@@ -81,7 +87,7 @@ func (c *cli) printPeers(s status) {
 	table := c.table()
 	fprintf(table, "\nMEMBER\tID\tPATH\n")
 	for _, p := range s.Peers {
-		fprintf(table, "%s\t%s\t%s\n", s.label(p.ID, p.Name), p.ID, s.describe(p.Path, p.Via))
+		fprintf(table, "%s\t%s\t%s\n", s.peerLabel(p), p.ID, s.describe(p.Path, p.Via))
 	}
 	_ = table.Flush()
 	gap := "\n"
@@ -91,7 +97,7 @@ func (c *cli) printPeers(s status) {
 			seen = "was last seen " + clock(p.LastSeenMs)
 		}
 		if p.Path == node.Offline {
-			c.printf(gap+"%s %s; %s.\n", s.label(p.ID, p.Name), seen, p.Tried)
+			c.printf(gap+"%s %s; %s.\n", s.peerLabel(p), seen, p.Tried)
 			gap = ""
 		}
 	}
@@ -125,10 +131,17 @@ func (s status) namesOf(ids []node.MemberID) string {
 
 func (s status) label(id node.MemberID, name string) string { return cmp.Or(s.Labels[id], name) }
 
+func (s status) peerLabel(p node.Peer) string {
+	if p.Device != "" && p.Device != p.Name {
+		return s.label(p.ID, p.Name) + " on " + p.Device
+	}
+	return s.label(p.ID, p.Name)
+}
+
 func (s status) nameOf(id node.MemberID) string {
 	for _, p := range s.Peers {
 		if p.ID == id {
-			return s.label(id, p.Name)
+			return s.peerLabel(p)
 		}
 	}
 	if id == s.ID {

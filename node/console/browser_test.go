@@ -34,13 +34,18 @@ func openTab(t *testing.T, url string) tab {
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(func() { closeTab(); stopBrowser(); giveUp(); _ = os.RemoveAll(profile) })
 	p := tab{t, ctx}
+	p.visit(url)
+	return p
+}
+
+func (p tab) visit(url string) {
+	p.t.Helper()
 	p.do(chromedp.Navigate(url))
 	p.eval(`window.faults = [];
 		for (const type of ["error", "unhandledrejection", "securitypolicyviolation"])
 			addEventListener(type, (e) => faults.push(type + " " + (e.message ?? e.reason ?? e.violatedDirective)));
 		window.all = (selector) => [...document.querySelectorAll(selector)];
 		window.having = (selector, text) => all(selector).find((e) => e.checkVisibility() && e.textContent.includes(text))`)
-	return p
 }
 
 func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {

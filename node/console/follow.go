@@ -26,6 +26,8 @@ type mesh struct {
 	Links   [][2]node.MemberID       `json:"links"`
 	Invites []node.Invite            `json:"invites"`
 	Labels  map[node.MemberID]string `json:"labels"`
+	// People has each person once, where Members has each device.
+	People []node.Person `json:"people"`
 }
 
 // A call has a status if this node is in it.
@@ -79,12 +81,14 @@ func (h *Handler) follow(c *ops.Call, _ api.None, emit func(any) error) error {
 			changed, appended = g.Changed(), g.Appended()
 			peers := orNone(g.Peers())
 			c.RewordPeers(peers)
-			t.tell("mesh", mesh{orNone(g.Members()), peers, orNone(g.Links()), orNone(g.Invites()), g.Labels()})
+			t.tell("mesh", mesh{orNone(g.Members()), peers, orNone(g.Links()), orNone(g.Invites()), g.Labels(), orNone(c.People(g))})
 			t.tell("calls", callsOf(g))
 			x := h.indexOf(g)
 			behind = x.advance(c, g)
 			channels := x.list(g)
-			board.watch(g, channels)
+			if !g.Encrypted() || g.MayRead() { // a watch that has been refused is not tried again
+				board.watch(g, channels)
+			}
 			t.tell("history", map[string]any{"channels": channels, "complete": !behind})
 		}
 		for _, s := range board.changes() {

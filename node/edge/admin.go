@@ -193,12 +193,26 @@ func (a Admin) AcceptContact(ctx context.Context, account, other string) (Accoun
 }
 
 // SetHost lets a member's edge serve an account, or stops it. Only the node that made the account can.
+// A person's name stands for all the devices that they have now.
 func (a Admin) SetHost(ctx context.Context, account, who string, hosts bool) (Account, error) {
 	return a.change(account, func(g *node.Group, _ *accounts.Directory, found *accounts.Account) error {
-		member, err := g.Member(who)
-		if err != nil && (hosts || member.ID.UnmarshalText([]byte(who)) != nil) { // a former member can be taken away by its ID
-			return err
+		devices, err := g.MembersNamed(who)
+		if err != nil {
+			var former node.Member
+			if hosts || former.ID.UnmarshalText([]byte(who)) != nil { // a former member can be taken away by its ID
+				return err
+			}
+			devices = []node.Member{former}
 		}
-		return found.SetHost(ctx, a.Node.ID(), member.ID, hosts)
+		due := slices.DeleteFunc(slices.Clone(devices), func(m node.Member) bool { return found.HostedBy(m.ID) == hosts || m.ID == a.Node.ID() })
+		if len(due) == 0 {
+			due = devices[:1] // for the usual answer
+		}
+		for _, m := range due {
+			if err := found.SetHost(ctx, a.Node.ID(), m.ID, hosts); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

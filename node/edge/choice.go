@@ -63,8 +63,11 @@ func withAccounts(holds func(*accounts.Directory) bool) func(*node.Group) (bool,
 	}
 }
 
+// mayHost is true of a bridge too, since nothing of the edge's is encrypted. What someone who waits writes would not count.
+func mayHost(g *node.Group) bool { return g.MayRead() || g.IsBridge() }
+
 func memberships(n *node.Node) []*node.Group {
-	return slices.DeleteFunc(n.Groups(), func(g *node.Group) bool { return !g.MayRead() })
+	return slices.DeleteFunc(n.Groups(), func(g *node.Group) bool { return !mayHost(g) })
 }
 
 func lastServed(groups []*node.Group) (last *node.Group, turn uint64, err error) {

@@ -98,7 +98,7 @@ func New(n *node.Node, options Options) (*Hub, error) {
 func (h *Hub) attach() (*service, error) {
 	h.attaching.Lock()
 	defer h.attaching.Unlock()
-	if h.service != nil && h.service.group.MayRead() {
+	if h.service != nil && mayHost(h.service.group) {
 		return h.service, nil
 	}
 	if h.service != nil {
@@ -110,7 +110,7 @@ func (h *Hub) attach() (*service, error) {
 	case err != nil:
 	case h.ctx.Err() != nil:
 		err = node.ErrClosed
-	case !g.MayRead():
+	case !mayHost(g):
 		err = node.ErrNotMember
 	default:
 		unsaved := remember(h.node, g)
@@ -132,7 +132,7 @@ func (h *Hub) choose() (*node.Group, error) {
 			g, err = first, nil
 		}
 	}
-	h.groupless = errors.Is(err, node.ErrNotFound) || g != nil && !g.MayRead()
+	h.groupless = errors.Is(err, node.ErrNotFound) || g != nil && !mayHost(g)
 	return g, err
 }
 
@@ -142,7 +142,7 @@ func (h *Hub) keepAttached() {
 		var changed <-chan struct{}
 		retry := time.After(attachSpacing)
 		if s, _ := h.attach(); s != nil {
-			if changed = s.group.Changed(); s.group.MayRead() {
+			if changed = s.group.Changed(); mayHost(s.group) {
 				retry = nil
 			}
 		}

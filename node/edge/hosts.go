@@ -12,10 +12,11 @@ import (
 	"idrelay/chain"
 	"idrelay/node"
 	qr "idrelay/node/edge/internal/quickring"
+	"idrelay/node/internal/names"
 )
 
 const (
-	presenceService = "edge-presence"
+	presenceService = names.EdgePresence
 
 	hostBeat    = 5 * time.Second
 	hostSilence = 30 * time.Second

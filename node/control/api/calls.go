@@ -69,20 +69,22 @@ type rtpOut map[node.MemberID]net.Conn
 
 func (out rtpOut) open(ctx context.Context, g *node.Group, addresses map[string]string) (err error) {
 	for who, address := range addresses {
-		var member node.Member
+		devices := []node.Member{{}}
 		if who != "" {
-			if member, err = g.Member(who); err != nil {
+			if devices, err = g.MembersNamed(who); err != nil {
 				return err
 			}
 		}
-		if out[member.ID] != nil {
-			return fmt.Errorf("[CallJoinArgs.Out] names %q twice", member.Name)
+		for _, member := range devices {
+			if out[member.ID] != nil {
+				return fmt.Errorf("[CallJoinArgs.Out] names %q twice", member.Name)
+			}
+			conn, err := new(net.Dialer).DialContext(ctx, "udp", address)
+			if err != nil {
+				return fmt.Errorf("[CallJoinArgs.Out]: %w", err)
+			}
+			out[member.ID] = conn
 		}
-		conn, err := new(net.Dialer).DialContext(ctx, "udp", address)
-		if err != nil {
-			return fmt.Errorf("[CallJoinArgs.Out]: %w", err)
-		}
-		out[member.ID] = conn
 	}
 	return nil
 }

@@ -153,13 +153,13 @@ type GroupHandoverArgs struct {
 var GroupHandover = declare(ops.One(ops.Spec{
 	Name: "group/handover",
 	Doc:  "Make another person the founder of an encrypted group",
-}, func(c *ops.Call, a GroupHandoverArgs) (node.Member, error) {
-	member, err := c.Group.Member(a.Who)
+}, func(c *ops.Call, a GroupHandoverArgs) (node.Person, error) {
+	member, err := c.Group.Person(a.Who)
 	if err == nil {
 		err = c.Group.Handover(c, member.ID, a.Words)
 	}
 	if err != nil {
 		return member, err
 	}
-	return c.Group.Member(member.ID.String())
+	return c.Group.Person(member.ID.String())
 }))

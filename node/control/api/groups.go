@@ -20,13 +20,25 @@ type Arrival struct {
 	ops.GroupInfo
 	Encrypted bool      `json:"encrypted"`
 	Role      node.Role `json:"role"`
+	// Waits says why a node that is no bridge cannot read everything yet, and what ends that.
+	Waits string `json:"waits,omitempty"`
+	// WordsUnsaved says that the group is encrypted, and the node's owner has yet to save their recovery words.
+	WordsUnsaved bool `json:"words_unsaved,omitempty"`
 }
 
-func entered(g *node.Group, err error) (Arrival, error) {
-	if err != nil {
-		return Arrival{}, err
+func arrivalIn(c *ops.Call, g *node.Group) Arrival {
+	a := Arrival{GroupInfo: infoOf(g), Encrypted: g.Encrypted(), Role: g.Status().Role}
+	if a.Encrypted && !g.IsBridge() {
+		a.Waits, a.WordsUnsaved = unreadable(c, g), c.Node.WordsUnsaved()
 	}
-	return Arrival{GroupInfo: infoOf(g), Encrypted: g.Encrypted(), Role: g.Status().Role}, nil
+	return a
+}
+
+func unreadable(c *ops.Call, g *node.Group) string {
+	if reason := g.Unreadable(); reason != nil {
+		return c.Reword(reason.Error())
+	}
+	return ""
 }
 
 // GroupCreateArgs are the arguments of GroupCreate.
@@ -40,10 +52,15 @@ var GroupCreate = declare(ops.One(ops.Spec{
 	Name: "group/create", NodeWide: true, Console: true,
 	Doc: "Found a group",
 }, func(c *ops.Call, a GroupCreateArgs) (Arrival, error) {
+	create := c.Node.Create
 	if a.Encrypted {
-		return entered(c.Node.CreateEncrypted(c, a.Name))
+		create = c.Node.CreateEncrypted
 	}
-	return entered(c.Node.Create(c, a.Name))
+	g, err := create(c, a.Name)
+	if err != nil {
+		return Arrival{}, err
+	}
+	return arrivalIn(c, g), nil
 }))
 
 // JoinArgs are the arguments of Join.
@@ -57,7 +74,11 @@ var Join = declare(ops.One(ops.Spec{
 	Name: "join", NodeWide: true, Console: true,
 	Doc: "Join a group by ticket, and catch up",
 }, func(c *ops.Call, a JoinArgs) (Arrival, error) {
-	return entered(c.Node.Join(c, a.Ticket, c.Progress))
+	g, err := c.Node.Join(c, a.Ticket, c.Progress)
+	if err != nil {
+		return Arrival{}, err
+	}
+	return arrivalIn(c, g), nil
 }))
 
 // GroupList is the operation group/list.
@@ -79,6 +100,8 @@ var GroupLeave = declare(ops.One(ops.Spec{
 	Doc: "Leave the group",
 }, leave))
 
+func isOfficial(role node.Role) bool { return role == group.Founder || role == group.Admin }
+
 func leave(c *ops.Call, _ None) (Departure, error) {
 	g := c.Group
 	role := g.Status().Role
@@ -89,7 +112,7 @@ func leave(c *ops.Call, _ None) (Departure, error) {
 	switch {
 	case len(rest) == 0:
 		result.Warning = "this node was the last member, so the group has ended"
-	case role != group.Member && rest[0].Role == group.Member:
+	case isOfficial(role) && !isOfficial(rest[0].Role):
 		result.Warning = "the group now has no founder and no admin, for good: its members can talk, but nobody can invite, remove or change settings"
 	case role == group.Founder:
 		result.Warning = "the group now has no founder, for good: its admins go on, but nobody can appoint or remove an admin"

@@ -44,11 +44,13 @@ type LogArgs struct {
 	Who string `json:"who,omitempty"`
 	// TellDamage asks for a DamageNotice among the entries, if any are left out.
 	TellDamage bool `json:"tell_damage,omitempty"`
+	// TellUnreadable asks for an UnreadableNotice before the entries, if the node cannot read all that it holds.
+	TellUnreadable bool `json:"tell_unreadable,omitempty"`
 }
 
 // Log is the operation log.
 var Log = declare(ops.Stream(ops.Spec{
-	Name: "log", Also: []reflect.Type{reflect.TypeFor[retraction](), reflect.TypeFor[DamageNotice]()},
+	Name: "log", Also: []reflect.Type{reflect.TypeFor[retraction](), reflect.TypeFor[DamageNotice](), reflect.TypeFor[UnreadableNotice]()},
 	Doc: "Read the history, search it, and follow it",
 }, readLog))
 
@@ -62,6 +64,11 @@ type retraction struct {
 // A DamageNotice says how many events Log leaves out.
 type DamageNotice struct {
 	Damaged uint64 `json:"damaged"`
+}
+
+// An UnreadableNotice says why Log leaves out messages of an encrypted group.
+type UnreadableNotice struct {
+	Unreadable string `json:"unreadable"`
 }
 
 func (r LogArgs) query(g *node.Group) (q node.Query, err error) {
@@ -127,6 +134,13 @@ func readLog(c *ops.Call, r LogArgs, emit func(ops.Entry) error) error {
 	q, err := r.query(g)
 	if err != nil {
 		return err
+	}
+	if r.TellUnreadable {
+		if reason := unreadable(c, g); reason != "" {
+			if err := c.Emit(UnreadableNotice{reason}); err != nil {
+				return err
+			}
+		}
 	}
 	a := &logAnswer{call: c, emit: emit, told: !r.TellDamage}
 	ctx, cancel := context.WithCancel(c)

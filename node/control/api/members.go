@@ -48,8 +48,8 @@ var InviteClose = declare(ops.One(ops.Spec{
 // MemberList is the operation member/list.
 var MemberList = declare(ops.List(ops.Spec{
 	Name: "member/list",
-	Doc:  "List the current members",
-}, func(c *ops.Call, _ None) ([]node.Member, error) { return c.Group.Members(), nil }))
+	Doc:  "List the current members, each person once",
+}, func(c *ops.Call, _ None) ([]node.Person, error) { return c.People(c.Group), nil }))
 
 // MemberRemoveArgs are the arguments of MemberRemove.
 type MemberRemoveArgs struct {
@@ -60,8 +60,9 @@ type MemberRemoveArgs struct {
 var MemberRemove = declare(ops.One(ops.Spec{
 	Name: "member/remove", Console: true,
 	Doc: "Remove a member",
-}, func(c *ops.Call, a MemberRemoveArgs) (node.Member, error) {
-	member, err := c.Group.Member(a.Who)
+}, func(c *ops.Call, a MemberRemoveArgs) (node.Person, error) {
+	member, err := c.Group.Person(a.Who)
+	member.Waits = ""
 	// Someone who has left can be removed too, by its whole ID.
 	if err == nil || member.ID.UnmarshalText([]byte(a.Who)) == nil {
 		err = c.Group.Remove(c, member.ID)
@@ -69,10 +70,16 @@ var MemberRemove = declare(ops.One(ops.Spec{
 	return member, err
 }))
 
-// RoleArgs are the arguments of MemberPromote and MemberDemote.
+// RoleArgs are the arguments of MemberApprove, MemberPromote and MemberDemote.
 type RoleArgs struct {
 	Who string `json:"who,omitempty"`
 }
+
+// MemberApprove is the operation member/approve.
+var MemberApprove = declare(ops.One(ops.Spec{
+	Name: "member/approve", Console: true,
+	Doc: "Welcome someone who waits",
+}, changeRole((*node.Group).Approve)))
 
 // MemberPromote is the operation member/promote.
 var MemberPromote = declare(ops.One(ops.Spec{
@@ -86,15 +93,17 @@ var MemberDemote = declare(ops.One(ops.Spec{
 	Doc: "Make an admin an ordinary member",
 }, changeRole((*node.Group).Demote)))
 
-func changeRole(change func(*node.Group, context.Context, node.MemberID) error) func(*ops.Call, RoleArgs) (node.Member, error) {
-	return func(c *ops.Call, a RoleArgs) (node.Member, error) {
+func changeRole(change func(*node.Group, context.Context, node.MemberID) error) func(*ops.Call, RoleArgs) (node.Person, error) {
+	return func(c *ops.Call, a RoleArgs) (node.Person, error) {
 		member, err := c.Group.Member(a.Who)
 		if err == nil {
 			err = change(c.Group, c, member.ID)
 		}
 		if err != nil {
-			return member, err
+			return node.Person{}, err
 		}
-		return c.Group.Member(member.ID.String())
+		person, err := c.Group.Person(member.ID.String())
+		person.Waits = c.Reword(person.Waits)
+		return person, err
 	}
 }

@@ -67,8 +67,10 @@ var Import = declare(ops.One(ops.Spec{
 	Doc: "Add the events of an exported file",
 }, func(c *ops.Call, _ None) (ops.Transfer, error) {
 	g, events, err := c.Node.Import(c, c.Input)
-	info, err := entered(g, err)
-	return ops.Transfer{GroupInfo: info.GroupInfo, Events: events}, err
+	if err != nil {
+		return ops.Transfer{}, err
+	}
+	return ops.Transfer{GroupInfo: infoOf(g), Events: events}, nil
 }))
 
 // BackedUp is the result of Backup.

@@ -30,3 +30,6 @@ func Pick(name string, known []string) (spelling string) {
 	}
 	return spelling
 }
+
+// EdgePresence is the service by which edges tell each other who is connected. Unlike an app's, it is open to bridges.
+const EdgePresence = "edge-presence"

@@ -24,6 +24,11 @@ type Roster struct {
 	past    map[chain.ID][]naming
 	present map[chain.Key]string
 	labels  map[use]string
+	// In an encrypted group a person's lead device stands for their other tenures, and for the keys of those.
+	leads   map[chain.ID]chain.Key
+	devices map[chain.Key]chain.Key
+	// several holds the tenures of people whose names are not all in one chain, and so have no order.
+	several map[chain.ID]bool
 }
 
 type naming struct {
@@ -40,18 +45,20 @@ type use struct {
 // NewRoster returns the roster of everyone who is or was a member.
 func NewRoster(state *group.State) *Roster {
 	r := &Roster{past: map[chain.ID][]naming{}, present: map[chain.Key]string{}, labels: map[use]string{}}
+	r.findLeads(state)
 	uses, holders := map[use][2]string{}, map[string]map[chain.Key]bool{}
 	for at, name := range state.Names() {
 		t := state.Tenure(at.Tenure)
 		r.past[t.ID] = append(r.past[t.ID], naming{at.Seq, name})
-		r.present[t.Author] = cmp.Or(state.Member(t.Author), t).Name
+		member := cmp.Or(r.leads[t.ID], t.Author)
+		r.present[member] = cmp.Or(state.Member(member), t).Name
 		appearance := looks(name)
-		uses[use{t.Author, name}] = appearance
+		uses[use{member, name}] = appearance
 		for _, look := range appearance {
 			if holders[look] == nil {
 				holders[look] = map[chain.Key]bool{}
 			}
-			holders[look][t.Author] = true
+			holders[look][member] = true
 		}
 	}
 	for _, namings := range r.past {
@@ -64,6 +71,24 @@ func NewRoster(state *group.State) *Roster {
 		}
 	}
 	return r
+}
+
+func (r *Roster) findLeads(state *group.State) {
+	if state.People() == nil {
+		return
+	}
+	r.leads, r.devices, r.several = map[chain.ID]chain.Key{}, map[chain.Key]chain.Key{}, map[chain.ID]bool{}
+	for _, t := range state.Tenures() {
+		p := state.People().Person(t.Person)
+		if p == nil || !t.Admitted {
+			continue
+		}
+		lead := p.Lead().Key
+		r.leads[t.ID], r.several[t.ID] = lead, len(p.Devices()) > 1 || t.ID != p.ID
+		if _, known := r.devices[t.Author]; t.Role != "" && (!known || t.Current()) {
+			r.devices[t.Author] = lead
+		}
+	}
 }
 
 // suffixesOf gives each member an end of its ID that no other has, since a key can be searched for that shares a short one.
@@ -96,12 +121,31 @@ func (r *Roster) Labels() map[chain.Key]string {
 			labels[member] = label
 		}
 	}
+	for device, lead := range r.devices {
+		if label, ok := labels[lead]; ok {
+			labels[device] = label
+		}
+	}
 	return labels
+}
+
+// Label returns a member's latest name, told apart if need be. It is empty for one who was never admitted.
+func (r *Roster) Label(member chain.Key) string { return r.labels[use{member, r.present[member]}] }
+
+// Chosen returns the name that a tenure has last given itself by an act, or an empty one.
+func (r *Roster) Chosen(tenure chain.ID) string {
+	if namings := r.past[tenure]; len(namings) > 1 {
+		return namings[len(namings)-1].name
+	}
+	return ""
 }
 
 // Byline labels the author of an event by the name that it had then, and adds its latest if that is another.
 // It is empty for a stay that was never admitted.
 func (r *Roster) Byline(author chain.Key, at chain.Ref) string {
+	if author = cmp.Or(r.leads[at.Tenure], author); r.several[at.Tenure] {
+		return r.Label(author)
+	}
 	namings := r.past[at.Tenure]
 	taken := sort.Search(len(namings), func(i int) bool { return namings[i].seq > at.Seq })
 	if taken == 0 {

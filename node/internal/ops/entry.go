@@ -35,12 +35,15 @@ type Entry struct {
 	Author     string  `json:"author"`
 	AuthorName string  `json:"author_name"`
 	// AuthorLabel is what to show people, where AuthorName is not enough.
-	AuthorLabel string `json:"author_label,omitempty"`
-	Seq         uint64 `json:"seq"`
-	Kind        string `json:"kind"`
-	Channel     string `json:"channel"`
-	TimeMs      int64  `json:"time_ms"`
-	ExpiresMs   int64  `json:"expires_ms,omitempty"`
+	AuthorLabel string  `json:"author_label,omitempty"`
+	Person      node.ID `json:"person,omitzero"`
+	// Summary is from node.Group.Describe.
+	Summary   string `json:"summary,omitempty"`
+	Seq       uint64 `json:"seq"`
+	Kind      string `json:"kind"`
+	Channel   string `json:"channel"`
+	TimeMs    int64  `json:"time_ms"`
+	ExpiresMs int64  `json:"expires_ms,omitempty"`
 	Bytes
 	// File is the first that the message refers to.
 	*node.File
@@ -70,6 +73,7 @@ func (a *Encoder) Entry(g *node.Group, e node.Entry) Entry {
 		ID: e.ID, Cursor: e.Cursor, Order: e.Order, Author: a.of(e.Author), AuthorName: e.AuthorName, Seq: e.Seq,
 		Kind: e.Kind, Channel: e.Channel, TimeMs: e.Time.UnixMilli(), Compacted: e.Compacted,
 		Via: e.Via, Hops: append([]node.Hop{}, e.Hops()...), Retracted: e.Retracted, Restored: e.Restored,
+		Person: e.Person, Summary: g.Describe(e),
 	}
 	if byline := g.Byline(e); byline != e.AuthorName {
 		entry.AuthorLabel = byline

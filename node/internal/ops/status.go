@@ -15,6 +15,8 @@ type Status struct {
 	ConsoleURL string `json:"console_url"`
 	MetricsURL string `json:"metrics_url,omitempty"`
 	Control    Load   `json:"control"`
+	// Encrypts tells a client that the node has encrypted groups. One that has none ignores the arguments that ask for them.
+	Encrypts bool `json:"encrypts"`
 	// Labels has one for each member whose name is not its own alone, in any group.
 	Labels map[node.MemberID]string `json:"labels,omitempty"`
 }
@@ -32,7 +34,7 @@ type Load struct {
 
 // Status returns the node's. If a group is named, the peers are that group's, with their paths there.
 func (e Env) Status(groupName string) Status {
-	s := Status{Status: e.Node.Status(), Labels: map[node.MemberID]string{}}
+	s := Status{Status: e.Node.Status(), Encrypts: true, Labels: map[node.MemberID]string{}}
 	if groupName != "" {
 		if g, err := e.Node.Group(groupName); err != nil {
 			s.Warnings = append(s.Warnings, err.Error())
@@ -64,4 +66,13 @@ func (e Env) RewordPeers(peers []node.Peer) {
 	for i := range peers {
 		peers[i].Tried = e.Reword(peers[i].Tried)
 	}
+}
+
+// People returns a group's, with what they wait for reworded.
+func (e Env) People(g *node.Group) []node.Person {
+	people := g.People()
+	for i := range people {
+		people[i].Waits = e.Reword(people[i].Waits)
+	}
+	return people
 }

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/people"
+	"idrelay/chain/seal"
+	"idrelay/chain/words"
 	"idrelay/eventstore"
 	"idrelay/node"
 	"idrelay/relay"
@@ -81,7 +84,11 @@ func (c *cast) joinRogue(ctx context.Context, ticket string) (err error) {
 	if c.rogueStore, err = eventstore.Open(filepath.Join(c.dir, "rogue"), c.rogueKey, eventstore.Options{}); err != nil {
 		return err
 	}
-	if c.rogueHost, err = relay.Open(relay.Config{Signer: c.rogueKey, Store: c.rogueStore}); err != nil {
+	newcomer := func(name string, _ bool) (people.Newcomer, error) {
+		device := people.Self{Name: name, WrapKey: seal.DeviceKey(c.rogueKey).Public()}
+		return people.Newcomer{Signer: c.rogueKey, Name: name, Device: device, Recovery: words.New().Recovery()}, nil
+	}
+	if c.rogueHost, err = relay.Open(relay.Config{Signer: c.rogueKey, Store: c.rogueStore, Newcomer: newcomer}); err != nil {
 		return err
 	}
 	c.rogue, err = c.rogueHost.Join(ctx, ticket, "rogue", nil)
@@ -116,6 +123,11 @@ func (a actor) receive(ctx context.Context, id node.ID) (node.Entry, error) {
 		}
 	}
 	return node.Entry{}, ctx.Err()
+}
+
+// level waits for an actor to have the same events as another, whether or not it can read them.
+func (a actor) level(ctx context.Context, with actor) error {
+	return until(ctx, func() bool { return a.group.Status().Digest == with.group.Status().Digest })
 }
 
 func until(ctx context.Context, holds func() bool) error {

@@ -10,13 +10,10 @@ import (
 	"idrelay/node"
 )
 
-// settleIn makes the group worth exploring: a second bridge with a private
+// settleIn makes the group worth exploring: a server with a private
 // member behind it, a direct neighbour for the laptop, and a conversation.
 func (c *cast) settleIn(ctx context.Context) error {
-	if err := c.bridge.group.Promote(ctx, c.laptop.ID()); err != nil {
-		return err
-	}
-	invite, err := c.bridge.group.Invite(ctx, node.InviteOptions{Uses: 3})
+	invite, err := c.laptop.group.Invite(ctx, node.InviteOptions{Uses: 3})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/seal"
 	"idrelay/node"
 )
 
@@ -17,18 +19,12 @@ func (s *Step) say(format string, args ...any) {
 }
 
 func (c *cast) gather(ctx context.Context) (s Step, err error) {
-	s.Title = "1. Five nodes form a group. Only the bridge accepts connections."
-	if c.bridge.Node, err = c.open("bridge"); err != nil {
-		return s, err
-	}
-	if c.bridge.group, err = c.bridge.Create(ctx, "demo"); err != nil {
-		return s, err
-	}
-	invite, err := c.bridge.group.Invite(ctx, node.InviteOptions{Uses: 4})
+	s.Title = "1. Five nodes form an encrypted group. Only the bridge accepts connections."
+	invite, err := c.found(ctx)
 	if err != nil {
 		return s, err
 	}
-	for name, a := range map[string]*actor{"laptop": &c.laptop, "phone": &c.phone, "tablet": &c.tablet} {
+	for name, a := range map[string]*actor{"phone": &c.phone, "tablet": &c.tablet} {
 		if a.Node, err = c.open(name); err != nil {
 			return s, err
 		}
@@ -53,8 +49,33 @@ func (c *cast) gather(ctx context.Context) (s Step, err error) {
 	return s, err
 }
 
+// found has the laptop start the group and bring in the bridge, and returns a ticket for three people.
+func (c *cast) found(ctx context.Context) (invite node.Invite, err error) {
+	if c.bridge.Node, err = c.open("bridge"); err != nil {
+		return invite, err
+	}
+	if c.laptop.Node, err = c.open("laptop"); err != nil {
+		return invite, err
+	}
+	if c.laptop.group, err = c.laptop.CreateEncrypted(ctx, "demo"); err != nil {
+		return invite, err
+	}
+	if invite, err = c.laptop.group.Invite(ctx, node.InviteOptions{Bridge: true, Dial: c.bridge.Status().Addrs[0]}); err != nil {
+		return invite, err
+	}
+	if c.bridge.group, err = c.bridge.Join(ctx, invite.Ticket, nil); err != nil {
+		return invite, err
+	}
+	// The laptop has no address to put in a ticket, until the bridge has told it its own.
+	late := until(ctx, func() bool {
+		invite, err = c.laptop.group.Invite(ctx, node.InviteOptions{Uses: 3})
+		return err == nil
+	})
+	return invite, errors.Join(err, late)
+}
+
 func (c *cast) crossBridge(ctx context.Context) (s Step, err error) {
-	s.Title = "2. A message crosses the bridge, which signs for having passed it on."
+	s.Title = "2. A message crosses the bridge, which cannot read it, and signs for having passed it on."
 	began := time.Now()
 	sent, err := c.laptop.group.Publish(ctx, node.Message{Payload: []byte("Lunch at one?")})
 	if err != nil {
@@ -68,6 +89,17 @@ func (c *cast) crossBridge(ctx context.Context) (s Step, err error) {
 	for _, hop := range entry.Hops() {
 		s.say("hop record: %s had it from %s; signature verified: %t", c.nameOf(hop.Relay), c.nameOf(hop.Prev), hop.Verified)
 	}
+	if err := c.bridge.level(ctx, c.laptop); err != nil {
+		return s, err
+	}
+	held, err := c.bridge.group.Find(sent.ID.String())
+	if err != nil {
+		return s, err
+	}
+	if held.Kind != chain.KindSealed || bytes.Contains(held.Payload, entry.Payload) {
+		return s, errors.New("the bridge could read the message")
+	}
+	s.say("the bridge has it too, as an event of the kind %s, with no key to its text or its channel", held.Kind)
 	return s, nil
 }
 
@@ -75,9 +107,10 @@ func (c *cast) stopForgery(ctx context.Context) (s Step, err error) {
 	s.Title = "3. The rogue forges a message in the laptop's name."
 	view := c.rogue.Log().View()
 	last := view.Cut(view.State().Member(c.laptop.ID()).ID)[0]
-	forged, err := chain.Compose(
-		chain.Header{Group: c.bridge.group.ID(), Author: c.laptop.ID(), Tenure: last.Tenure, Seq: last.Seq + 1, Prev: last.ID},
-		chain.Draft{Kind: node.DefaultKind, Channel: node.DefaultChannel, Payload: []byte("Lunch is on me")})
+	const lie = "Lunch is on me"
+	header := chain.Header{Group: c.bridge.group.ID(), Author: c.laptop.ID(), Tenure: last.Tenure, Seq: last.Seq + 1, Prev: last.ID}
+	key := seal.Key{Ref: last, Secret: seal.NewSecret()} // to a bridge, one key looks like another
+	forged, err := chain.Compose(header, key.Seal(&header, chain.Draft{Kind: node.DefaultKind, Channel: node.DefaultChannel, Payload: []byte(lie)}))
 	if err != nil {
 		return s, err
 	}
@@ -87,7 +120,7 @@ func (c *cast) stopForgery(ctx context.Context) (s Step, err error) {
 		return s, err
 	}
 	s.say("the bridge's gate finds the signature bad, forwards nothing, and cuts the rogue off")
-	if err := c.bridge.group.Remove(ctx, c.rogueKey.Key()); err != nil {
+	if err := c.laptop.group.Remove(ctx, c.rogueKey.Key()); err != nil {
 		return s, err
 	}
 	if err := until(ctx, func() bool { return len(c.phone.group.Members()) == 4 }); err != nil {
@@ -96,7 +129,7 @@ func (c *cast) stopForgery(ctx context.Context) (s Step, err error) {
 	if _, err := c.phone.group.Find(forged.ID.String()); !errors.Is(err, node.ErrNotFound) || c.phone.Drops()["invalid_data"] > 0 {
 		return s, errors.New("the forgery got through")
 	}
-	s.say("the founder removes the rogue; phone has heard of that, and never saw %q", forged.Payload())
+	s.say("the founder removes the rogue; phone has heard of that, and never saw %q", lie)
 	return s, nil
 }
 
@@ -114,7 +147,7 @@ func (c *cast) catchUp(ctx context.Context) (s Step, err error) {
 	}
 	last, err := pending.Wait(ctx)
 	if err == nil {
-		_, err = c.bridge.receive(ctx, last.ID)
+		err = c.bridge.level(ctx, c.phone)
 	}
 	if err != nil {
 		return s, err

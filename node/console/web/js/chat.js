@@ -9,7 +9,7 @@ import { icon } from "./icons.js";
 import { invite } from "./invite.js";
 import { messageView } from "./message.js";
 import { button, empty, heading, iconButton } from "./parts.js";
-import { currentChannel, isAdmin, redraw, state } from "./state.js";
+import { currentChannel, isAdmin, redraw, state, whyBlind } from "./state.js";
 
 /** How near an end of the list, in pixels, loads more; and how near the bottom counts as being there. */
 const [near, touching] = [400, 24];
@@ -24,7 +24,7 @@ const isBehind = () => (currentChannel()?.last ?? 0) > feed.upTo;
 /** @param {HTMLElement} list */
 const below = (list) => list.scrollHeight - list.scrollTop - list.clientHeight;
 
-export const latestMessage = () => (state.view === "chat" ? feed.entries.at(-1) : undefined);
+export const latestMessage = () => (state.view === "chat" && !whyBlind() ? feed.entries.at(-1) : undefined);
 
 function follow() {
   feed.following = true;
@@ -80,7 +80,7 @@ export function chatView() {
   };
   return [
     channelsView(),
-    heading(`# ${state.channel}`, `${state.indexed ? count(total, "message") : "Counting messages…"} · ${keep ? `live, kept for ${duration(keep)}` : "signed and kept for ever"}`,
+    heading(`# ${state.channel}`, `${state.indexed ? count(total, "message") : "Counting messages…"} · ${keep ? `live, kept for ${duration(keep)}` : "signed and kept for ever"}${currentGroup()?.encrypted ? " · encrypted" : ""}`,
       isAdmin() && iconButton("settings", "Channel settings", setChannel)),
     h("div.messages", { key: `${state.group} ${state.channel}`, role: "log", "aria-label": "Messages", onscroll: redraw, onkeydown: step, ondragover: dropped, ondrop: dropped }, messages()),
     !feed.following && h("div.jump", {}, h("button.button", { type: "button", onclick: follow }, icon("down"), isBehind() ? "Newer messages" : "Latest")),

@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { connect } from "./connection.js";
-import { ask, field } from "./dialog.js";
+import { ask, choice, field } from "./dialog.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { currentGroup, go, state } from "./state.js";
@@ -20,15 +20,18 @@ function enter([{ id }]) {
 export const createGroup = () =>
   ask({
     title: "Create a group",
-    body: [field("Name", h("input", { name: "name", required: true, autocomplete: "off", placeholder: "home" }), "This node becomes its founder, and can invite others.")],
+    body: [
+      field("Name", h("input", { name: "name", required: true, autocomplete: "off", placeholder: "home" }), "This node becomes its founder, and can invite others."),
+      field("Kind", choice("kind", [["open", "Open: every member reads, a bridge too"], ["encrypted", "Encrypted: bridges cannot read"]], "open"), "It cannot be changed later."),
+    ],
     action: "Create",
-    submit: async ({ name }) => enter(await call("group/create", { name: name.trim() })),
+    submit: async ({ name, kind }) => enter(await call("group/create", { name: name.trim(), encrypted: kind === "encrypted" })),
   });
 
 export const joinGroup = () =>
   ask({
     title: "Join a group",
-    body: [field("Ticket", h("textarea.mono", { name: "ticket", required: true, rows: "5", spellcheck: "false", placeholder: "idr1…" }), "The group's founder or an admin can make you one.")],
+    body: [field("Ticket", h("textarea.mono", { name: "ticket", required: true, rows: "5", spellcheck: "false", placeholder: "idr…" }), "The group's founder or an admin can make you one.")],
     action: "Join",
     submit: async ({ ticket }, task) => enter(await call("join", { ticket: ticket.slice(0, maxTicketText + 1) }, task)),
   });
@@ -38,7 +41,9 @@ export const leaveGroup = () =>
     title: `Leave ${currentGroup()?.name}?`,
     body: [
       h("p", {}, "What this node wrote stays with the others. Coming back takes a new ticket."),
-      currentGroup()?.role === "founder" && h("p.notice", {}, "This node is the founder, and nobody can take its place."),
+      !!currentGroup()?.encrypted && h("p", {}, "All of this person's devices leave with it."),
+      currentGroup()?.role === "founder" &&
+        h("p.notice", {}, `This node is the founder, and nobody can take its place${currentGroup()?.encrypted ? ", unless you first run `idrelay group handover`" : ""}.`),
     ],
     action: "Leave",
     danger: true,

@@ -6,7 +6,7 @@ import { ask, choice, field } from "./dialog.js";
 import { h } from "./dom.js";
 import { count, duration, short } from "./format.js";
 import { button, copyable, name } from "./parts.js";
-import { isAdmin, state } from "./state.js";
+import { currentGroup, isAdmin, state } from "./state.js";
 import { attempt } from "./toasts.js";
 
 const hour = 3_600_000;
@@ -15,12 +15,15 @@ export const invite = () =>
   ask({
     title: "Invite a device",
     body: [
+      !!currentGroup()?.encrypted &&
+        field("For", choice("kind", [["person", "A person, who reads the whole history"], ["bridge", "A bridge, which can never read"]], "person"),
+          "To add a device of your own, run `idrelay device link` instead."),
       field("Uses", h("input", { name: "uses", type: "number", min: "1", value: "1", required: true }), "How many devices can join with the ticket."),
       field("Expires after", choice("lifetime", [[hour, "1 hour"], [24 * hour, "1 day"], [168 * hour, "7 days"], [720 * hour, "30 days"]], 24 * hour)),
     ],
     action: "Make a ticket",
-    async submit({ uses, lifetime }) {
-      const [{ ticket }] = await call("invite", { group: state.group, uses: Number(uses), lifetime_ms: Number(lifetime) });
+    async submit({ kind, uses, lifetime }) {
+      const [{ ticket }] = await call("invite", { group: state.group, uses: Number(uses), lifetime_ms: Number(lifetime), bridge: kind === "bridge" });
       // A ticket too long for a code is still good.
       const [code] = await call("qr", { ticket }).catch(() => []);
       return {
@@ -43,11 +46,11 @@ function qr(rows) {
 }
 
 /** @param {Invite} open */
-function inviteRow({ id, issuer, uses, used, expires_ms }) {
+function inviteRow({ id, issuer, uses, used, expires_ms, bridge }) {
   const close = () => attempt(() => call("invite/close", { group: state.group, id }).then(() => "Invite closed"));
   return h("li.row", { key: id },
     h("div.grow", {},
-      h("div", {}, h("code", {}, short(id)), " by ", name(issuer)),
+      h("div", {}, h("code", {}, short(id)), " by ", name(issuer), !!bridge && ", for a bridge"),
       h("div.muted", {}, `${used} of ${count(uses, "use")} taken · expires in ${duration(expires_ms - Date.now())}`)),
     isAdmin() && button("Close", close));
 }

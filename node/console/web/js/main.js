@@ -13,8 +13,9 @@ import { mapDrawn } from "./map.js";
 import { membersView } from "./members.js";
 import { clearSelection, meshView } from "./mesh.js";
 import { nodeView } from "./node.js";
+import { empty } from "./parts.js";
 import { sidebarView, views } from "./sidebar.js";
-import { currentGroup, drawWith, go, groupState, linkTo, redraw, state } from "./state.js";
+import { currentGroup, drawWith, go, groupState, linkTo, ownID, personOf, redraw, state, whyBlind } from "./state.js";
 import { toastsView } from "./toasts.js";
 
 /** @type {Record<string, () => Child>} */
@@ -23,12 +24,15 @@ const pages = { chat: chatView, live: liveView, calls: callsView, members: membe
 function banner() {
   if (state.connection === "lost") return "The node does not answer. Trying again…";
   if (state.connection === "refused") return "The node has restarted, and its console has a new address. Open the one that `idrelay status` prints.";
-  const behind = currentGroup()?.behind;
-  return behind ? `Catching up: ${count(behind, "event")} to go` : "";
+  const { behind = 0, unopened = 0 } = currentGroup() ?? {};
+  if (behind) return `Catching up: ${count(behind, "event")} to go`;
+  if (!unopened || whyBlind()) return "";
+  return `${count(unopened, "message")} cannot be read yet: this node ${personOf(ownID())?.waits ?? "waits for a key, which comes once a reader who has it is online"}.`;
 }
 
 function page() {
   if (state.view === "node") return nodeView();
+  if (whyBlind() && ["chat", "live", "calls"].includes(state.view)) return h("div.content", { key: "blind" }, empty("lock", "Encrypted", whyBlind()));
   if (currentGroup()) return pages[state.view]?.();
   return state.status?.groups.length === 0 && welcomeView();
 }

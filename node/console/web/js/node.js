@@ -36,8 +36,8 @@ const groupRow = (group) =>
     h("div.grow", {},
       h("bdi.name", {}, group.name),
       h("div.muted", {}, [
-        group.role || "not a member", count(group.members, "member"), count(group.events, "event"),
-        group.behind && `${number(group.behind)} to catch up`, group.waiting && `${number(group.waiting)} waiting`, group.forks && count(group.forks, "fork"),
+        group.encrypted && "encrypted", group.role || "not a member", count(group.members, "member"), count(group.events, "event"),
+        group.unopened && `${number(group.unopened)} unopened`, group.behind && `${number(group.behind)} to catch up`, group.waiting && `${number(group.waiting)} waiting`, group.forks && count(group.forks, "fork"),
       ].filter(Boolean).join(" · "))),
     h("code", { title: "The digest is equal on two nodes exactly when they count the same events" }, short(group.digest)));
 

@@ -7,7 +7,7 @@ import { addGroup } from "./groups.js";
 import { icon } from "./icons.js";
 import { openSessions } from "./live.js";
 import { avatar, iconButton } from "./parts.js";
-import { currentGroup, go, linkTo, ownID, state } from "./state.js";
+import { currentGroup, go, linkTo, ownID, state, whyBlind } from "./state.js";
 import { switchTheme } from "./theme.js";
 
 export const views = /** @type {const} */ (["chat", "map", "live", "calls", "members", "node"]);
@@ -38,7 +38,7 @@ export const sidebarView = () =>
   h("div.sidebar", {},
     h("header", {}, h("img", { src: "icon.svg", alt: "", width: "28", height: "28" }), groupPicker(), iconButton("plus", "Create or join a group", addGroup)),
     tabs(),
-    currentGroup() && channelsView(),
+    currentGroup() && !whyBlind() && channelsView(),
     h("footer", {},
       state.status && avatar(ownID(), state.status.name),
       h("div.grow", {},

@@ -5,7 +5,7 @@
 /** What is forgotten when the page turns to another group. */
 export const groupState = () => ({
   /** @type {Mesh} */
-  mesh: { members: [], peers: [], links: [], invites: [], labels: {} },
+  mesh: { members: [], people: [], peers: [], links: [], invites: [], labels: {} },
   /** @type {Channel[]} */
   channels: [],
   indexed: false,
@@ -62,6 +62,16 @@ export const currentGroup = () => state.status?.groups.find((group) => group.id 
 export const currentChannel = () => state.channels.find((channel) => channel.name === state.channel);
 export const isAdmin = () => ["founder", "admin"].includes(currentGroup()?.role ?? "");
 export const ownID = () => state.status?.id ?? "";
+
+/** In an open group each member is a person with one device. @param {string} id */
+export const personOf = (id) => state.mesh.people.find((person) => person.id === id || person.devices?.some((device) => device.id === id));
+
+/** Why this node is shown no messages, sessions or calls, if it is not. */
+export function whyBlind() {
+  const role = currentGroup()?.role;
+  if (role === "bridge") return "This node is a bridge. It carries the group's messages, and can neither read nor write them.";
+  return role === "waiting" ? `This node ${personOf(ownID())?.waits ?? "waits for a welcome"}.` : "";
+}
 
 /** @param {string} id */
 export const peerOf = (id) => state.mesh.peers.find((peer) => peer.id === id);

@@ -1,15 +1,16 @@
 // The shapes that the node sends.
 
 /**
- * @typedef {{id: string, name: string, role: string, members: number, events: number, digest: string, waiting: number, forks: number, behind: number}} Group
+ * @typedef {{id: string, name: string, role: string, members: number, events: number, digest: string, waiting: number, forks: number, behind: number, encrypted: boolean, unopened: number}} Group
  * @typedef {{events_bytes: number, expiring_bytes: number, blobs_bytes: number, total_bytes: number, free_bytes: number}} Storage
  * @typedef {{id: string, name: string, addrs: string[] | null, privacy_relay?: string, groups: Group[], storage: Storage, warnings: string[]}} Status
  * @typedef {{name: string, ok: boolean, detail: string, remedy: string}} Check
  *
- * @typedef {{id: string, name: string, role: string}} Member
- * @typedef {{id: string, path: "direct" | "bridged" | "offline", via: string[], private?: boolean}} Peer
- * @typedef {{id: string, ticket?: string, issuer: string, uses: number, used: number, expires_ms: number}} Invite
- * @typedef {{members: Member[], peers: Peer[], links: [string, string][], invites: Invite[], labels: Record<string, string>}} Mesh
+ * @typedef {{id: string, name: string, role: string, person?: string}} Member
+ * @typedef {Member & {devices?: {id: string, name: string}[], waits?: string}} Person
+ * @typedef {{id: string, path: "direct" | "bridged" | "offline", via: string[], private?: boolean, device?: string}} Peer
+ * @typedef {{id: string, ticket?: string, issuer: string, uses: number, used: number, expires_ms: number, bridge?: boolean}} Invite
+ * @typedef {{members: Member[], people: Person[], peers: Peer[], links: [string, string][], invites: Invite[], labels: Record<string, string>}} Mesh
  *
  * @typedef {{name: string, mode: string, keep_ms: number, messages: number, last: number}} Channel
  * @typedef {{relay: string, prev: string, time_ms: number, verified: boolean}} Hop

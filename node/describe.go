@@ -1,0 +1,32 @@
+package node
+
+import (
+	"idrelay/chain"
+	"idrelay/chain/keyring"
+	"idrelay/chain/people"
+)
+
+var keyEvents = map[string]string{
+	keyring.KindKey:   "made a new key",
+	keyring.KindShare: "shared keys",
+	keyring.KindShut:  "could not open a key that it was given, and asks for another copy",
+	chain.KindSealed:  "wrote something that this node cannot open",
+}
+
+// Describe says what the author of one of an encrypted group's own events did, such as
+// `welcomed "bo" as a reader`. It is for people to read, and is empty for any other entry.
+func (g *Group) Describe(e Entry) string {
+	state := g.state()
+	if state.People() == nil || !chain.Reserved(e.Kind) {
+		return ""
+	}
+	if text, ok := keyEvents[e.Kind]; ok {
+		return text
+	}
+	return state.People().Describe(e.ID, func(p *people.Person) string {
+		if label := g.names.Roster(state).Label(p.Lead().Key); label != "" {
+			return label
+		}
+		return p.Name
+	})
+}
