@@ -26,6 +26,7 @@ func TestNetworks(t *testing.T) {
 	for name, scenario := range map[string]func(*testing.T, *segment){
 		"HolePunching":   homesPunchADirectLink,
 		"RandomPorts":    bridgeCarriesAllWherePunchingFails,
+		"BlindBridge":    homesShareAllThroughABlindBridge,
 		"UDPBlocked":     bridgeCarriesAllWithoutUDP,
 		"Announce":       announcedAddressIsUsed,
 		"NAT-PMP":        routerIsAskedForAPort(serveNATPMP),

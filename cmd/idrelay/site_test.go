@@ -183,7 +183,9 @@ type phone struct {
 }
 
 // joinCall takes the packets of one member, or of all if who is empty.
-func (s *site) joinCall(who string) *phone {
+func (s *site) joinCall(who string) *phone { s.t.Helper(); return s.joinCallNamed("standup", who) }
+
+func (s *site) joinCallNamed(name, who string) *phone {
 	s.t.Helper()
 	p := &phone{site: s}
 	var err error
@@ -191,7 +193,7 @@ func (s *site) joinCall(who string) *phone {
 	check(s.t, err)
 	s.t.Cleanup(func() { _ = p.socket.Close() })
 	out := strings.TrimPrefix(who+"="+p.socket.LocalAddr().String(), "=")
-	p.command = keep(s.t)(s.spawn("call", "join", "standup", "--rtp-in", "127.0.0.1:0", "--rtp-out", out))
+	p.command = keep(s.t)(s.spawn("call", "join", name, "--rtp-in", "127.0.0.1:0", "--rtp-out", out))
 	s.sees(p.command, p.command.stdout, "\n")
 	var joined control.JoinedCall
 	check(s.t, json.Unmarshal([]byte(p.command.stdout.String()), &joined))
@@ -200,12 +202,18 @@ func (s *site) joinCall(who string) *phone {
 	return p
 }
 
-// speaksTo repeats a packet until it comes out at the other end, since a call may lose any.
 func (p *phone) speaksTo(other *phone, size int) {
 	p.t.Helper()
-	packet, heard := make([]byte, size), make([]byte, node.MaxPacket+1)
+	packet := make([]byte, size)
 	rand.Read(packet)
-	p.poll(fmt.Sprintf("%s hears %d bytes", other.name, size), func() bool {
+	p.says(other, packet)
+}
+
+// says repeats a packet until it comes out at the other end, since a call may lose any.
+func (p *phone) says(other *phone, packet []byte) {
+	p.t.Helper()
+	heard := make([]byte, node.MaxPacket+1)
+	p.poll(fmt.Sprintf("%s hears %d bytes", other.name, len(packet)), func() bool {
 		_, err := p.socket.WriteTo(packet, p.in)
 		check(p.t, errors.Join(err, other.socket.SetReadDeadline(time.Now().Add(100*time.Millisecond))))
 		for {
