@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -125,7 +126,9 @@ func TestABlindBridgeCarriesSessionsStreamsCallsAndAttestations(t *testing.T) {
 	ben.sees(watcher, watcher.stdout, frame)
 	check(t, errors.Join(err, writer.stdin.Close(), writer.wait(0), watcher.wait(0)))
 	ben.sees(watcher, watcher.stdout, `"clean":true`)
-	if replay := ben.do("live", "replay", answerOf[struct{ Session string }](ben, "live", "list").Session); !strings.Contains(replay, frame) {
+	var opened struct{ Session string }
+	check(t, json.NewDecoder(strings.NewReader(writer.stdout.String())).Decode(&opened))
+	if replay := ben.do("live", "replay", opened.Session); !strings.Contains(replay, frame) {
 		t.Errorf("the replay is %s", replay)
 	}
 	bridge.exits(1, "live", "watch", "--once", "--channel", "general")

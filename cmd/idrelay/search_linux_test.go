@@ -34,11 +34,8 @@ func (s *site) knowsNoneOf(hidden secrets) {
 			}
 		}
 	}
-	for _, command := range []string{"status", "log --all", "channel list", "live list", "call list", "attest list"} {
-		p, err := s.spawn(strings.Fields(command)...)
-		check(s.t, err)
-		<-p.exited // a refusal shows nothing either
-		search(command, []byte(p.stdout.String()+p.stderr.String()))
+	for _, command := range []string{"status", "log --all", "channel list", "call list", "attest list"} {
+		search(command, []byte(s.do(append(strings.Fields(command), "--group", "team")...)))
 	}
 	status := answerOf[control.Status](s, "status")
 	search("its metrics", s.gets(http.MethodGet, status.MetricsURL, "idrelay_"))

@@ -7,11 +7,14 @@ import (
 	"strings"
 	"testing"
 	"testing/cryptotest"
+	"time"
 
 	"idrelay/chain"
 	"idrelay/chain/attest"
+	"idrelay/chain/people"
 	"idrelay/chain/seal"
 	"idrelay/chain/vectortest"
+	"idrelay/chain/words"
 )
 
 func fileOf(t testing.TB, kind Kind, records ...[]byte) []byte {
@@ -79,9 +82,27 @@ func TestEncryptedAttestationVectors(t *testing.T) {
 	}
 }
 
-func TestAHistoryIsRefusedUnderTheOtherKind(t *testing.T) {
-	if _, _, err := verify(fileOf(t, EncryptedGroup, chain.Append(nil, history(t)[:2]...))); err == nil || !strings.Contains(err.Error(), "founds no") {
-		t.Errorf("an open group passed for an encrypted one: %v", err)
+func TestEncryptedExportVectors(t *testing.T) {
+	cryptotest.SetGlobalRandom(t, 1)
+	device := people.Self{Name: "laptop", WrapKey: seal.DeviceKey(signer(1)).Public()}
+	founder := people.Newcomer{Signer: signer(1), Name: "founder", Device: device, Recovery: words.New().Recovery()}
+	genesis, err := founder.Found("team", time.UnixMilli(1_767_268_800_000))
+	if err != nil {
+		t.Fatal(err)
+	}
+	open := chain.Append(nil, history(t)[0])
+	plain := following(t, signer(1), genesis, 0, func(*chain.Header) {})
+	for _, v := range vectortest.Pinned(t, "encrypted-exports.json", []exportVector{
+		{Name: "a genesis", File: fileOf(t, EncryptedGroup, chain.Append(nil, genesis)), Group: genesis.ID, Events: 1},
+		{Name: "under an open group's kind", Refusal: "founds no", File: fileOf(t, Group, chain.Append(nil, genesis))},
+		{Name: "an open group", Refusal: "founds no", File: fileOf(t, EncryptedGroup, open)},
+		{Name: "a message in the clear", Refusal: "must be sealed", File: fileOf(t, EncryptedGroup, chain.Append(nil, genesis, plain))},
+	}) {
+		id, n, err := verify(v.File)
+		if v.Refusal == "" && (err != nil || id != v.Group || n != v.Events) ||
+			v.Refusal != "" && (err == nil || !strings.Contains(err.Error(), v.Refusal)) {
+			t.Errorf("%s: %d events of group %s and %v, want %q", v.Name, n, id, err, v.Refusal)
+		}
 	}
 }
 
