@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"idrelay/chain"
 	"idrelay/chain/keyring"
@@ -97,7 +98,9 @@ func (n *Node) recoverEach(ctx context.Context, held *relay.Recovery, w *words.W
 		groups, recoveries[r.g] = append(groups, r.g), r
 	}
 	slices.SortFunc(groups, byName)
-	before, err := findEvents(groups, options.Before)
+	before, err := findEvents(groups, slices.DeleteFunc(slices.Clone(options.Before), func(id string) bool {
+		return slices.ContainsFunc(groups, func(g *Group) bool { return recoveries[g].takeUnlinked(id) })
+	}))
 	for g, events := range before {
 		for _, e := range events {
 			_, failure := cuttable(g.state().People(), recoveries[g].from.Person, e)
@@ -124,6 +127,9 @@ type recovery struct {
 	words *words.Words
 	// self is the node's tenure.
 	self ID
+	// accused holds devices that are to be revoked for an act that is not linked.
+	accused   []ID
+	delivered bool
 }
 
 func (r *recovery) person() *people.Person { return r.g.state().People().Person(r.from.Person) }
@@ -185,7 +191,7 @@ func (r *recovery) enrol(ctx context.Context) (err error) {
 func (r *recovery) revoke(ctx context.Context, all bool, before []*chain.Event) error {
 	ending := revocation{words: r.words, before: before}
 	wrote := func(d *people.Device) bool {
-		return slices.ContainsFunc(before, func(e *chain.Event) bool { return e.Tenure == d.ID })
+		return slices.ContainsFunc(before, func(e *chain.Event) bool { return e.Tenure == d.ID }) || slices.Contains(r.accused, d.ID) && !d.Revoked()
 	}
 	// Each cut can change the tree, so it is read anew: a device that the thief had revoked may be back.
 	for done := map[ID]bool{r.self: true}; !r.person().Removed(); {
@@ -208,7 +214,29 @@ func (r *recovery) revoke(ctx context.Context, all bool, before []*chain.Event) 
 	return nil
 }
 
-func (r *recovery) deliver(ctx context.Context) error { return r.from.Deliver(ctx, r.g.mesh, r.self) }
+func (r *recovery) deliver(ctx context.Context) (err error) {
+	r.delivered, err = r.from.Deliver(ctx, r.g.mesh, r.self)
+	return err
+}
+
+// takeUnlinked reports whether an ID begins that of an act which only the member's verdict holds. Any cut made here leaves that out.
+func (r *recovery) takeUnlinked(id string) bool {
+	i := slices.IndexFunc(r.from.Unlinked, func(ref chain.Ref) bool { return strings.HasPrefix(ref.ID.String(), strings.ToLower(id)) })
+	if i < 0 || r.g.log.View().Has(r.from.Unlinked[i]) {
+		return false
+	}
+	r.accused = append(r.accused, r.from.Unlinked[i].Tenure)
+	return true
+}
+
+// serverSeemsRemoved also heeds a removal that has not reached the member's history.
+func (r *recovery) serverSeemsRemoved() bool {
+	state := r.g.state()
+	return state.Member(r.from.Server()) == nil || slices.ContainsFunc(r.from.Unlinked, func(ref chain.Ref) bool {
+		d := state.People().Device(ref.Tenure)
+		return d != nil && d.Current()
+	})
+}
 
 func (r *recovery) result(lookAlikes int) Recovered {
 	g, p := r.g, r.person()
@@ -225,8 +253,11 @@ func (r *recovery) result(lookAlikes int) Recovered {
 			g.state().People().Remover(p).Name)
 	case p.Left():
 		result.Warning = "this person has left the group. If a thief did that, recover again with [RecoverOptions.Before] and the thief's first event"
-	case g.state().Member(r.from.Server()) == nil:
-		result.Warning = "the member at that address has been removed. If a thief did that, recover again with [RecoverOptions.Before] and the thief's first event"
+	case !r.delivered:
+		result.Warning = "that member has not stored the recovery, so others may not know of it yet; this node keeps offering it. See [Node.Status] there"
+	case r.serverSeemsRemoved():
+		result.Warning = "the member at that address has been removed. If a thief did that, recover again with [RecoverOptions.RevokeOthers], " +
+			"and give [RecoverOptions.Before] the thief's first event if that is listed"
 	case lookAlikes > 0:
 		result.Warning = "that member also offered a look-alike, which copies these words' public key but was not joined with them; it was left out"
 	}

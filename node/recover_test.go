@@ -148,3 +148,26 @@ func TestTheWordsOfSomeoneRemovedBringOnlyThePast(t *testing.T) {
 		}
 	})
 }
+
+func TestARecoveryVoidsARemovalThatTheBridgeWasOnlyShown(t *testing.T) {
+	simulate(t, func(w *world) {
+		thief, bridge, bob, words := stolen(w)
+		bridgeID := bridge.ID()
+		bob.stop()
+		bridge.stop()
+		w.check(thief.g.Remove(w.Context(), bridgeID))
+		removal := thief.read(node.Query{Kind: "member.remove"})[0].ID
+		bridge.start()
+		w.within(time.Minute, "the bridge is told", func() bool { return !bridge.g.IsMember() })
+		thief.stop()
+
+		ann := w.add("new laptop", noListen)
+		if found := ann.recoverFrom(bridge, words, node.RecoverOptions{}); !strings.Contains(found.Warning, "has been removed") {
+			w.Fatalf("the warning is %q", found.Warning)
+		}
+		if found := ann.recoverFrom(bridge, words, node.RecoverOptions{Before: []string{removal.Short()}}); found.Warning != "" || !bridge.g.IsMember() {
+			w.Fatalf("%q, and the bridge says %q", found.Warning, bridge.Status().Warnings)
+		}
+		same(w, "the devices", ann.deviceNames(), "new laptop")
+	})
+}

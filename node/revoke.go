@@ -89,7 +89,7 @@ func findEvents(groups []*Group, ids []string) (map[*Group][]*chain.Event, error
 			}
 		}
 		if matches == 0 {
-			return nil, notFound("this person's groups have no event %s; see [Group.Read with All]", id)
+			return nil, notFound("this person's groups have no event %s here; see [Group.Read with All]. One that never came here needs no naming: any revocation from here voids it", id)
 		} else if matches > 1 {
 			return nil, fmt.Errorf("several groups have an event that begins with %s; give more digits", id)
 		}

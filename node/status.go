@@ -116,7 +116,7 @@ func (n *Node) Status() Status {
 	for _, stranded := range n.stranded() {
 		s.Warnings = append(s.Warnings, stranded+"; "+strandedRemedy)
 	}
-	s.Warnings = slices.Concat(s.Warnings, n.overshared(), n.recoveryWarnings())
+	s.Warnings = append(append(s.Warnings, n.overshared()...), n.recoveryWarnings()...)
 	s.Peers = append([]Peer{}, slices.SortedFunc(maps.Values(peers), func(a, b Peer) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), a.ID.Compare(b.ID))
 	})...)

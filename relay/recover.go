@@ -40,6 +40,8 @@ type Recovery struct {
 type Recovering struct {
 	// ID is the group's, and Person that of the first join.
 	ID, Person chain.ID
+	// Unlinked are acts of the person's devices that the member knows only as the proof of its own removal. No sync brings them.
+	Unlinked []chain.Ref
 
 	h      *Host
 	server *p2p.Pin
@@ -70,7 +72,10 @@ func (h *Host) Recover(ctx context.Context, address string, signer *chain.Signer
 		if first == nil {
 			r.LookAlikes++
 		} else if !slices.ContainsFunc(r.Groups, func(g *Recovering) bool { return g.ID == first.GroupID() }) {
-			r.Groups = append(r.Groups, &Recovering{ID: first.GroupID(), Person: first.ID, h: h, server: server, conn: conn, claim: claim, ends: holding.Tips})
+			r.Groups = append(r.Groups, &Recovering{
+				ID: first.GroupID(), Person: first.ID, Unlinked: holding.Unlinked,
+				h: h, server: server, conn: conn, claim: claim, ends: holding.Tips,
+			})
 		}
 	}
 	if err != nil {
@@ -201,7 +206,8 @@ func (r *Recovering) Join(ctx context.Context, g *Group, name string) (chain.ID,
 }
 
 // Deliver hands the member this host's join and the person's statements, and has the host dial it from then on, even if it seems removed.
-func (r *Recovering) Deliver(ctx context.Context, g *Group, join chain.ID) error {
+// It reports whether the member has linked them all.
+func (r *Recovering) Deliver(ctx context.Context, g *Group, join chain.ID) (all bool, err error) {
 	view := g.log.View()
 	var events []*chain.Event
 	for _, t := range view.State().Tenures() {
@@ -211,29 +217,25 @@ func (r *Recovering) Deliver(ctx context.Context, g *Group, join chain.ID) error
 		}
 		entry, err := view.Get(chain.Ref{Tenure: t.ID, ID: t.ID})
 		if err != nil {
-			return err
+			return false, err
 		}
 		events = append(events, entry.Event)
 	}
 	if err := g.dialler.introduce([]ticket.Contact{{Member: r.server.Key, Addrs: [][]byte{r.server.Addr.Bytes()}}}); err != nil {
-		return err
+		return false, err
 	}
 	// One may name another that is sent later, so only a second round tells.
-	for round := range 2 {
-		all := true
+	for round := 0; round < 2 && !all; round++ {
+		all = true
 		for some := range slices.Chunk(events, statementsAtOnce) {
 			taken, err := r.send(ctx, some)
 			if err != nil {
-				return fmt.Errorf("that member stopped answering (%w); recover again", err)
+				return false, fmt.Errorf("that member stopped answering (%w); recover again", err)
 			}
 			all = all && taken
 		}
-		if all || round > 0 {
-			break
-		}
 	}
-	g.moved()
-	return nil
+	return all, nil
 }
 
 func (r *Recovering) send(ctx context.Context, events []*chain.Event) (all bool, err error) {
@@ -276,6 +278,8 @@ func (g *Group) Speak(ctx context.Context, statement *chain.Event) error {
 	if !g.log.View().Has(statement.Ref()) {
 		return errors.Join(g.host.config.Store.Writable(), errors.New("the statement of the recovery words could not be stored"))
 	}
-	g.Broadcast([]*chain.Event{statement})
+	if g.Broadcast([]*chain.Event{statement}); len(g.links.all()) == 0 {
+		g.dialler.retryAll() // the statement may be what brings this node, or its bridge, back
+	}
 	return nil
 }

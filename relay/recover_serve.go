@@ -70,15 +70,8 @@ func (h *Host) listHoldings(s *Stream, recoveryKey chain.Key) error {
 			if listed++; listed > enrol.MaxGroups {
 				break
 			}
-			holding := enrol.Holding{First: chain.Append(nil, p.First().Event)}
-			for _, d := range p.Devices() {
-				if !p.Removed() {
-					holding.Tips = append(holding.Tips, g.log.View().Ends(d.ID)...)
-				}
-			}
-			holding.Tips = holding.Tips[:min(len(holding.Tips), enrol.MaxTips)]
 			s.SetIdleTimeout(handshakeTime)
-			if err := s.Send(holding); err != nil {
+			if err := s.Send(g.holdingOf(p)); err != nil {
 				return err
 			}
 		}
@@ -87,6 +80,23 @@ func (h *Host) listHoldings(s *Stream, recoveryKey chain.Key) error {
 		h.config.Dropped("unknown_recovery_key")
 	}
 	return s.Send(enrol.Holding{})
+}
+
+func (g *Group) holdingOf(p *people.Person) enrol.Holding {
+	view, holding := g.log.View(), enrol.Holding{First: chain.Append(nil, p.First().Event)}
+	if p.Removed() {
+		return holding
+	}
+	for _, d := range p.Devices() {
+		holding.Tips = append(holding.Tips, view.Ends(d.ID)...)
+		for _, act := range *g.departure.verdict.Load() {
+			if ref := act.Event.Ref(); ref.Tenure == d.ID && !view.Has(ref) {
+				holding.Unlinked = append(holding.Unlinked, ref)
+			}
+		}
+	}
+	holding.Tips, holding.Unlinked = holding.Tips[:min(len(holding.Tips), enrol.MaxTips)], holding.Unlinked[:min(len(holding.Unlinked), enrol.MaxTips)]
+	return holding
 }
 
 // tipsFor shows someone who has been removed only that, and so only what came before it.

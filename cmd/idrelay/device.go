@@ -92,6 +92,9 @@ func (c *cli) deviceRevokeCommand() *cobra.Command {
 		}
 		before := c.currentDevices(ctx)
 		return show(ctx, c, api.DeviceRevoke, a, nil, func(d node.Device) {
+			if s, err := c.status(ctx); err == nil && len(s.Peers) > 0 && !slices.ContainsFunc(s.Peers, func(p node.Peer) bool { return p.Path != node.Offline }) {
+				notef("No member is in reach, so nobody knows of this yet. Keep this node running until `idrelay status` shows one.\n")
+			}
 			c.printf("%s (%s) is revoked. It cannot read what members write once they have heard of that.\n", d.Name, d.ID)
 			after := c.currentDevices(ctx)
 			for _, other := range before {

@@ -41,13 +41,14 @@ var hints = control.Wording{
 	"Group.Remove":          "`idrelay member remove %s`",
 
 	// Devices and recovery
-	"Node.LinkDevice":           "`idrelay device link`",
-	"Node.Devices":              "`idrelay device list`",
-	"RevokeOptions.Words":       "--words",
-	"Node.RecoveryWords":        "`idrelay recovery show`",
-	"Node.ConfirmRecoveryWords": "`idrelay recovery confirm`",
-	"Node.Recover":              "`idrelay recover`",
-	"RecoverOptions.Before":     "--before",
+	"Node.LinkDevice":             "`idrelay device link`",
+	"Node.Devices":                "`idrelay device list`",
+	"RevokeOptions.Words":         "--words",
+	"Node.RecoveryWords":          "`idrelay recovery show`",
+	"Node.ConfirmRecoveryWords":   "`idrelay recovery confirm`",
+	"Node.Recover":                "`idrelay recover`",
+	"RecoverOptions.RevokeOthers": "--revoke-others",
+	"RecoverOptions.Before":       "--before",
 
 	// Messages
 	"Group.PublishFile":   "`idrelay send --file`",

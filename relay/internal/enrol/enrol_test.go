@@ -80,7 +80,7 @@ func TestVectors(t *testing.T) {
 		{"joins", "joins", "", chain.Encode(Joins{[][]byte{record, {}}, contact.Addrs})},
 		{"linked", "outcome", "", chain.Encode(Outcome{Tips: tips})},
 		{"refused", "outcome", "", chain.Encode(Outcome{Refusal: "why"})},
-		{"a holding", "holding", "", chain.Encode(Holding{record, tips})},
+		{"a holding", "holding", "", chain.Encode(Holding{record, tips, tips})},
 		{"the last", "holding", "", chain.Encode(Holding{})},
 		{"all taken", "taken", "", chain.Encode(Taken{true})},
 	}

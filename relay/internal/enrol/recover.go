@@ -50,12 +50,14 @@ type Holding struct {
 	First []byte `cbor:"1,keyasint,omitempty"`
 	// Tips are the last linked events of their devices, counted or not. A thief may have cut a device short, and a sync brings only what counts.
 	Tips []chain.Ref `cbor:"2,keyasint,omitempty"`
+	// Unlinked are acts of their devices that the server has only been shown, as the proof of its own removal.
+	Unlinked []chain.Ref `cbor:"3,keyasint,omitempty"`
 }
 
 // Owned returns the first join, if it was made with these words, and nil for a look-alike.
 func (h *Holding) Owned(r people.Recovery) *chain.Event {
 	act, err := ParseAct(h.First)
-	if err != nil || len(h.Tips) > MaxTips || !r.Owns(act) {
+	if err != nil || max(len(h.Tips), len(h.Unlinked)) > MaxTips || !r.Owns(act) {
 		return nil
 	}
 	return act.Event
