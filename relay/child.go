@@ -52,6 +52,8 @@ func (c *child) join(ctx context.Context, progress func(done, total uint64)) (*G
 	switch {
 	case chain.Key(c.ticket.Invite) == c.h.self:
 		return nil, errors.New("this node made that ticket; use it on the device that is to be linked")
+	case len(c.ticket.Contacts) == 0:
+		return nil, errors.New("this node is the member through which that ticket is to be used; link a node with a new, empty [Config.Home]")
 	case c.h.config.AdoptRecovery == nil:
 		return nil, fmt.Errorf("%w: this host cannot be in an encrypted group", ErrRefused)
 	}

@@ -42,11 +42,11 @@ func (h *Host) Join(ctx context.Context, text, name string, progress func(done, 
 	if h.pin != nil {
 		t.Contacts = h.pinnedContacts()
 	}
-	if t.Contacts = slices.DeleteFunc(t.Contacts, func(c ticket.Contact) bool { return c.Member == h.self }); len(t.Contacts) == 0 {
-		return nil, errors.New("this node made that ticket; use it on the device that is to join")
-	}
+	t.Contacts = slices.DeleteFunc(t.Contacts, func(c ticket.Contact) bool { return c.Member == h.self })
 	if t.Kind == ticket.Device {
 		return (&child{h: h, ticket: t, name: name}).join(ctx, progress)
+	} else if len(t.Contacts) == 0 {
+		return nil, errors.New("this node made that ticket; use it on the device that is to join")
 	}
 	began := time.Now()
 	tenure, err := h.knockAround(ctx, t, name)
