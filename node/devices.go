@@ -197,3 +197,9 @@ func (n *Node) enrol(ctx context.Context, mesh *relay.Group, join ID) error {
 	}
 	return g.steward.Share(ctx)
 }
+
+// Linked reports whether this node is in the group as a device that another of its person's has linked, and not by an invite or the words.
+func (g *Group) Linked() bool {
+	self := g.state().Device(g.node.ID())
+	return self != nil && self.Parent() != nil
+}

@@ -205,12 +205,12 @@ func TestARevocationKeepsAChildAndMovesItsCut(t *testing.T) {
 		}
 		own := ann.say("mine")
 		w.refused(ann.RevokeDevice(w.Context(), laptop.ID(), node.RevokeOptions{Before: []string{own.String()}}), "written by the device \"ann\"")
-		w.refused(ann.RevokeDevice(w.Context(), tablet.ID(), node.RevokeOptions{Keep: []node.MemberID{watch.ID()}}), "stays anyway")
+		w.refused(ann.RevokeDevice(w.Context(), tablet.ID(), node.RevokeOptions{Keep: []node.MemberID{watch.ID(), tablet.ID()}}), "cannot be kept")
 
 		w.check(ann.RevokeDevice(w.Context(), laptop.ID(), node.RevokeOptions{Keep: []node.MemberID{tablet.ID()}, Before: []string{two.Short()}}))
 		same(w, "the devices", ann.deviceNames(), "ann", "tablet")
 		tablet.shows("one", "mine")
-		w.check(ann.RevokeDevice(w.Context(), laptop.ID(), node.RevokeOptions{Before: []string{three.String()}}))
+		w.check(ann.RevokeDevice(w.Context(), laptop.ID(), node.RevokeOptions{Keep: []node.MemberID{tablet.ID()}, Before: []string{three.String()}}))
 		w.within(time.Minute, "the cut is wider", func() bool { return slices.Contains(tablet.texts(), "two") && len(tablet.texts()) == 3 })
 
 		w.refused(tablet.RevokeDevice(w.Context(), ann.ID(), node.RevokeOptions{Words: strings.Repeat("abandon ", 11) + "about"}), "not this person's")

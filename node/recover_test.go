@@ -1,6 +1,9 @@
 package node_test
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -169,5 +172,42 @@ func TestARecoveryVoidsARemovalThatTheBridgeWasOnlyShown(t *testing.T) {
 			w.Fatalf("%q, and the bridge says %q", found.Warning, bridge.Status().Warnings)
 		}
 		same(w, "the devices", ann.deviceNames(), "new laptop")
+	})
+}
+
+func TestARecoveryRefusesALookAlikeGroup(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.foundEncrypted("ann")
+		words := ann.saveWords()
+		// Every member sees the public halves, but not the check key.
+		kept, err := os.ReadFile(filepath.Join(ann.config.Home, "recovery.json"))
+		w.check(err)
+		copied := regexp.MustCompile(`"check": "\w+"`).ReplaceAll(kept, []byte(`"check": "`+strings.Repeat("0", 64)+`"`))
+		lure := w.add("lure")
+		w.check(os.WriteFile(filepath.Join(lure.config.Home, "recovery.json"), copied, 0o600))
+		_, err = lure.CreateEncrypted(w.Context(), "team")
+		w.check(err)
+
+		laptop := w.add("new laptop")
+		_, err = laptop.Recover(w.Context(), lure.Status().Addrs[0], words, node.RecoverOptions{})
+		if w.refused(err, "look-alike"); len(laptop.Groups()) > 0 {
+			w.Fatal("the look-alike was stored")
+		}
+		if laptop.recoverFrom(ann, words, node.RecoverOptions{}); laptop.g.ID() != ann.g.ID() {
+			w.Fatal("another group was recovered")
+		}
+	})
+}
+
+func TestPrivateNodesLinkAndRecoverThroughTheirRelay(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.foundEncrypted("ann")
+		bridge := ann.addBridge("bridge", func(c *node.Config) { c.ServePrivacyRelay = true })
+		hidden := func(c *node.Config) { c.PrivacyRelay = bridge.Status().Addrs[0] }
+		ann.say("hello")
+		ann.linkDevice("desktop", hidden).linkDevice("tablet", hidden).reads("hello")
+		laptop := w.add("new laptop", hidden)
+		laptop.recoverFrom(bridge, ann.saveWords(), node.RecoverOptions{})
+		ann.gets(time.Minute, laptop.say("from the laptop"))
 	})
 }

@@ -115,7 +115,7 @@ func (r revocation) check(groups []*Group, id MemberID, before map[*Group][]*cha
 			return errOtherWords
 		}
 		for _, d := range person.Devices() {
-			kept[d.Key] = kept[d.Key] || d.Enrolled() && slices.ContainsFunc(stays, d.Under)
+			kept[d.Key] = kept[d.Key] || d.Key != id && d.Enrolled() && (!d.Revoked() || slices.ContainsFunc(stays, d.Under))
 		}
 		for _, e := range before[g] {
 			d, err := cuttable(g.state().People(), person.ID, e)
@@ -129,7 +129,7 @@ func (r revocation) check(groups []*Group, id MemberID, before map[*Group][]*cha
 	}
 	for _, key := range r.keep {
 		if !kept[key] {
-			return fmt.Errorf("the device %s was not linked through the one to revoke, so it stays anyway", key)
+			return fmt.Errorf("the device %s cannot be kept: it is the one to revoke, or has ended by another revocation", key)
 		}
 	}
 	return nil

@@ -100,6 +100,9 @@ func (c *cli) printArrival(g api.Arrival) {
 	default:
 		c.printf(". Read with `idrelay log --follow`, write with `idrelay send TEXT`.\n")
 	}
+	if g.LinkedAs != "" {
+		c.printf("This node is now a device of %s, in all their encrypted groups and any that it joins later. If that is not you, stop it and use a new --home.\n", g.LinkedAs)
+	}
 	c.remindOfWords(g)
 }
 

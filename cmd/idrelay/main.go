@@ -80,7 +80,6 @@ To see it work first:               idrelay demo`,
 			c.warnOfRepeats(command)
 			return err
 		},
-		PersistentPostRun: c.remindOfWords,
 	}
 	root.SetFlagErrorFunc(explainFlagError)
 	flags := root.PersistentFlags()

@@ -34,16 +34,6 @@ func (c *cli) recoveryCommand() *cobra.Command {
 	return family("recovery", "Save the words that bring you back if you lose your devices", showWords, confirm)
 }
 
-// remindOfWords follows the commands by which a node may have got its words, or come to depend on them more.
-func (c *cli) remindOfWords(command *cobra.Command, _ []string) {
-	if !slices.Contains([]string{"idrelay group create", "idrelay join", "idrelay device link"}, command.CommandPath()) {
-		return
-	}
-	if _, err := ask(command.Context(), c, api.RecoveryShow, api.None{}); err == nil {
-		notef("Your recovery words are not saved yet, and only they bring you back if you lose this device. See them with `idrelay recovery show`.\n")
-	}
-}
-
 func (c *cli) recoverCommand() *cobra.Command {
 	var a api.RecoverArgs
 	command := c.command("recover MULTIADDR", "Become a device of yours again, by your recovery words and a member's address", func(ctx context.Context, args []string) (err error) {

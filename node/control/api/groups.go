@@ -24,12 +24,18 @@ type Arrival struct {
 	Waits string `json:"waits,omitempty"`
 	// WordsUnsaved says that the group is encrypted, and the node's owner has yet to save their recovery words.
 	WordsUnsaved bool `json:"words_unsaved,omitempty"`
+	// LinkedAs is the name of the person whose further device the node is, if it came by a link ticket.
+	LinkedAs string `json:"linked_as,omitempty"`
 }
 
 func arrivalIn(c *ops.Call, g *node.Group) Arrival {
 	a := Arrival{GroupInfo: infoOf(g), Encrypted: g.Encrypted(), Role: g.Status().Role}
 	if a.Encrypted && !g.IsBridge() {
 		a.Waits, a.WordsUnsaved = unreadable(c, g), c.Node.WordsUnsaved()
+	}
+	if g.Linked() {
+		self, _ := g.Member(c.Node.ID().String())
+		a.LinkedAs = self.Name
 	}
 	return a
 }
