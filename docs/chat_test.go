@@ -28,7 +28,7 @@ func TestTheChatAppRuns(t *testing.T) {
 	}
 	chat := exec.CommandContext(t.Context(), "go", "run", ".", "laptop")
 	chat.Dir, chat.Stdin = dir, strings.NewReader("hello\n")
-	if output, err := chat.CombinedOutput(); err != nil || !strings.Contains(string(output), "ticket: idr1") {
+	if output, err := chat.CombinedOutput(); err != nil || !strings.Contains(string(output), "ticket: idr2") {
 		t.Fatalf("%v:\n%s", err, output)
 	}
 }
