@@ -245,6 +245,7 @@ func (s *Store) Forget(id chain.ID) (bytesFreed uint64, err error) {
 		s.mu.Unlock()
 		log.close()
 		s.runs.purge()
+		s.secrets.Purge()
 		s.index.Clear() // it has the group's acts and memos
 	}
 	bytesFreed = measure(dir) + measure(s.blobsOf(id))

@@ -12,7 +12,9 @@ func TestAPersonIsOneLineOneNameAndOneAuthor(t *testing.T) {
 		ann := w.foundEncrypted("ann")
 		bob := w.add("bob").join(ann.ticket(1))
 		desk := bob.linkDevice("desk")
-		trap := ann.linkDevice("bob") // a device's name never stands before a person's
+		trap := w.add("trap", func(c *node.Config) { c.Name = "bob" }) // a device's name never stands before a person's
+		trap.name = "bob"
+		ann.linkTo(trap)
 		bob.say("from the first")
 		ann.reads("from the first")
 		desk.reads("from the first")

@@ -67,9 +67,12 @@ func findDevices(state *group.State, among []*group.Tenure, labels map[MemberID]
 	}
 	devices := make([]Member, len(among))
 	for i, t := range among {
-		devices[i] = Member{ID: t.Author, Name: state.People().Device(t.ID).Name}
+		// The name of an only device is merely the one that its person had at first.
+		if d := state.People().Device(t.ID); len(d.Person.Devices()) > 1 {
+			devices[i] = Member{ID: t.Author, Name: d.Name}
+		}
 	}
-	device, err := findMember(devices, nil, who)
+	device, err := findMember(slices.DeleteFunc(slices.Clone(devices), func(m Member) bool { return m == Member{} }), nil, who)
 	if err != nil {
 		return nil, err
 	}

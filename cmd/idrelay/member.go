@@ -39,13 +39,13 @@ func (c *cli) listMembers(ctx context.Context, _ []string) error {
 	return err
 }
 
-// describeDevices is empty for someone whose one device has their name.
+// describeDevices is empty for someone with one device.
 func describeDevices(p node.Person) string {
 	var names []string
 	for _, d := range p.Devices {
 		names = append(names, d.Name)
 	}
-	if len(names) == 0 || len(names) == 1 && names[0] == p.Name {
+	if len(names) < 2 {
 		return ""
 	}
 	return ", on " + strings.Join(names, ", ")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,6 +32,7 @@ func TestOpenScriptsInAnEncryptedGroup(t *testing.T) {
 		}
 	}
 	setup := params.Setup
+	params.Condition = groupIsOpen(false)
 	params.Setup = func(env *testscript.Env) error {
 		env.Values[encryptedKey{}] = true
 		return setup(env)
@@ -45,5 +47,15 @@ func saveWords(ts *testscript.TestScript, nodes []string) {
 		confirm := exec.Command("idrelay", "--home", ts.MkAbs(node), "recovery", "confirm") //nolint:noctx // a transcript has no context
 		confirm.Stdin = strings.NewReader(field(ts, "words"))
 		ts.Check(confirm.Run())
+	}
+}
+
+// groupIsOpen gives transcripts the condition [open], for lines that count events, since keys and shares are events too.
+func groupIsOpen(open bool) func(string) (bool, error) {
+	return func(condition string) (bool, error) {
+		if condition != "open" {
+			return false, fmt.Errorf("there is no condition %q", condition)
+		}
+		return open, nil
 	}
 }

@@ -19,7 +19,7 @@ func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/scri
 
 func scriptParams(t *testing.T, dir string) testscript.Params {
 	return testscript.Params{
-		Dir: dir, RequireUniqueNames: true,
+		Dir: dir, RequireUniqueNames: true, Condition: groupIsOpen(true),
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, raceOptions, "XDG_STATE_HOME="+filepath.Join(env.WorkDir, "state"))
 			running := background{}

@@ -20,9 +20,9 @@ func TestABridgeAndSomeoneWhoWaitsAreToldWhyTheySeeNothing(t *testing.T) {
 	must(bridge.Join(ctx, must(home.Invite(ctx, node.InviteOptions{Bridge: true})).Ticket, nil))
 
 	// A ticket from before a removal takes an approval.
-	ticket := must(home.Invite(ctx, node.InviteOptions{Uses: 2})).Ticket
+	ticket := must(home.Invite(ctx, node.InviteOptions{})).Ticket
 	eve := openNode(t, "eve", false)
-	must(eve.Join(ctx, ticket, nil))
+	must(eve.Join(ctx, must(home.Invite(ctx, node.InviteOptions{})).Ticket, nil))
 	if err := home.Remove(ctx, eve.ID()); err != nil {
 		t.Fatal(err)
 	}
