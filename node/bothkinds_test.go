@@ -9,8 +9,9 @@ import (
 
 var allEncrypted = flag.Bool("all-encrypted", false, "found an encrypted group wherever a test would found an open one")
 
-// onlyOpen names the tests that count a group's events or look for its plain bytes, as no app would.
-var onlyOpen = regexp.MustCompile(`FlippedBitIsNamed|CommitWasCutOff|WrongSizesForAHash|SourceThatLies|EditingSessionCrosses|OnlyItsKeyGets|WasImportedOr|ThatAWaitingEventNeeds`)
+// onlyOpen names the tests that count a group's events, craft them or look for plain bytes, as no app would.
+var onlyOpen = regexp.MustCompile(`FlippedBitIsNamed|CommitWasCutOff|WrongSizesForAHash|SourceThatLies|EditingSessionCrosses|OnlyItsKeyGets|WasImportedOr|` +
+	`ThatAWaitingEventNeeds|InNoFile|CitingVeryOld|OnlyThoseInACall`)
 
 // encrypts reports whether found is to make an encrypted group.
 func (w *world) encrypts() bool {

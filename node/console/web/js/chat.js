@@ -9,7 +9,7 @@ import { icon } from "./icons.js";
 import { invite } from "./invite.js";
 import { messageView } from "./message.js";
 import { button, empty, heading, iconButton } from "./parts.js";
-import { currentChannel, isAdmin, redraw, state, whyBlind } from "./state.js";
+import { currentChannel, currentGroup, isAdmin, redraw, state, whyBlind } from "./state.js";
 
 /** How near an end of the list, in pixels, loads more; and how near the bottom counts as being there. */
 const [near, touching] = [400, 24];
