@@ -3,7 +3,6 @@ package group
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"idrelay/chain"
@@ -29,86 +28,6 @@ func (s *State) person(key chain.Key) *people.Person {
 		return d.Person
 	}
 	return nil
-}
-
-// evaluatePeople has package people judge an encrypted group's acts, and shows each device as a tenure.
-// Settings and fork proofs are as in an open group, but for who has the standing to make them.
-func (s *State) evaluatePeople(acts []*Act) {
-	var theirs []*people.Act
-	acts = slices.DeleteFunc(slices.Clone(acts), func(act *Act) bool {
-		return act.Event.GroupID() != s.id || act.Personal() == nil && !shared(act.Event.Kind)
-	})
-	for _, act := range acts {
-		if act.Personal() != nil {
-			theirs = append(theirs, act.Personal())
-		}
-	}
-	s.people = people.Evaluate(s.id, theirs, people.Lineage(s.lineage))
-	s.Name = s.people.Name
-	for _, act := range acts {
-		if act.ref.Seq == 0 {
-			s.tenures.Set(act.ref.ID, s.project(act))
-		}
-	}
-	for _, act := range acts {
-		if s.inOwnTenure(act) {
-			s.file(act)
-			s.judge(act)
-		}
-	}
-	for t := range s.tenures.Values() {
-		s.seat(t)
-	}
-	for _, i := range s.people.Invites() {
-		s.projectInvite(i)
-	}
-	s.resolveSettings()
-}
-
-func (s *State) project(first *Act) *Tenure {
-	t := &Tenure{ID: first.ref.ID, Author: first.Event.Author, Admitted: s.people.Counts(first.ref.ID), join: first}
-	d := s.people.Device(t.ID)
-	if d == nil { // a statement, which is all of its tenure
-		if p := s.people.Person(first.Personal().Subject()); p != nil {
-			t.Person, t.Name = p.ID, p.Name
-		}
-		t.Cuts, t.limits = []chain.Ref{first.ref}, [][]chain.Ref{{first.ref}}
-		return t
-	}
-	t.Person, t.Name, t.Role, t.limits = d.Person.ID, d.Person.Name, Role(d.Person.Role), d.Limits()
-	t.Cuts = slices.Concat(t.limits...)
-	if t.Role == Waiting { // nothing but their acts counts, until they are welcomed
-		t.limits = append(t.limits, nil)
-	}
-	return t
-}
-
-func (s *State) judge(act *Act) {
-	counts := s.people.Counts(act.ref.ID)
-	switch b := act.body.(type) {
-	case *setting:
-		role := s.people.Authority(act.ref, b.Basis)
-		counts = role != "" && b.key().allows(b.Value) && (b.key() != MinVersion || role == people.Owner)
-	case *forkProof:
-		counts = s.people.Stands(act.ref)
-		if t := s.Tenure(b.proves.Tenure); counts && t != nil && t.Author == b.proves.Author {
-			t.Forked = true
-		}
-	}
-	if counts {
-		s.count(act)
-	}
-}
-
-func (s *State) projectInvite(theirs *people.Invite) {
-	i := &Invite{
-		Ref: theirs.Ref, Issuer: theirs.Issuer.Key, Uses: int(min(theirs.Uses, maxUses)), Expires: time.UnixMilli(theirs.Expires),
-		Bridge: theirs.Bridge, key: theirs.Key, used: len(theirs.Admissions), closed: theirs.Closed,
-	}
-	for _, a := range theirs.Admissions {
-		i.Admissions = append(i.Admissions, Admission{Joiner: s.Tenure(a.Joiner.ID), By: s.Tenure(a.By.ID)})
-	}
-	s.invites.Set(i.Ref.ID, i)
 }
 
 // WelcomeRefusal says why a reader must not welcome a waiting person unasked, or returns nil. It

@@ -11,12 +11,16 @@ import (
 // call than the opening of its tenure, and the lineage must still give the answers that s was given.
 //
 // Most acts only add to a state, and take O(log n) each if they come after what they name. If one may
-// change what an earlier act amounts to, all acts are evaluated again.
+// change what an earlier act amounts to, all acts are evaluated again. In an encrypted group they always are, in linear time.
 func (s *State) With(acts []*Act, lineage Lineage) *State {
-	if s.people != nil || slices.ContainsFunc(acts, func(act *Act) bool { return act.Personal() != nil }) {
+	if s.people == nil && slices.ContainsFunc(acts, func(act *Act) bool { return act.Personal() != nil }) {
 		return s.evaluateWith(acts, lineage)
 	}
-	next := sequel{&State{Name: s.Name, id: s.id, lineage: lineage, ledger: s.successor(), changes: s.changes}}
+	next := sequel{&State{Name: s.Name, id: s.id, lineage: lineage, ledger: s.successor(), changes: s.changes, people: s.people}}
+	if s.people != nil {
+		next.evaluatePeople(acts)
+		return next.State
+	}
 	for _, act := range acts {
 		if !next.take(act) {
 			return s.evaluateWith(acts, lineage)

@@ -1,7 +1,6 @@
 package people
 
 import (
-	"maps"
 	"slices"
 
 	"idrelay/chain"
@@ -15,7 +14,7 @@ type Lineage func(a, b chain.Ref) bool
 func Evaluate(id chain.ID, acts []*Act, lineage Lineage) *State {
 	s := &State{
 		id: id, lineage: lineage, acts: make(map[chain.ID]*Act, len(acts)), counted: make(map[chain.ID]bool, len(acts)),
-		people: map[chain.ID]*Person{}, devices: map[chain.ID]*Device{},
+		people: make(map[chain.ID]*Person, len(acts)/8), devices: make(map[chain.ID]*Device, len(acts)/4),
 	}
 	s.index(acts)
 	s.handovers()
@@ -37,17 +36,17 @@ func Evaluate(id chain.ID, acts []*Act, lineage Lineage) *State {
 
 // index leaves out each act that is not by the author of a known device, or by a person's recovery key.
 func (s *State) index(acts []*Act) {
-	all := map[chain.ID]*Act{}
+	sorted := make([]*Act, 0, len(acts))
 	for _, act := range acts {
-		if act.Event.GroupID() == s.id {
-			all[act.ref.ID] = act
+		if act.Event.GroupID() == s.id && s.acts[act.ref.ID] == nil {
+			s.acts[act.ref.ID], sorted = act, append(sorted, act)
 		}
 	}
-	sorted := slices.SortedFunc(maps.Values(all), func(a, b *Act) int { return a.ref.ID.Compare(b.ref.ID) })
+	slices.SortFunc(sorted, func(a, b *Act) int { return a.ref.ID.Compare(b.ref.ID) })
 	for _, act := range sorted {
 		if i := act.identity(); i != nil {
 			p := &Person{ID: act.ref.ID, Name: i.Name, Role: Waiting, RecoveryKey: i.RecoveryKey, RecoveryWrapKey: i.RecoveryWrapKey, first: act}
-			if invite := inviteOf(act, all); invite != nil && invite.Bridge {
+			if invite := inviteOf(act, s.acts); invite != nil && invite.Bridge {
 				p.Role = Bridge
 			}
 			s.people[p.ID], s.everyone = p, append(s.everyone, p)
@@ -60,9 +59,12 @@ func (s *State) index(acts []*Act) {
 			s.addDevice(act, s.people[b.Person], b.Parent, b.Device)
 		}
 	}
+	s.sorted = sorted[:0]
 	for _, act := range sorted {
 		if s.file(act) {
-			s.acts[act.ref.ID], s.sorted = act, append(s.sorted, act)
+			s.sorted = append(s.sorted, act)
+		} else {
+			delete(s.acts, act.ref.ID)
 		}
 	}
 }

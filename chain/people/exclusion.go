@@ -35,7 +35,10 @@ func (s *State) gatherExclusions() {
 		}
 		for _, t := range p.trees() {
 			for _, act := range t.used {
-				if spoke[act] = true; p.Admitted && act.Event.Kind != KindEnrol {
+				if act.IsStatement() {
+					spoke[act] = true
+				}
+				if p.Admitted && act.Event.Kind != KindEnrol {
 					of[act] = p
 				}
 			}
@@ -50,7 +53,7 @@ func (s *State) gatherExclusions() {
 				seen = append(seen, act.ref.ID[:]...)
 			}
 		}
-		if s.counted[act.ref.ID] && (!act.IsStatement() || spoke[act]) {
+		if kind := act.Event.Kind; (kind == KindApprove || kind == KindList || spoke[act]) && s.counted[act.ref.ID] {
 			s.gatherPardons(act)
 		}
 	}
@@ -69,9 +72,6 @@ func (s *State) gatherPardons(act *Act) {
 		people, keys = []chain.ID{b.Person}, b.Keys
 	case *revocation:
 		people, keys = []chain.ID{b.Person}, b.Keys
-	}
-	if shapesTree(act) && !act.IsStatement() {
-		return
 	}
 	for _, key := range keys {
 		if c := s.circleOfList(act); c != nil {

@@ -78,6 +78,7 @@ func (b *Batch) refresh() {
 	if len(b.unjudged.acts)+len(b.unjudged.branches) > 0 {
 		b.Evaluate()
 		b.linker.pool.unsettled = true
+		b.renewInsistence()
 	}
 }
 

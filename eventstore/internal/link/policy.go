@@ -47,6 +47,22 @@ func (b *Batch) insists(w *waiter) bool {
 	return b.State.People() != nil && t != nil && (len(t.Limits()) > 0 || b.linker.pool.wants(w.event))
 }
 
+// renewInsistence is for acts that began to wait before their tenure was cut. What they wait for would now be parked.
+func (b *Batch) renewInsistence() {
+	if b.State.People() == nil {
+		return
+	}
+	for _, w := range b.linker.pool.all {
+		if w.act == nil || w.parked || w.insistent {
+			continue
+		}
+		if t := b.State.Tenure(w.event.Tenure); t != nil && len(t.Limits()) > 0 && b.heeds(w, t) {
+			w.insistent = true
+			b.linker.pool.want(w)
+		}
+	}
+}
+
 // admissible applies the rules that need only an event's own chain. Every
 // node reaches the same verdict, so none ever links an event that fails.
 func (b *Batch) admissible(w *waiter, prev Spot) error {

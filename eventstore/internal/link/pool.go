@@ -80,6 +80,10 @@ func (p *pool) block(w *waiter) {
 	p.all[w.event.ID], w.parked = w, false
 	p.blocked[w.missing[0].ID] = append(p.blocked[w.missing[0].ID], w)
 	p.removalWaits = p.removalWaits || w.urgent
+	p.want(w)
+}
+
+func (p *pool) want(w *waiter) {
 	for _, ref := range w.missing {
 		if (w.insistent || ref.Tenure != w.event.Tenure) && ref.Seq >= p.wanted[ref.Tenure] {
 			p.wanted[ref.Tenure], p.unsettled = ref.Seq+1, true

@@ -73,9 +73,35 @@ func (w *world) checkPurity(events []*chain.Event) {
 	if a, b := fmt.Sprint(one.people().Ban(everyone)), fmt.Sprint(other.people().Ban(everyone)); a != b {
 		w.Fatalf("two orders give two bans: %s and %s", a, b)
 	}
+	w.checkAgainstTheDefinition(one)
 	synced.pull(one)
 	w.agree("sync leaves out something that matters", one, synced)
 	w.checkProofs(one)
+}
+
+// checkAgainstTheDefinition holds a state that was built step by step to one that is evaluated at once.
+func (w *world) checkAgainstTheDefinition(r *replica) {
+	w.Helper()
+	var acts []*group.Act
+	for _, e := range r.linked {
+		if act := r.byID[e.ID].Act; act != nil {
+			acts = append(acts, act)
+		}
+	}
+	whole := group.Evaluate(w.group, acts, func(a, b chain.Ref) bool { return r.tree.Precedes(r.byID[a.ID].At, r.byID[b.ID].At) })
+	describe := func(s *group.State) string {
+		text := new(strings.Builder)
+		for _, t := range s.Tenures() {
+			fmt.Fprintln(text, t.ID, t.Name, t.Role, t.Admitted, t.Limits(), s.Member(t.Author) == t)
+		}
+		for _, act := range acts {
+			fmt.Fprintln(text, act.Event.ID, s.Counts(act.Event.ID))
+		}
+		return fmt.Sprint(text, len(s.Invites()), s.Value(group.MaxHops))
+	}
+	if got, want := describe(r.state()), describe(whole); got != want {
+		w.Fatalf("step by step the state is\n%s\nand at once\n%s", got, want)
+	}
 }
 
 func (w *world) proof(events []*chain.Event) []*group.Act {
