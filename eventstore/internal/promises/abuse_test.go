@@ -1,10 +1,12 @@
 package promises
 
 import (
+	"fmt"
 	"testing"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/chain/keyring"
 	"idrelay/chain/people"
 )
 
@@ -155,4 +157,27 @@ func TestAJoinOfNobodysDeviceDoesNoHarm(t *testing.T) {
 		}
 	}
 	ann.sees(group.Bridge, bridge)
+}
+
+func TestMoreExclusionsAndKeysThanOneEventHolds(t *testing.T) {
+	w, ann := found(t, 1)
+	phone := ann.enrol("phone")
+	var texts []string
+	for i := range 260 {
+		key := must(ann.ring().Make(everyone, func(draft chain.Draft) (chain.Ref, error) { return ann.write(draft).Ref(), nil }))
+		texts = append(texts, fmt.Sprint(i))
+		ann.write(ann.sealed(key, texts[i]))
+	}
+	for range 520 {
+		ann.write(raw(people.KindRevoke, ann.person, phone.tenure, none, none, none, none))
+	}
+	key := keyOf(ann.say("after"))
+	if w.events[w.events[key.ID].Prev].Kind != keyring.KindKey {
+		t.Fatal("the key has no earlier one to take its exclusions over from")
+	}
+	bob := ann.add("bob")
+	bob.reads(append(texts, "after")...)
+	if keyOf(bob.say("again")) != key {
+		t.Fatal("the key was changed")
+	}
 }

@@ -12,6 +12,9 @@ func FuzzParse(f *testing.F) {
 	for _, v := range vectors() {
 		f.Add(v.Text)
 	}
+	for _, v := range encryptedVectors() {
+		f.Add(v.Text)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := Parse(text)
 		if err != nil {

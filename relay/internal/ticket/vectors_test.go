@@ -18,6 +18,12 @@ type vector struct {
 	Body    vectortest.Hex `json:"body,omitempty"`
 }
 
+// An encryptedVector is a vector of an encrypted group's ticket.
+type encryptedVector struct {
+	vector
+	Kind Kind `json:"kind,omitempty"`
+}
+
 // around gives any bytes a good checksum.
 func around(body []byte) string {
 	sum := domainChecksum.Hash(body)
@@ -47,6 +53,33 @@ func TestVectors(t *testing.T) {
 	for _, v := range vectortest.Pinned(t, "tickets.json", vectors()) {
 		got, err := Parse(v.Text)
 		if !errors.Is(err, refusals[v.Refusal]) || err == nil && !bytes.Equal(chain.Encode(got), v.Body) {
+			t.Errorf("%s: got %+v and %v, want %q", v.Name, got, err, v.Refusal)
+		}
+	}
+}
+
+func encryptedVectors() []encryptedVector {
+	body := chain.Encode(sample(1, 1))
+	of := func(kind byte) string { return encryptedPrefix + around(append([]byte{kind}, body...))[len(prefix):] }
+	return []encryptedVector{
+		{vector{"for a person", "", of(1), body}, Person},
+		{vector{"for a bridge", "", of(2), body}, Bridge},
+		{vector{"for a device", "", of(3), body}, Device},
+		{vector{"after mail", "", strings.ToUpper("> idrelay join " + wrapped(of(1), "\r\n> ")), body}, Person},
+		{vector: vector{"kind 0", "damaged", of(0), nil}},
+		{vector: vector{"kind 4", "damaged", of(4), nil}},
+		{vector: vector{"a bridge's, changed to a person's", "damaged", of(1)[:12] + of(2)[12:], nil}},
+		{vector: vector{"under the prefix of an open group", "damaged", prefix + of(1)[len(prefix):], nil}},
+		{vector: vector{"an open group's under this prefix", "damaged", encryptedPrefix + around(body)[len(prefix):], nil}},
+		{vector: vector{"two kinds", "several", of(1) + " " + of(2), nil}},
+	}
+}
+
+func TestEncryptedVectors(t *testing.T) {
+	refusals := map[string]error{"damaged": errDamaged, "several": errSeveral}
+	for _, v := range vectortest.Pinned(t, "encrypted-tickets.json", encryptedVectors()) {
+		got, err := Parse(v.Text)
+		if !errors.Is(err, refusals[v.Refusal]) || err == nil && (got.Kind != v.Kind || !bytes.Equal(chain.Encode(got), v.Body)) {
 			t.Errorf("%s: got %+v and %v, want %q", v.Name, got, err, v.Refusal)
 		}
 	}
