@@ -181,3 +181,17 @@ func TestMoreExclusionsAndKeysThanOneEventHolds(t *testing.T) {
 		t.Fatal("the key was changed")
 	}
 }
+
+func TestAVoidShareServesNobody(t *testing.T) {
+	w, ann, _ := scene(t)
+	eve := ann.add("eve")
+	ann.say("hello")
+	bob := ann.admit("bob", ann.ticket(1, false))
+	ann.write(people.Welcome(ann.personOf(bob)))
+	eve.pull(ann.replica)
+	eve.tend()
+	ann.remove(eve)
+	ann.swallow(eve.linked...)
+	w.meet(ann, bob)
+	bob.reads("hello")
+}

@@ -44,7 +44,7 @@ type pardon struct {
 	heeded bool
 }
 
-const mostDevices = 18
+const mostDevices = 20
 
 func pick[T any](w *world, from []T) (one T) {
 	if len(from) == 0 {
@@ -64,7 +64,9 @@ func newBrawl(w *world, ann *device) *brawl {
 	bob, cat, eve := ann.add("bob"), ann.add("cat"), ann.add("eve")
 	ann.promote(bob)
 	ann.promote(eve)
-	ann.enrol("ann's phone")
+	ann.enrol("ann's phone").enrol("ann's watch")
+	w.meet(w.devices...)
+	bob.enrol("bob's phone")
 	b.circles = append(b.circles, chain.Circle{ann.list(everyone, nil, ann, bob, eve).ID}, chain.Pair(bob.person, cat.person))
 	w.meet(w.devices...)
 	eve.hostile, b.bridge.hostile = true, true
@@ -124,7 +126,7 @@ func (b *brawl) behave(d *device) {
 	other := pick(b.world, b.where(func(o *device) bool { return d.deviceOf(o) != nil }))
 	own := pick(b.world, b.where(func(o *device) bool { return d.deviceOf(o) != nil && o.person == d.person }))
 	c, them, room := pick(b.world, b.circles), d.personOf(other), len(b.devices) < mostDevices
-	switch n := b.dice.IntN(30); {
+	switch n := b.dice.IntN(33); {
 	case n < 10 && s.In(c, me):
 		b.say(d, c)
 	case n == 10 && d.may(d, group.Administer):
@@ -140,6 +142,8 @@ func (b *brawl) behave(d *device) {
 		b.revoke(d, own)
 	case n == 18 && other != b.bridge:
 		d.try(s.Remove(me, them, b.someTips(d)))
+	case n >= 30 && other != b.bridge:
+		b.overrule(d, other)
 	case n == 19:
 		d.try(s.Promote(me, them))
 	case n == 20:
@@ -167,6 +171,35 @@ func (b *brawl) behave(d *device) {
 		d.hostile = true
 	case n == 29 && !d.hostile:
 		b.letBack(d)
+	}
+}
+
+// overrule has a device exclude someone and write, while one above it, or the owner, voids that.
+func (b *brawl) overrule(d, other *device) {
+	before, p := d.asOfNow(), d.me()
+	if child := pick(b.world, b.where(func(o *device) bool { return o.parent == d && d.deviceOf(o) != nil })); child != nil && b.oneIn(2) {
+		d.revoke(child)
+	} else if d.try(d.people().Remove(p, d.personOf(other), d.tips)) == nil {
+		return
+	}
+	if witness := pick(b.world, b.honestReaders(everyone)); witness != nil {
+		if witness.pull(d.replica); witness.may(witness, group.Read) {
+			b.say(witness, everyone)
+		}
+	}
+	above := pick(b.world, b.where(func(o *device) bool {
+		return o.may(o, group.Read) && o.deviceOf(d) != nil && (o == d.parent || o.me().Role == people.Owner && p.Role == people.Admin)
+	}))
+	if above == nil {
+		return
+	}
+	if above.swallow(d.linked...); !above.may(above, group.Read) {
+		return
+	}
+	if above == d.parent {
+		above.try(people.Revoke(above.deviceOf(above), above.deviceOf(d), nil, before, nil))
+	} else if above.try(above.people().Demote(above.me(), above.personOf(d), before)) != nil && b.oneIn(2) {
+		above.try(above.people().Promote(above.me(), above.personOf(d)))
 	}
 }
 

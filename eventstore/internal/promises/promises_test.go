@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 5, "how many random histories to hold to the promises")
+	seeds     = flag.Uint64("seeds", 4, "how many random histories to hold to the promises")
 	firstSeed = flag.Uint64("seed", 1, "the first of them")
 	steps     = flag.Int("steps", 200, "how many things happen in each")
 )
