@@ -159,8 +159,8 @@ func (d *device) promote(other *device) {
 	d.write(must(d.people().Promote(d.me(), d.personOf(other))))
 }
 
-func (d *device) demote(other *device) *chain.Event {
-	return d.write(must(d.people().Demote(d.me(), d.personOf(other), d.tips)))
+func (d *device) demote(other *device) {
+	d.write(must(d.people().Demote(d.me(), d.personOf(other), d.tips)))
 }
 
 func (d *device) remove(other *device) *chain.Event {
@@ -216,8 +216,8 @@ func (d *device) revocation(by *people.Device, target *device, tips people.Tips,
 	return must(people.Revoke(by, d.deviceOf(target), keep, tips, nil))
 }
 
-func (d *device) revoke(target *device, kept ...*device) *chain.Event {
-	return d.write(d.revocation(d.deviceOf(d), target, d.tips, kept))
+func (d *device) revoke(target *device, kept ...*device) {
+	d.write(d.revocation(d.deviceOf(d), target, d.tips, kept))
 }
 
 // disown revokes by the words.
