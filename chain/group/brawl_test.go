@@ -112,7 +112,7 @@ func (b *brawl) step() {
 	if b.blind() && p.head.Seq > 0 {
 		p.head = b.prev[p.head.ID]
 	}
-	if b.blind() && b.blind() {
+	if b.blind() && b.blind() { //nolint:staticcheck // each call throws the dice
 		p = &person{story: b.story, signer: other.signer, head: p.head} // in another's tenure
 	}
 	official, on := b.official()

@@ -54,7 +54,7 @@ func describe(s *State, acts []*Act) (lines []string) {
 }
 
 func describeTenure(t *Tenure) string {
-	return fmt.Sprintln(t.ID.Short(), t.Author[:4], t.Name, t.Role, t.Admitted, t.Cuts, t.Leaves, t.Forked)
+	return fmt.Sprintln(t.ID.Short(), t.Author, t.Name, t.Role, t.Admitted, t.Cuts, t.Leaves, t.Forked)
 }
 
 func shortIDs(events []*chain.Event) (ids []string) {

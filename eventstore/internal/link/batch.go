@@ -133,7 +133,7 @@ func (b *Batch) try(w *waiter) error {
 	}
 	if b.reread(w) != nil {
 		b.drop(w, "invalid_event")
-		return nil
+		return nil //nolint:nilerr // it is the event's fault, and no failure of the batch
 	}
 	if !b.hasRoomFor(w) {
 		b.Refused[w.source] = true

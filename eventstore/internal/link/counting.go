@@ -19,7 +19,7 @@ func (t *Tree) Evaluate() {
 	} else {
 		t.State = before.With(added.acts, frozen.lineage)
 	}
-	due := append(added.branches, t.branchesChangedSince(before)...)
+	due := slices.Concat(added.branches, t.branchesChangedSince(before))
 	for _, act := range append(added.acts, t.State.RecountedSince(before)...) {
 		due = append(due, t.places.Get(act.Event.ID).branch) // it may be the tip
 	}

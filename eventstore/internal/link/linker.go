@@ -16,8 +16,9 @@ var (
 	ErrDamaged = errors.New("the store is damaged")
 	// ErrNotMember is returned for a draft of someone who is not a member.
 	ErrNotMember = errors.New("this node is not a member of the group")
-	// ErrBridge and ErrWaiting are returned for a draft that only a reader of an encrypted group may write.
-	ErrBridge  = fmt.Errorf("%w: this node is a bridge, which carries the group's messages and can neither read nor write them", group.ErrNotAllowed)
+	// ErrBridge is returned to a bridge for a draft that only a reader of an encrypted group may write.
+	ErrBridge = fmt.Errorf("%w: this node is a bridge, which carries the group's messages and can neither read nor write them", group.ErrNotAllowed)
+	// ErrWaiting is returned for such a draft to someone who is not welcomed yet.
 	ErrWaiting = fmt.Errorf("%w yet: this node waits for a reader to come online and welcome it, or for an admin to approve it", group.ErrNotAllowed)
 )
 
