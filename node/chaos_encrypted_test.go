@@ -17,17 +17,29 @@ import (
 type intrigue struct {
 	*chaos
 	bridges []*member
+	words   map[chain.ID]string
+	devices int
 }
+
+const mostFurtherDevices = 4
 
 func TestEncryptedChaos(t *testing.T) {
 	eachSeed(t, func(w *world, seed uint64) {
-		c := &intrigue{chaos: newChaos(w, seed, w.foundEncrypted("m0"))}
+		c := &intrigue{chaos: newChaos(w, seed, w.foundEncrypted("m0")), words: map[chain.ID]string{}}
+		for _, m := range c.running() {
+			c.words[m.person()] = m.saveWords()
+		}
 		for range 2 {
 			invite, err := c.founder.g.Invite(c.Context(), node.InviteOptions{Bridge: true})
 			c.check(err)
 			c.bridges = append(c.bridges, c.enter(func(ctx context.Context, m *member) { m.g, _ = m.Join(ctx, invite.Ticket, nil) }))
 		}
 		c.run(c.step)
+		kinds := map[string]int{}
+		for _, e := range c.founder.read(node.Query{All: true}) {
+			kinds[e.Kind]++
+		}
+		c.Log("what counts in the end:", kinds)
 		for _, m := range c.bridges {
 			same(w, "what a bridge reads", m.texts())
 			m.stop()
@@ -55,11 +67,80 @@ func (m *member) person() chain.ID {
 }
 
 func (c *intrigue) step() {
-	switch n := c.IntN(100); {
-	case n < 8:
-		c.betray(c.bridges[c.IntN(len(c.bridges))])
+	switch m, bridge, n := c.any(), c.bridges[c.IntN(len(c.bridges))], c.IntN(100); {
+	case n < 6:
+		c.betray(bridge)
+	case n < 10:
+		c.link(m)
+	case n < 13:
+		c.recoverPerson(m, bridge)
+	case n < 19:
+		c.revoke(m)
+	case n < 21:
+		_ = m.g.Handover(c.Context(), c.any().ID(), c.words[m.person()])
+	case n < 23:
+		_ = m.g.Approve(c.Context(), c.any().ID())
 	default:
 		c.chaos.step()
+	}
+}
+
+func (c *intrigue) link(parent *member) {
+	ctx, cancel := context.WithCancel(c.Context())
+	defer cancel()
+	if link, err := parent.LinkDevice(ctx); err == nil && c.devices < mostFurtherDevices {
+		c.devices++
+		c.enter(func(ctx context.Context, m *member) { m.g, _ = m.Join(ctx, link.Ticket, nil) })
+	}
+}
+
+func (c *intrigue) recoverPerson(lost, from *member) {
+	words := c.words[lost.person()]
+	if words == "" || c.devices >= mostFurtherDevices {
+		return
+	}
+	var options node.RecoverOptions
+	if lost.person() != c.founder.person() && c.IntN(2) == 0 {
+		options = node.RecoverOptions{RevokeOthers: true, Before: c.someEvent(from, lost)}
+	}
+	c.devices++
+	c.enter(func(ctx context.Context, m *member) {
+		if found, _ := m.Recover(ctx, from.Status().Addrs[0], words, options); len(found) > 0 {
+			m.g = found[0].Group
+		}
+	})
+}
+
+// revoke ends any of a person's devices, or moves its cut. It spares the one by whose view the end is judged.
+func (c *intrigue) revoke(by *member) {
+	own := slices.DeleteFunc(c.running(), func(m *member) bool { return m == by || m == c.founder || m.person() != by.person() })
+	if len(own) == 0 {
+		return
+	}
+	target := own[c.IntN(len(own))]
+	options := node.RevokeOptions{Before: c.someEvent(by, target)}
+	if c.IntN(2) == 0 {
+		options.Words = c.words[by.person()]
+	}
+	_ = by.RevokeDevice(c.Context(), target.ID(), options)
+}
+
+// someEvent returns, half of the time, an event of a device's that another node has.
+func (c *intrigue) someEvent(holder, author *member) []string {
+	if cut := holder.g.Cut(author.ID()); len(cut) > 0 && c.IntN(2) == 0 {
+		if earlier, _ := holder.view().Landmarks(cut[0]); len(earlier) > 0 {
+			return []string{earlier[c.IntN(len(earlier))].ID.String()}
+		}
+	}
+	return nil
+}
+
+// approveAll lets in those who wait, and those whom a key shuts out for a removal that no longer counts.
+func (c *chaos) approveAll() {
+	for _, p := range c.founder.g.People() {
+		if p.Role == "waiting" {
+			c.check(c.founder.g.Approve(c.Context(), p.ID))
+		}
 	}
 }
 

@@ -68,8 +68,7 @@ func newChaos(w *world, seed uint64, founder *member) *chaos {
 	return c
 }
 
-// run returns those who are members in the end.
-func (c *chaos) run(step func()) []*member {
+func (c *chaos) run(step func()) {
 	for range 80 {
 		step()
 		c.pass(time.Duration(c.ExpFloat64() * float64(400*time.Millisecond)))
@@ -78,7 +77,6 @@ func (c *chaos) run(step func()) []*member {
 	for _, m := range members {
 		c.audit(m, members)
 	}
-	return members
 }
 
 // keepFollowing goes on from the last cursor, as an app does after each restart.
@@ -270,6 +268,7 @@ func (c *chaos) heal() (members []*member) {
 		c.check(m.g.Mesh().Log().Take(c.Context(), &eventstore.Source{}, events...))
 	}
 	agree := func() bool {
+		c.approveAll()
 		members = slices.DeleteFunc(c.running(), func(m *member) bool { return !c.founder.view().State().May(m.ID(), group.Carry) })
 		return !slices.ContainsFunc(members, func(m *member) bool {
 			unopened, err := m.view().Unopened()
