@@ -31,7 +31,10 @@ var (
 	errChecksum = errors.New("those are not recovery words: each is in the word list, but one is the wrong word or two have changed places")
 )
 
-var pieces = regexp.MustCompile(`[0-9]+|\pL+`)
+var (
+	pieces  = regexp.MustCompile(`[0-9]+|\pL+`)
+	colours = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z~]`)
+)
 
 var spellings = sync.OnceValue(func() map[string]string {
 	all := map[string]string{}
@@ -55,7 +58,7 @@ func tokensOf(text string) (tokens []token) {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, norm.NFKD.String(text))
+	}, norm.NFKD.String(colours.ReplaceAllString(text, "")))
 	number := 0
 	for _, piece := range pieces.FindAllString(text, -1) {
 		if piece[0] <= '9' {

@@ -38,6 +38,7 @@ func pasted() map[string]string {
 		"numbers that repeat": each("1. %[2]s\n"),
 		"columns":             columns,
 		"bullets":             each("• %[2]s\n"),
+		"colours":             each("\x1b[1;32m%[2]s\x1b[0m "),
 		"commas":              strings.Join(w, ","),
 		"four letters":        each("%.4[2]s "),
 		"invisible marks":     "\ufeff" + strings.Replace(strings.Join(w, "\u00a0"), "saus", "saus\u00ad", 1) + "\u200b",

@@ -30,6 +30,12 @@ func (c *cli) recoveryCommand() *cobra.Command {
 			c.printf("Those are the words. This node does not hold them now, and cannot show them again.\n")
 		})
 	})
+	confirm.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 { // the usual refusal would print them
+			return errors.New("the words are read from stdin, and never from arguments; delete that line from your shell's history")
+		}
+		return nil
+	}
 	confirm.Long = confirm.Short + ". Run it again at any time to check your copy.\n\n" + aboutWords
 	return family("recovery", "Save the words that bring you back if you lose your devices", showWords, confirm)
 }

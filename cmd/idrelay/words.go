@@ -29,7 +29,9 @@ func (c *cli) readWords(ctx context.Context) (string, error) {
 		}
 		defer func() { _ = term.Restore(fd, before) }() // an interrupt leaves the read, and its silence, behind
 		notef("Type or paste the %d recovery words, then Enter. They are not shown.\n", words.Count)
-		read = func() ([]byte, error) { return typedWords(func() ([]byte, error) { return term.ReadPassword(fd) }) }
+		read = func() ([]byte, error) {
+			return typedWords(func() ([]byte, error) { return term.ReadPassword(fd) }, os.Stderr)
+		}
 	}
 	text, err := interruptibly(ctx, read)
 	if err != nil {
@@ -40,7 +42,7 @@ func (c *cli) readWords(ctx context.Context) (string, error) {
 }
 
 // typedWords reads lines until it has had all the words. Stopping sooner would leave the rest of a paste to the shell, and its history.
-func typedWords(readLine func() ([]byte, error)) (text []byte, _ error) {
+func typedWords(readLine func() ([]byte, error), prompts io.Writer) (text []byte, _ error) {
 	for blanks := 0; len(text) <= words.MaxText; {
 		line, err := readLine()
 		if text = append(append(text, line...), '\n'); errors.Is(err, io.EOF) {
@@ -57,7 +59,7 @@ func typedWords(readLine func() ([]byte, error)) (text []byte, _ error) {
 			break
 		}
 		if blanks == 0 {
-			notef("%d so far. Go on, or press Enter twice to end.\n", words.Recognised(string(text)))
+			fprintf(prompts, "%d so far. Go on, or press Enter twice to end.\n", words.Recognised(string(text)))
 		}
 	}
 	return text, nil
