@@ -55,12 +55,16 @@ func TestTheFounderRecoversFromAThiefWhoRemovedTheBridge(t *testing.T) {
 			w.Fatalf("the thief's first event is not among %+v", found.Others)
 		}
 
+		thief.stop()
 		found = ann.recoverFrom(bridge, words, node.RecoverOptions{RevokeOthers: true, Before: []string{first.Short()}})
 		if found.Warning != "" || ann.g.Status().Role != "founder" || !bridge.g.IsMember() {
 			w.Fatalf("%q; the role is %q, and the bridge says %q", found.Warning, ann.g.Status().Role, bridge.Status().Warnings)
 		}
 		same(w, "the devices", ann.deviceNames(), "new laptop")
+		bridge.stop() // or it would tell the thief, whose node would then refuse to write
+		thief.start()
 		thief.say("after the recovery")
+		bridge.start()
 		ann.say("back again")
 		bob.start()
 		for _, m := range []*member{ann, bob} {
@@ -83,7 +87,7 @@ func TestARevocationAfterARecoveryReachesARemovedBridge(t *testing.T) {
 		w.pass(time.Minute)
 		ann := w.add("new laptop", noListen)
 		ann.recoverFrom(bridge, words, node.RecoverOptions{})
-		w.pass(time.Hour)
+		w.pass(5 * time.Minute)
 		w.check(ann.RevokeDevice(w.Context(), thief.ID(), node.RevokeOptions{Words: words, Before: []string{first.String()}}))
 		ann.say("back again")
 		w.within(15*time.Minute, "bob, who had heard of the removal, is back in touch", func() bool { return slices.Contains(bob.texts(), "back again") })
