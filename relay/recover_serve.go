@@ -129,8 +129,9 @@ func (g *Group) takeStatements(s *Stream, claim enrol.Claim) error {
 	var events []*chain.Event
 	for _, act := range acts {
 		e, personal := act.Event, act.Personal()
-		if personal == nil || e.Group != g.log.ID() || !(e.Author == claim.Key && personal.IsStatement() && personal.Subject() == claim.Person ||
-			enrol.IsJoin(personal, e.Group, claim.Person, chain.ID{}, s.Peer)) {
+		spoken := personal != nil && e.Author == claim.Key && personal.IsStatement() && personal.Subject() == claim.Person
+		joins := personal != nil && enrol.IsJoin(personal, e.Group, claim.Person, chain.ID{}, s.Peer)
+		if e.Group != g.log.ID() || !spoken && !joins {
 			return fmt.Errorf("%w: neither the peer's own join nor a statement of its words", chain.ErrMalformed)
 		}
 		events = append(events, e)

@@ -61,7 +61,7 @@ func TestWordsAreReadAsPeoplePasteThem(t *testing.T) {
 
 func TestARefusalNamesItsCauseAndNoWord(t *testing.T) {
 	for text, cause := range map[string]string{
-		" \n":                                                      "no recovery words",
+		"1.\n":                                                     "no recovery words",
 		strings.TrimSuffix(sample, " yellow"):                      "the text has 11",
 		"legal " + sample:                                          "the text has 13",
 		strings.Repeat("abandon ", 23) + "art":                     "the text has 24",
