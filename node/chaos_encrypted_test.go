@@ -19,13 +19,15 @@ type intrigue struct {
 	bridges []*member
 	words   map[chain.ID]string
 	devices int
+	// recoveredFrom holds the one member whose address a recovered device was given.
+	recoveredFrom map[*member]*member
 }
 
 const mostFurtherDevices = 4
 
 func TestEncryptedChaos(t *testing.T) {
 	eachSeed(t, func(w *world, seed uint64) {
-		c := &intrigue{chaos: newChaos(w, seed, w.foundEncrypted("m0")), words: map[chain.ID]string{}}
+		c := &intrigue{chaos: newChaos(w, seed, w.foundEncrypted("m0")), words: map[chain.ID]string{}, recoveredFrom: map[*member]*member{}}
 		for _, m := range c.running() {
 			c.words[m.person()] = m.saveWords()
 		}
@@ -34,7 +36,7 @@ func TestEncryptedChaos(t *testing.T) {
 			c.check(err)
 			c.bridges = append(c.bridges, c.enter(func(ctx context.Context, m *member) { m.g, _ = m.Join(ctx, invite.Ticket, nil) }))
 		}
-		c.run(c.step)
+		c.run(c.step, c.help)
 		kinds := map[string]int{}
 		for _, e := range c.founder.read(node.Query{All: true}) {
 			kinds[e.Kind]++
@@ -106,7 +108,7 @@ func (c *intrigue) recoverPerson(lost, from *member) {
 	c.devices++
 	c.enter(func(ctx context.Context, m *member) {
 		if found, _ := m.Recover(ctx, from.Status().Addrs[0], words, options); len(found) > 0 {
-			m.g = found[0].Group
+			m.g, c.recoveredFrom[m] = found[0].Group, from
 		}
 	})
 }
@@ -135,8 +137,16 @@ func (c *intrigue) someEvent(holder, author *member) []string {
 	return nil
 }
 
-// approveAll lets in those who wait, and those whom a key shuts out for a removal that no longer counts.
-func (c *chaos) approveAll() {
+// help does the two things that people are asked to do by hand. It gives another address to a device that was recovered
+// from a removed bridge, and lets in those who wait, or whom a key shuts out for a removal that no longer counts.
+func (c *intrigue) help() {
+	state := c.founder.view().State()
+	for m, bridge := range c.recoveredFrom {
+		if !state.May(bridge.ID(), group.Carry) {
+			_, _, _ = m.Connect(c.Context(), c.founder.Status().Addrs[0], nil)
+			delete(c.recoveredFrom, m)
+		}
+	}
 	for _, p := range c.founder.g.People() {
 		if p.Role == "waiting" {
 			c.check(c.founder.g.Approve(c.Context(), p.ID))

@@ -43,7 +43,7 @@ type chaos struct {
 func TestChaos(t *testing.T) {
 	eachSeed(t, func(w *world, seed uint64) {
 		c := newChaos(w, seed, w.found("m0"))
-		c.run(c.step)
+		c.run(c.step, func() {})
 	})
 }
 
@@ -68,12 +68,12 @@ func newChaos(w *world, seed uint64, founder *member) *chaos {
 	return c
 }
 
-func (c *chaos) run(step func()) {
+func (c *chaos) run(step, help func()) {
 	for range 80 {
 		step()
 		c.pass(time.Duration(c.ExpFloat64() * float64(400*time.Millisecond)))
 	}
-	members := c.heal()
+	members := c.heal(help)
 	for _, m := range members {
 		c.audit(m, members)
 	}
@@ -261,14 +261,14 @@ func (c *chaos) misbehave(m *member) {
 	}
 }
 
-func (c *chaos) heal() (members []*member) {
+func (c *chaos) heal(help func()) (members []*member) {
 	c.route(nil)
 	c.net.Degrade(5*time.Millisecond, 0)
 	for m, events := range c.withheld {
 		c.check(m.g.Mesh().Log().Take(c.Context(), &eventstore.Source{}, events...))
 	}
 	agree := func() bool {
-		c.approveAll()
+		help()
 		members = slices.DeleteFunc(c.running(), func(m *member) bool { return !c.founder.view().State().May(m.ID(), group.Carry) })
 		return !slices.ContainsFunc(members, func(m *member) bool {
 			unopened, err := m.view().Unopened()

@@ -257,7 +257,7 @@ func (r *recovery) result(lookAlikes int) Recovered {
 		result.Warning = "that member has not stored the recovery, so others may not know of it yet; this node keeps offering it. See [Node.Status] there"
 	case r.serverSeemsRemoved():
 		result.Warning = "the member at that address has been removed. If a thief did that, recover again with [RecoverOptions.RevokeOthers], " +
-			"and give [RecoverOptions.Before] the thief's first event if that is listed"
+			"and give [RecoverOptions.Before] the thief's first event if that is listed. Otherwise give [Node.Connect] the address of another member"
 	case lookAlikes > 0:
 		result.Warning = "that member also offered a look-alike, which copies these words' public key but was not joined with them; it was left out"
 	}
