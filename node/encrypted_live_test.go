@@ -134,7 +134,8 @@ func TestSessionsAndStreamsAreForReadersAndEndAtAnExclusion(t *testing.T) {
 		w.refused(err, "bridge")
 
 		echo := func(s node.Stream) {
-			for message, err := s.Receive(100); err == nil && s.Send(message) == nil; message, err = s.Receive(100) { //nolint:revive // all is in the clauses
+			for message, err := s.Receive(100); err == nil; message, err = s.Receive(100) {
+				_ = s.Send(message) // the next Receive fails too
 			}
 		}
 		ann.g.Handle("echo-service", echo)
