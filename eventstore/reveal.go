@@ -82,7 +82,7 @@ func (v *View) eachShut(visitor func(key chain.ID) (func(*item), error)) error {
 			})
 			err = cmp.Or(err, failure)
 		}
-		if from = append(id[:], bytes.Repeat([]byte{0xff}, 9)...); err != nil {
+		if from = slices.Concat(id[:], bytes.Repeat([]byte{0xff}, 9)); err != nil {
 			return err
 		}
 	}

@@ -33,8 +33,10 @@ var (
 	ErrDiskFull = errors.New("the disk is full")
 	// ErrNotMember is returned for a write to a group that the node is not in.
 	ErrNotMember = link.ErrNotMember
-	// ErrBridge and ErrWaiting are returned for a message in an encrypted group that the node does not read.
-	ErrBridge, ErrWaiting = link.ErrBridge, link.ErrWaiting
+	// ErrBridge is returned for a message in an encrypted group that the node only carries.
+	ErrBridge = link.ErrBridge
+	// ErrWaiting is returned for a message in an encrypted group that the node does not read yet.
+	ErrWaiting = link.ErrWaiting
 	// ErrNotFound is returned for an event that is not linked here.
 	ErrNotFound = link.ErrNotLinked
 	// ErrDamaged is returned for stored bytes that have changed since they were written.

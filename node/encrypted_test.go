@@ -106,7 +106,7 @@ func TestTwoWhoAreNeverOnlineTogetherTalkThroughABlindBridge(t *testing.T) {
 func TestAMessageGetsItsCursorWhenItCanBeOpened(t *testing.T) {
 	simulate(t, func(w *world) {
 		ann := w.foundEncrypted("ann")
-		bridge := ann.addBridge("bridge")
+		bridge := ann.addBridge("rented server")
 		texts := ann.burst("old", 100)
 		ticket := ann.ticket(1)
 		w.converge(time.Minute, ann, bridge)

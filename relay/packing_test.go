@@ -60,6 +60,10 @@ func TestOnlyThoseWhoNameTheFeatureAreSentPackedEvents(t *testing.T) {
 			bridge.h.handleStream(tapped{s, &toOthers})
 		}
 	})
+	// Either end may open a link, and only what the bridge serves is tapped.
+	for _, p := range []*peer{older, newer} {
+		p.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) { _ = s.Reset() })
+	}
 	synced := bridge.says("before they joined")
 	for _, p := range []*peer{author.joins(bridge), older.joins(bridge), newer.joins(bridge), bridge} {
 		p.await("routes to all", func() bool { return len(p.Routes()) == 3 })

@@ -7,9 +7,12 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
 )
 
 // A library is what the packages outside cmd say, and the names that the public ones declare.
@@ -126,7 +129,7 @@ func TestEachStepIsInTheGoAPIAndHasAHint(t *testing.T) {
 func TestEachHintNamesARealCommandOrFlag(t *testing.T) {
 	root := new(cli).root()
 	flags := map[string]bool{}
-	for commands := append(root.Commands()[:0:0], root); len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
+	for commands := []*cobra.Command{root}; len(commands) > 0; commands = slices.Concat(commands[1:], commands[0].Commands()) {
 		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(commands[0].LocalFlags().FlagUsages(), -1) {
 			flags[flag] = true
 		}

@@ -34,8 +34,8 @@ func TestABridgeOfAnEncryptedGroupHostsAnEdge(t *testing.T) {
 		w.equal("the digest on the bridge", sibling.welcome.PresenceDigest[0].State, online)
 		w.pass(time.Second)
 		atHome.sees(online)
-		for entry := range g.Read(w.Context(), node.Query{}) {
-			w.Errorf("a reader is shown %s as a message", entry.Kind)
+		for entry, err := range g.Read(w.Context(), node.Query{}) {
+			w.Errorf("a reader is shown %s as a message, with the error %v", entry.Kind, err)
 		}
 	})
 }

@@ -34,7 +34,7 @@ var units = map[string]string{
 func Parse(text string, now time.Time) (begin, end time.Time, err error) {
 	text = dashes.Replace(strings.Join(strings.Fields(norm.NFKC.String(text)), " "))
 	if capitalM.MatchString(text) {
-		return begin, end, errors.New("M could be minutes or months; write m for minutes, or count in days")
+		return begin, end, errors.New("a capital M could be minutes or months; write m for minutes, or count in days")
 	}
 	text = strings.ToLower(text)
 	if ago, ok, err := duration(text); ok {

@@ -46,11 +46,11 @@ func play(t *testing.T, input ...[]byte) (messages []string, answers []ws.Frame)
 		t.Fatal(err)
 	}
 	for conn.output.Len() > 0 {
-		answer, err := ws.ReadFrame(&conn.output)
+		header, err := ws.ReadHeader(&conn.output)
 		if err != nil {
 			t.Fatal(err)
 		}
-		answers = append(answers, answer)
+		answers = append(answers, ws.Frame{Header: header, Payload: conn.output.Next(int(header.Length))})
 	}
 	return messages, answers
 }
