@@ -28,6 +28,9 @@ type RecoverOptions struct {
 	RevokeOthers bool
 	// Before holds events, as in RevokeOptions. The device that wrote each is revoked, and that event is void with all that it wrote later.
 	Before []string
+	// As holds people, each by the ID of their first join or a prefix of that, for groups in which several have the words.
+	// Without it the node becomes whoever wrote an event in Before, or else the founder, or else the earliest who is not removed.
+	As []string
 	// Progress is counted in events, for one group after another.
 	Progress Progress
 }
@@ -35,7 +38,7 @@ type RecoverOptions struct {
 // A Recovered is a group that a recovery has reached.
 type Recovered struct {
 	Group *Group
-	// Others are the person's other devices there.
+	// Others are the person's other devices there, and then those of anyone else who has the same words.
 	Others []Activity
 	// Warning says why the node is not a member there yet, or what else is left to do.
 	Warning string
@@ -46,6 +49,8 @@ type Activity struct {
 	Device Device
 	// Last holds up to 20 of its events that count, the oldest first, without those that only pass keys around.
 	Last []Entry
+	// OtherPerson is nil for a device of the person who was recovered. Otherwise it is what RecoverOptions.As takes.
+	OtherPerson *ID
 }
 
 // Recover makes this node a device of the person who has some recovery words, in each group of theirs that the member at an
@@ -59,7 +64,7 @@ func (n *Node) Recover(ctx context.Context, address, recoveryWords string, optio
 		return nil, err
 	}
 	defer clear(w[:])
-	for _, id := range options.Before {
+	for _, id := range slices.Concat(options.Before, options.As) {
 		if _, err := idPrefix("event", id); err != nil {
 			return nil, err
 		}
@@ -88,19 +93,25 @@ func (n *Node) Recover(ctx context.Context, address, recoveryWords string, optio
 func (n *Node) recoverEach(ctx context.Context, held *relay.Recovery, w *words.Words, options RecoverOptions) (all []Recovered, err error) {
 	var failures []error
 	var groups []*Group
-	recoveries := map[*Group]*recovery{}
-	for _, from := range held.Groups {
-		r := &recovery{from: from, words: w}
-		if err := r.pull(ctx, n, options.Progress); err != nil {
-			failures = append(failures, fmt.Errorf("group %s: %w", from.ID.Short(), err))
+	candidates := map[*Group][]*recovery{}
+	var pulled []*recovery
+	for _, some := range byGroup(held.Groups) {
+		found, err := n.pullCandidates(ctx, some, w, options.Progress)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("group %s: %w", some[0].ID.Short(), err))
 			continue
 		}
-		groups, recoveries[r.g] = append(groups, r.g), r
+		groups, candidates[found[0].g], pulled = append(groups, found[0].g), found, append(pulled, found...)
 	}
 	slices.SortFunc(groups, byName)
 	before, err := findEvents(groups, slices.DeleteFunc(slices.Clone(options.Before), func(id string) bool {
-		return slices.ContainsFunc(groups, func(g *Group) bool { return recoveries[g].takeUnlinked(id) })
+		return slices.ContainsFunc(pulled, func(r *recovery) bool { return r.takeUnlinked(id) })
 	}))
+	err = cmp.Or(err, checkNamed(pulled, options.As))
+	recoveries := map[*Group]*recovery{}
+	for _, g := range groups {
+		recoveries[g] = choosePerson(candidates[g], options.As, before[g])
+	}
 	for g, events := range before {
 		for _, e := range events {
 			_, failure := cuttable(g.state().People(), recoveries[g].from.Person, e)
@@ -128,7 +139,11 @@ type recovery struct {
 	// self is the node's tenure.
 	self ID
 	// accused holds devices that are to be revoked for an act that is not linked.
-	accused   []ID
+	accused []ID
+	// unpulled says why the person's part of the history did not come.
+	unpulled error
+	// namesakes are the others in the group who have the same words.
+	namesakes []*recovery
 	delivered bool
 }
 
@@ -144,6 +159,9 @@ func (r *recovery) pull(ctx context.Context, n *Node, progress Progress) error {
 
 func (r *recovery) finish(ctx context.Context, revokeOthers bool, before []*chain.Event) error {
 	g := r.g
+	if r.unpulled != nil {
+		return r.unpulled
+	}
 	if t := g.state().Member(g.node.ID()); t != nil && t.Person != r.from.Person {
 		return fmt.Errorf("this node is there already, as %q; recover into a new, empty [Config.Home]", t.Name)
 	}
@@ -240,13 +258,7 @@ func (r *recovery) serverSeemsRemoved() bool {
 
 func (r *recovery) result(lookAlikes int) Recovered {
 	g, p := r.g, r.person()
-	result := Recovered{Group: g}
-	devices := slices.DeleteFunc(slices.Clone(p.Devices()), func(d *people.Device) bool { return d.Key == g.node.ID() || !d.Enrolled() })
-	current := slices.DeleteFunc(slices.Clone(devices), (*people.Device).Revoked)
-	devices = append(current, slices.DeleteFunc(devices, func(d *people.Device) bool { return !d.Revoked() })...)
-	for _, d := range devices[:min(len(devices), devicesShown)] {
-		result.Others = append(result.Others, Activity{g.node.deviceOf(d), lastEvents(g.log.View(), d.ID)})
-	}
+	result := Recovered{Group: g, Others: g.activities(p, devicesShown)}
 	switch {
 	case p.Removed():
 		result.Warning = fmt.Sprintf("%q removed this person, and their own words cannot undo that. If a thief did it, this node is back by itself once the removal is void; otherwise ask for a new ticket",
@@ -261,7 +273,19 @@ func (r *recovery) result(lookAlikes int) Recovered {
 	case lookAlikes > 0:
 		result.Warning = "that member also offered a look-alike, which copies these words' public key but was not joined with them; it was left out"
 	}
+	r.addNamesakes(&result)
 	return result
+}
+
+// activities returns those of a person's devices other than this node, the revoked ones last.
+func (g *Group) activities(p *people.Person, most int) (all []Activity) {
+	devices := slices.DeleteFunc(slices.Clone(p.Devices()), func(d *people.Device) bool { return d.Key == g.node.ID() || !d.Enrolled() })
+	current := slices.DeleteFunc(slices.Clone(devices), (*people.Device).Revoked)
+	devices = slices.Concat(current, slices.DeleteFunc(devices, func(d *people.Device) bool { return !d.Revoked() }))
+	for _, d := range devices[:min(len(devices), most)] {
+		all = append(all, Activity{Device: g.node.deviceOf(d), Last: lastEvents(g.log.View(), d.ID)})
+	}
+	return all
 }
 
 // lastEvents walks back from the end of each branch that counts, and gives up on a long stretch of keys and shares.

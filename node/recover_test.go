@@ -9,6 +9,11 @@ import (
 	"testing"
 	"time"
 
+	"idrelay/chain"
+	"idrelay/chain/keyring"
+	"idrelay/chain/people"
+	phrase "idrelay/chain/words"
+	"idrelay/eventstore"
 	"idrelay/node"
 )
 
@@ -213,5 +218,121 @@ func TestPrivateNodesLinkAndRecoverThroughTheirRelay(t *testing.T) {
 		laptop := w.add("new laptop", hidden)
 		laptop.recoverFrom(bridge, ann.saveWords(), node.RecoverOptions{})
 		ann.gets(time.Minute, laptop.say("from the laptop"))
+	})
+}
+
+// personOf returns what m knows of the person who has, or had, a device.
+func (m *member) personOf(device node.MemberID) *people.Person {
+	state := m.g.Mesh().Log().View().State()
+	return state.People().Person(state.TenuresOf(device)[0].Person)
+}
+
+func TestAThiefsDecoyWithTheSameWordsDoesNotCaptureARecovery(t *testing.T) {
+	simulate(t, func(w *world) {
+		thief, bridge, bob, words := stolen(w)
+		bob.stop()
+		first := thief.say("the thief's first")
+		kept, err := os.ReadFile(filepath.Join(thief.config.Home, "recovery.json"))
+		w.check(err)
+		decoy := w.add("decoy", noListen)
+		w.check(os.WriteFile(filepath.Join(decoy.config.Home, "recovery.json"), kept, 0o600))
+		decoy.join(thief.ticket(1)).reads("from ann", "from bob", "the thief's first")
+		w.converge(time.Minute, thief, bridge, decoy)
+		w.check(thief.g.Leave(w.Context()))
+		w.within(time.Minute, "the bridge hears of the leave", func() bool { return bridge.personOf(thief.ID()).Left() })
+
+		ann := w.add("new laptop", noListen)
+		found := ann.recoverFrom(bridge, words, node.RecoverOptions{})
+		if len(found.Others) != 2 || found.Others[0].Device.ID != thief.ID() || found.Others[0].OtherPerson != nil ||
+			found.Others[1].OtherPerson == nil || !strings.Contains(found.Warning, `"decoy"`) {
+			w.Fatalf("%q, with %+v", found.Warning, found.Others)
+		}
+		ann.recoverFrom(bridge, words, node.RecoverOptions{RevokeOthers: true, Before: []string{first.Short()}})
+		same(w, "the role", []node.Role{ann.g.Status().Role}, "founder")
+	})
+}
+
+func TestSomeoneWhoJoinedAgainCanRecoverAsTheLaterPerson(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann, bridge, bob, _ := stolen(w)
+		words, earlier := bob.saveWords(), bridge.personOf(bob.ID()).ID
+		w.check(bob.g.Leave(w.Context()))
+		w.within(time.Minute, "ann hears of the leave", func() bool { return len(ann.g.Members()) == 2 })
+		bob.join(ann.ticket(1)).reads("from ann", "from bob")
+		w.converge(time.Minute, ann, bridge, bob)
+
+		laptop := w.add("new laptop", noListen)
+		found := laptop.recoverFrom(bridge, words, node.RecoverOptions{})
+		later := found.Others[len(found.Others)-1].OtherPerson
+		if later == nil || *later == earlier || !strings.Contains(found.Warning, later.Short()) {
+			w.Fatalf("%q, with %+v", found.Warning, found.Others)
+		}
+		_, err := laptop.Recover(w.Context(), bridge.Status().Addrs[0], words, node.RecoverOptions{As: []string{"00000000"}})
+		w.refused(err, "no person 00000000")
+		laptop.recoverFrom(bridge, words, node.RecoverOptions{As: []string{later.Short()}})
+		laptop.recoverFrom(bridge, words, node.RecoverOptions{}) // it stays who it is
+		ann.gets(time.Minute, laptop.say("from the laptop"))
+	})
+}
+
+func TestAThiefsUnusedKeysCostNoStatements(t *testing.T) {
+	simulate(t, func(w *world) {
+		thief, bridge, bob, words := stolen(w)
+		victim := []chain.ID{thief.personOf(thief.ID()).ID}
+		for _, ban := range []people.Ban{{Left: victim}, {Removed: victim}} {
+			_, err := thief.g.Mesh().Log().Commit(w.Context(), chain.Draft{Kind: keyring.KindKey, Payload: chain.Encode([]any{[]any{}, chain.ID{1}, []any{}, []any{}, ban})})
+			w.check(err)
+		}
+		w.converge(time.Minute, thief, bridge, bob)
+		ann := w.add("new laptop", noListen)
+		ann.recoverFrom(bridge, words, node.RecoverOptions{})
+		same(w, "the statements", []int{ann.personOf(thief.ID()).Statements()}, 1)
+	})
+}
+
+func TestLiftingBansLeavesHalfOfTheStatements(t *testing.T) {
+	simulate(t, func(w *world) {
+		thief, bridge, bob, words := stolen(w)
+		w.check(thief.g.Leave(w.Context()))
+		w.within(time.Minute, "bob hears of the leave", func() bool { return len(bob.g.Members()) == 2 })
+		bob.say("after the leave")
+		w.converge(time.Minute, bob, bridge)
+		leave := bob.read(node.Query{Kind: "member.leave"})[0].ID
+		bob.stop()
+		parsed, err := phrase.Parse(words)
+		w.check(err)
+		p := bridge.personOf(thief.ID())
+		var statements []*chain.Event
+		for i := range people.MaxStatements / 2 {
+			statement, err := people.Statement(parsed.Signer(), bridge.g.ID(), people.Recover(p, p.ID, nil), time.Now().Add(time.Duration(i)*time.Millisecond))
+			w.check(err)
+			statements = append(statements, statement)
+		}
+		w.check(bridge.g.Mesh().Log().Take(w.Context(), &eventstore.Source{Via: eventstore.Local}, statements...))
+
+		ann := w.add("new laptop", noListen)
+		ann.recoverFrom(bridge, words, node.RecoverOptions{Before: []string{leave.String()}})
+		same(w, "the statements, with an enrolment and a revocation", []int{ann.personOf(thief.ID()).Statements()}, people.MaxStatements/2+2)
+	})
+}
+
+func TestTheWordsOfSomeoneRemovedAddOnlySoManyDevices(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann, bridge, bob, _ := stolen(w)
+		words, bobID := bob.saveWords(), bob.ID()
+		w.check(ann.g.Remove(w.Context(), bobID))
+		w.converge(time.Minute, ann, bridge)
+		p := bridge.personOf(bobID)
+		var joins []*chain.Event
+		for i := range 4 * people.MaxDevices {
+			join, err := people.NewDevice(chain.NewSigner([32]byte{1, byte(i)}), people.Self{Name: "spare", WrapKey: p.RecoveryWrapKey}, bridge.g.ID(), p.ID, chain.ID{}, time.Now())
+			w.check(err)
+			joins = append(joins, join)
+		}
+		w.check(bridge.g.Mesh().Log().Take(w.Context(), &eventstore.Source{Via: eventstore.Local, Complete: true}, joins...))
+		found := w.add("bob again", noListen).recoverFrom(bridge, words, node.RecoverOptions{})
+		if p = bridge.personOf(bobID); len(p.Devices()) != len(joins)+1 || p.Statements() > 0 || !strings.Contains(found.Warning, "removed this person") {
+			w.Fatalf("%q; the bridge has %d devices and %d statements", found.Warning, len(p.Devices()), p.Statements())
+		}
 	})
 }

@@ -153,13 +153,14 @@ func (r revocation) applyToKey(ctx context.Context, g *Group, key MemberID) erro
 		return ErrNotMember
 	}
 	person := self.Person.ID
-	if g.IsMember() {
+	switch {
+	case g.IsMember():
 		if err := g.writable(ctx, group.Carry); err != nil {
 			return err
 		}
-	} else if self.Person.Left() && len(r.before) == 0 {
+	case self.Person.Left() && len(r.before) == 0:
 		return nil
-	} else if r.words == nil {
+	case r.words == nil:
 		return g.allowed(group.Carry)
 	}
 	for _, d := range g.staysOf(key) {
@@ -244,8 +245,13 @@ func (g *Group) letBackIn(ctx context.Context, w words.Words, id ID) error {
 	}
 	var keys []chain.Ref
 	for _, bar := range barred[person] {
-		keys = append(keys, bar.Key)
+		if bar.Used && bar.Liftable {
+			keys = append(keys, bar.Key)
+		}
 	}
+	// A thief can make any number of keys, so half of the statements are kept for revoking and handing over.
+	spare := max(people.MaxStatements/2-person.Statements(), 0)
+	keys = keys[:min(len(keys), spare*people.MaxNamed)]
 	for some := range slices.Chunk(keys, people.MaxNamed) {
 		// Only the enrolment of a child of the recovery key has a say, and the first device is always one.
 		err := g.speak(ctx, w, person.ID, func(_ *eventstore.View, p *people.Person) (chain.Draft, error) {

@@ -22,13 +22,15 @@ import (
 
 const (
 	maxHolding = 64 << 10
+	// maxListed bounds a listing with its look-alikes, which anyone who can join a group can add.
+	maxListed = 256 * enrol.MaxGroups
 	// statementsAtOnce fit in a frame.
 	statementsAtOnce = 24
 )
 
 // A Recovery is a connection to a member that has been shown a recovery key.
 type Recovery struct {
-	// Groups are those in which the member holds a person whom the words made.
+	// Groups has an item for each person whom the words made. One group can have several: after a rejoin, or by a thief's doing.
 	Groups []*Recovering
 	// LookAlikes counts those that it offered whose first join only copies the recovery key.
 	LookAlikes int
@@ -36,7 +38,7 @@ type Recovery struct {
 	Close func()
 }
 
-// A Recovering is one group of a Recovery.
+// A Recovering is one person of a Recovery, in their group.
 type Recovering struct {
 	// ID is the group's, and Person that of the first join.
 	ID, Person chain.ID
@@ -63,7 +65,7 @@ func (h *Host) Recover(ctx context.Context, address string, signer *chain.Signer
 		s.SetIdleTimeout(2 * handshakeTime)
 		err = s.Send(claim)
 	}
-	for listed := 0; err == nil && listed < enrol.MaxGroups; listed++ {
+	for listed := 0; err == nil && listed < maxListed && len(r.Groups) < enrol.MaxGroups; listed++ {
 		var holding enrol.Holding
 		if err = s.Receive(&holding, maxHolding); len(holding.First) == 0 {
 			break
@@ -71,7 +73,7 @@ func (h *Host) Recover(ctx context.Context, address string, signer *chain.Signer
 		first := holding.Owned(public)
 		if first == nil {
 			r.LookAlikes++
-		} else if !slices.ContainsFunc(r.Groups, func(g *Recovering) bool { return g.ID == first.GroupID() }) {
+		} else if !slices.ContainsFunc(r.Groups, func(g *Recovering) bool { return g.Person == first.ID }) {
 			r.Groups = append(r.Groups, &Recovering{
 				ID: first.GroupID(), Person: first.ID, Unlinked: holding.Unlinked,
 				h: h, server: server, conn: conn, claim: claim, ends: holding.Tips,

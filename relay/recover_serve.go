@@ -13,6 +13,9 @@ import (
 	"idrelay/relay/internal/wire"
 )
 
+// maxDevicesOfRemoved is where a removed person's words stop adding acts.
+const maxDevicesOfRemoved = 4 * people.MaxDevices
+
 // serveRecover answers whoever has a person's recovery key. It asks neither whether that person is a member now,
 // nor whether this node is, since a thief may have ended either.
 func (h *Host) serveRecover(g *Group, s *Stream) error {
@@ -47,7 +50,7 @@ func (h *Host) serveRecover(g *Group, s *Stream) error {
 	return errNotServed
 }
 
-// claimable returns those who were admitted with a recovery key, the likeliest to be current first. Only a node that has been a member says.
+// claimable returns those who were admitted with a recovery key, the owner first and the removed last. Only a node that has been a member says.
 func (g *Group) claimable(recoveryKey chain.Key) (found []*people.Person) {
 	state := g.state()
 	if state.People() == nil || len(state.TenuresOf(g.host.self)) == 0 {
@@ -58,25 +61,25 @@ func (g *Group) claimable(recoveryKey chain.Key) (found []*people.Person) {
 			found = append(found, p)
 		}
 	}
-	rank := func(p *people.Person) int { return slices.Index([]bool{p.Current(), !p.Removed(), true}, true) }
+	rank := func(p *people.Person) int {
+		return slices.Index([]bool{p.Role == people.Owner, !p.Removed(), true}, true)
+	}
 	slices.SortStableFunc(found, func(a, b *people.Person) int { return cmp.Compare(rank(a), rank(b)) })
 	return found
 }
 
 func (h *Host) listHoldings(s *Stream, recoveryKey chain.Key) error {
-	listed := 0
+	listed := false
 	for _, g := range h.Groups() {
 		for _, p := range g.claimable(recoveryKey) {
-			if listed++; listed > enrol.MaxGroups {
-				break
-			}
+			listed = true // with no cap, since only the claimant can tell a look-alike
 			s.SetIdleTimeout(handshakeTime)
 			if err := s.Send(g.holdingOf(p)); err != nil {
 				return err
 			}
 		}
 	}
-	if listed == 0 {
+	if !listed {
 		h.config.Dropped("unknown_recovery_key")
 	}
 	return s.Send(enrol.Holding{})
@@ -121,6 +124,10 @@ func (g *Group) takeStatements(s *Stream, claim enrol.Claim) error {
 	records, err := s.ReadMessage(nil, wire.MaxFrame)
 	if err != nil {
 		return err
+	}
+	if p := g.state().People().Person(claim.Person); p.Removed() && len(p.Devices()) > maxDevicesOfRemoved {
+		g.host.config.Dropped("too_many_recoveries")
+		return s.Send(enrol.Taken{})
 	}
 	acts, err := g.state().Rules().ParseActs(records)
 	if err != nil {

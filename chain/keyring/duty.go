@@ -1,6 +1,7 @@
 package keyring
 
 import (
+	"crypto/sha256"
 	"errors"
 	"iter"
 	"slices"
@@ -71,6 +72,9 @@ func (d *Duties) consider(k *record, holders []holder) error {
 		}
 		return true
 	})
+	if d.ring.shutsOut(k, holder{person: d.self.Person, device: d.self}) {
+		return err // its shares would be passed over, so the duty would never be met
+	}
 	for _, h := range holders {
 		if !held || served[h.Recipient] || d.spoilt(h.Recipient, d.self.ID) || d.ring.shutsOut(k, h) {
 			continue
@@ -85,6 +89,22 @@ func (d *Duties) consider(k *record, holders []holder) error {
 
 // Any reports whether there is anything to do.
 func (d *Duties) Any() bool { return d.size+len(d.shut) > 0 }
+
+// Digest is the same for the same duties of one device.
+func (d *Duties) Digest() chain.ID {
+	sum := sha256.New()
+	sum.Write(d.self.ID[:])
+	for _, share := range d.shut {
+		sum.Write(share.ID[:])
+	}
+	for _, h := range d.lacking {
+		sum.Write(h.bytes())
+		for _, k := range d.owed[h.Recipient] {
+			sum.Write(k.Ref.ID[:])
+		}
+	}
+	return chain.ID(sum.Sum(nil))
+}
 
 // Drafts gives the events that do it. Those who lack the same keys are served together.
 func (d *Duties) Drafts() iter.Seq[chain.Draft] {
@@ -118,6 +138,8 @@ type Bar struct {
 	Circle chain.Circle
 	// Used says that a counted message needs it.
 	Used bool
+	// Liftable says that the person's own words can lift it, since it does not ban them as removed.
+	Liftable bool
 }
 
 // Barred returns the readers who need someone to let them back in to some keys, as happens when an exclusion stops counting.
@@ -151,7 +173,7 @@ func (r Ring) Barred() (map[*people.Person][]Bar, error) {
 		used, failure := r.History.Used(ref.ID)
 		for _, p := range lacking {
 			if bars := barred[p]; len(bars) < mostOwed && (len(bars) == 0 || bars[len(bars)-1].Key != ref) {
-				barred[p] = append(bars, Bar{ref, k.circle, used})
+				barred[p] = append(bars, Bar{ref, k.circle, used, !slices.Contains(k.ban.Removed, p.ID)})
 			}
 		}
 		return true, errors.Join(err, failure)

@@ -48,6 +48,7 @@ var hints = control.Wording{
 	"Node.ConfirmRecoveryWords":   "`idrelay recovery confirm`",
 	"Node.Recover":                "`idrelay recover`",
 	"RecoverOptions.RevokeOthers": "--revoke-others",
+	"RecoverOptions.As":           "--as",
 	"RecoverOptions.Before":       "--before",
 
 	// Messages

@@ -52,7 +52,7 @@ func (c *cli) recoverCommand() *cobra.Command {
 			var r api.Recovered
 			err := json.Unmarshal(line, &r)
 			member = member || r.Role != ""
-			others = others || slices.ContainsFunc(r.Devices, func(d api.Activity) bool { return !d.Revoked })
+			others = others || slices.ContainsFunc(r.Devices, func(d api.Activity) bool { return !d.Revoked && d.OtherPerson == nil })
 			return errors.Join(err, showLine(c, line, c.printRecovered))
 		})
 		if err != nil {
@@ -81,6 +81,7 @@ the thief's first event to --before. It is safe to run as often as you need.
 ` + aboutWords
 	command.Flags().BoolVar(&a.RevokeOthers, "revoke-others", false, "end all your other devices")
 	command.Flags().StringSliceVar(&a.Before, "before", nil, "revoke the device that wrote this `EVENT`, and void that and all it wrote later; repeat it for each device and group")
+	command.Flags().StringSliceVar(&a.As, "as", nil, "become this `PERSON` where several have your words, by the ID in the warning; repeat it for each group")
 	return command
 }
 
@@ -95,6 +96,9 @@ func (c *cli) printRecovered(r api.Recovered) {
 		standing := "can still act"
 		if d.Revoked {
 			standing = "is revoked"
+		}
+		if d.OtherPerson != nil {
+			standing = "belongs to " + d.OtherPerson.Short() + ", another person with your words"
 		}
 		if len(d.Last) == 0 {
 			c.printf("\nThe device %s (%s) %s. Nothing that it wrote counts.\n", d.Name, d.ID, standing)

@@ -8,6 +8,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/chain/keyring"
 	"idrelay/chain/people"
+	"idrelay/chain/seal"
 )
 
 func TestKeepingADeviceRevivesNoneBelowIt(t *testing.T) {
@@ -194,4 +195,41 @@ func TestAVoidShareServesNobody(t *testing.T) {
 	ann.swallow(eve.linked...)
 	w.meet(ann, bob)
 	bob.reads("hello")
+}
+
+// banning makes a key with a ban that nothing called for, and shares it with nobody.
+func (d *device) banning(ban people.Ban) *seal.Key {
+	secret := seal.NewSecret()
+	return &seal.Key{Ref: d.write(raw(keyring.KindKey, none, secret.Commitment(), none, none, ban)).Ref(), Secret: secret}
+}
+
+func TestADeviceOwesNoShareOfAKeyThatShutsItOut(t *testing.T) {
+	w, ann, _ := scene(t)
+	bob := ann.add("bob")
+	w.meet(ann, bob)
+	duties := func() *keyring.Duties { return must(bob.ring().Duties(bob.deviceOf(bob))) }
+	idle := duties().Digest()
+	shutting, plain := ann.banning(people.Ban{Left: []chain.ID{bob.person}}), ann.banning(people.Ban{})
+	bob.pull(ann.replica)
+	if bob.learn([]seal.Key{*shutting}); duties().Any() {
+		t.Fatal("it owes shares that nobody would heed")
+	}
+	if bob.learn([]seal.Key{*plain}); duties().Digest() == idle {
+		t.Fatal("new duties have the old digest")
+	}
+	if bob.tend(); duties().Digest() != idle {
+		t.Fatal("a round of shares left duties")
+	}
+}
+
+func TestOnlyABarThatIsNoRemovalsIsLiftable(t *testing.T) {
+	w, ann, _ := scene(t)
+	bob := ann.add("bob")
+	left := ann.banning(people.Ban{Left: []chain.ID{bob.person}})
+	ann.banning(people.Ban{Removed: []chain.ID{bob.person}})
+	w.meet(ann, bob)
+	bars := must(bob.ring().Barred())[bob.me()]
+	if len(bars) != 2 || bars[0].Liftable != (bars[0].Key == left.Ref) || bars[1].Liftable != (bars[1].Key == left.Ref) {
+		t.Fatalf("the bars are %+v", bars)
+	}
 }

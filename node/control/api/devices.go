@@ -103,6 +103,7 @@ type RecoverArgs struct {
 	Words        string   `json:"words,omitempty"`
 	RevokeOthers bool     `json:"revoke_others,omitempty"`
 	Before       []string `json:"before,omitempty"`
+	As           []string `json:"as,omitempty"`
 }
 
 // A Recovered is a group that Recover has reached.
@@ -118,6 +119,8 @@ type Recovered struct {
 type Activity struct {
 	node.Device
 	Last []ops.Entry `json:"last"`
+	// OtherPerson is set for a device of someone else who has the same words.
+	OtherPerson *node.ID `json:"other_person,omitempty"`
 }
 
 // Recover is the operation recover.
@@ -125,12 +128,12 @@ var Recover = declare(ops.Stream(ops.Spec{
 	Name: "recover", NodeWide: true,
 	Doc: "Become a device of the person who has some recovery words",
 }, func(c *ops.Call, a RecoverArgs, emit func(Recovered) error) error {
-	all, err := c.Node.Recover(c, a.Address, a.Words, node.RecoverOptions{RevokeOthers: a.RevokeOthers, Before: a.Before, Progress: c.Progress})
+	all, err := c.Node.Recover(c, a.Address, a.Words, node.RecoverOptions{RevokeOthers: a.RevokeOthers, Before: a.Before, As: a.As, Progress: c.Progress})
 	var encoder ops.Encoder
 	for _, r := range all {
 		result := Recovered{GroupInfo: infoOf(r.Group), Role: r.Group.Status().Role, Devices: []Activity{}, Warning: c.Reword(r.Warning)}
 		for _, other := range r.Others {
-			activity := Activity{other.Device, []ops.Entry{}}
+			activity := Activity{other.Device, []ops.Entry{}, other.OtherPerson}
 			for _, e := range other.Last {
 				activity.Last = append(activity.Last, encoder.Entry(r.Group, e))
 			}

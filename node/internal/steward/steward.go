@@ -36,7 +36,11 @@ type Steward struct {
 	Logger   *slog.Logger
 
 	turn sync.Mutex
+	// served is the digest of the duties that the last round of shares was for, until none are left.
+	served chain.ID
 }
+
+var errFutile = errors.New("the keys that this node has shared are still owed, so it does not share them again")
 
 // basis is all that a steward's duties depend on, but for the clock, which only ever takes some away.
 type basis struct {
@@ -142,8 +146,16 @@ func (s *Steward) Share(ctx context.Context) error {
 	defer s.turn.Unlock()
 	for waited := false; ; waited = true {
 		duties, err := s.duties()
-		if duties == nil {
+		if err != nil {
 			return err
+		}
+		if duties == nil {
+			s.served = chain.ID{}
+			return nil
+		}
+		digest := duties.Digest()
+		if digest == s.served {
+			return errFutile
 		}
 		if !waited {
 			if err := s.Writable(ctx, group.Read); err != nil {
@@ -164,5 +176,6 @@ func (s *Steward) Share(ctx context.Context) error {
 				return err
 			}
 		}
+		s.served = digest
 	}
 }
