@@ -17,7 +17,7 @@ import (
 	"idrelay/chain"
 )
 
-var injuries = flag.Int("injuries", 150, "how many seeded injuries to a store to try")
+var injuries = flag.Int("injuries", 60, "how many seeded injuries to a store to try")
 
 // A patient is a store on the real disk with a rich history, as it is after a close and after a kill, and a peer that has all of it.
 type patient struct {

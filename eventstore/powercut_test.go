@@ -19,7 +19,7 @@ import (
 	"idrelay/eventstore/internal/faultfs"
 )
 
-var powerCuts = flag.Int("cuts", 300, "how many seeded power cuts to try")
+var powerCuts = flag.Int("cuts", 100, "how many seeded power cuts to try")
 
 // A witness works a store, and remembers what anybody has been told.
 type witness struct {

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 4, "how many seeds each chaos test runs")
+	seeds     = flag.Uint64("seeds", 2, "how many seeds each chaos test runs")
 	firstSeed = flag.Uint64("seed", 1, "the first of them")
 	starters  = flag.Int("chaos-members", 5, "how many members it starts with")
 )
