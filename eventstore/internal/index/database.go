@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/bits"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -41,7 +42,7 @@ func (x *Index) openDatabase(dir string) (*database, error) {
 	err := db.guard(func() (err error) {
 		// Badger's compactors poll twenty times a second, so there are none, and merge does their work when there is some.
 		// With versions of our own, no read waits for a write that is stuck.
-		db.badger, err = badger.OpenManaged(badger.DefaultOptions(dir).WithInMemory(dir == "").
+		db.badger, err = badger.OpenManaged(defaults(dir).WithInMemory(dir == "").
 			WithDetectConflicts(false).WithMemTableSize(4 << 20).WithNumMemtables(2).
 			WithValueThreshold(560 << 10).WithValueLogFileSize(8 << 20).
 			WithNumCompactors(0).WithNumLevelZeroTables(2).WithNumLevelZeroTablesStall(1 << 10).
@@ -54,6 +55,16 @@ func (x *Index) openDatabase(dir string) (*database, error) {
 	db.version = db.badger.MaxVersion()
 	db.mergeIfDue()
 	return db, nil
+}
+
+// Badger builds a table in a buffer of twice the base table size. In a 32-bit program its allocator writes over
+// that buffer once it is full, so there every table must fit: all levels get one size, and large blocks waste little.
+func defaults(dir string) badger.Options {
+	o := badger.DefaultOptions(dir)
+	if bits.UintSize == 32 {
+		o.BaseTableSize, o.TableSizeMultiplier, o.BlockSize = 4<<20, 1, 256<<10
+	}
+	return o
 }
 
 func (db *database) sound() bool { return db != nil && db.life.Err() == nil }
