@@ -67,7 +67,7 @@ func compose(position Header, d Draft, salt []byte) (*Event, error) {
 	}
 	e.Body = append(append(make([]byte, 0, len(salt)+len(d.Payload)), salt...), d.Payload...)
 	e.PayloadHash = e.hashBody(e.Body)
-	e.encoded = e.appendTo(make([]byte, 0, 256))
+	e.encoded = e.appendTo(make([]byte, 0, e.room()))
 	e.ID = domainEventID.Hash(e.encoded)
 	return e, nil
 }

@@ -116,6 +116,11 @@ func (h *Header) checkPosition() error {
 
 func validTime(ms int64) bool { return ms >= 0 && ms <= maxNumber }
 
+// room returns a length that the encoding does not exceed.
+func (h *Header) room() int {
+	return 224 + len(h.Kind) + len(h.Channel) + len(h.Ext) + 80*len(h.After) + 56*len(h.Blobs)
+}
+
 // appendTo gives the bytes that Encode does. Every event that is written or unpacked
 // needs them, and reflection would take as long as all the rest of unpacking.
 func (h *Header) appendTo(buf []byte) []byte {

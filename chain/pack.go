@@ -103,7 +103,7 @@ func Unpack(group ID, data []byte) (events []*Event, err error) {
 		if count == 0 || count > uint64(len(in.rest)/len(Signature{})) {
 			return events, errPacked
 		}
-		run, headers := make([]Event, count), make([]byte, 0, count*256)
+		run, headers := make([]Event, count), []byte(nil)
 		for i := range run {
 			e := &run[i]
 			if e.Header = position; !in.event(e, group) {
@@ -112,7 +112,10 @@ func Unpack(group ID, data []byte) (events []*Event, err error) {
 			if err := e.check(); err != nil {
 				return events, fmt.Errorf("%w: %w", ErrMalformed, err)
 			}
-			headers = e.appendTo(headers[len(headers):])
+			if headers = headers[len(headers):]; cap(headers) < e.room() {
+				headers = make([]byte, 0, min(len(run)-i, 32)*e.room())
+			}
+			headers = e.appendTo(headers)
 			e.encoded, e.ID = headers[:len(headers):len(headers)], domainEventID.Hash(headers)
 			position = e.Header
 			position.Tenure, position.Seq, position.Prev = e.Ref().Tenure, e.Seq+1, e.ID

@@ -79,6 +79,10 @@ func (c *catalog) attach(r *run, how reading, now int64) ([]*chain.Event, []body
 		if events[i] == nil || b.due(now) || err != nil {
 			continue
 		}
+		if r.whole != nil && !how.fromDisk {
+			events[i] = r.whole[i]
+			continue
+		}
 		var damaged bool
 		if events[i], damaged, err = c.withBody(events[i], b, how); c.log.damage.recordBody(r.Cursor+uint64(i), b.expires, damaged) && err == nil {
 			err = c.table.Write(index.Change{Key: key(keyAbsent, uint64(r.expires), r.lastCursor()), Value: []byte{}})
@@ -118,7 +122,7 @@ func (l *Log) addMissingBodies(d *draft, offered []link.Link, now time.Time) err
 			}
 			loaded, err := c.load(it, reading{})
 			if err == nil {
-				events, bodies, err = c.attach(loaded, reading{}, now.UnixMilli())
+				events, bodies, err = c.attach(loaded, reading{fromDisk: true}, now.UnixMilli())
 			}
 			if err == nil {
 				r = loaded
@@ -176,7 +180,7 @@ func (c *catalog) eachAbsent(k []byte, now int64, visit func(e *chain.Event, cur
 	if err != nil {
 		return err
 	}
-	events, bodies, err := c.attach(r, reading{}, now)
+	events, bodies, err := c.attach(r, reading{fromDisk: true}, now)
 	var latest int64
 	for i, b := range bodies {
 		if e := events[i]; e != nil && e.Body == nil && !b.erased && err == nil {

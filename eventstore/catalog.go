@@ -121,7 +121,7 @@ func (c *catalog) flush() error {
 }
 
 func (c *catalog) apply(items []*item, how reading) error {
-	for _, it := range items {
+	for i, it := range items {
 		var err error
 		switch it.Kind {
 		case itemRun:
@@ -133,6 +133,9 @@ func (c *catalog) apply(items []*item, how reading) error {
 			c.log.keyChanges.Add(1)
 			err = c.flush() // the runs that follow need it
 		case itemReveal:
+			if i%openedAtOnce == 0 && how.window == nil {
+				c.openAhead(items[i:min(len(items), i+openedAtOnce)])
+			}
 			err = c.applyReveal(it, how)
 		case itemShifts:
 			c.tag(tag{keyChannel, everyTag}, tag{keyDay, everyTag})

@@ -23,9 +23,8 @@ type batch struct {
 
 	written, settled []*Pending
 	// own holds the events of written, and the keys and shares that those needed.
-	own []*chain.Event
-	// parts holds how many each own event is unfolded into at once.
-	parts map[chain.ID]uint64
+	own     []*chain.Event
+	drafted map[*chain.Event]drafted
 }
 
 func (l *Log) commitLoop() {
@@ -151,18 +150,18 @@ func (b *batch) write(p *Pending) (err error) {
 		}
 		p.draft.Payload = p.extension.Payload(p.after.Event.ID)
 	}
-	d, err := b.seal(p.draft)
+	d, label, err := b.seal(p.draft)
 	if err == nil {
 		p.Event, err = b.writeOwn(d)
 	}
 	if err != nil {
 		return err
 	}
-	if b.written = append(b.written, p); p.extension.Parts > 0 {
-		if b.parts == nil {
-			b.parts = map[chain.ID]uint64{}
+	if b.written = append(b.written, p); p.extension.Parts > 0 || label != nil {
+		if b.drafted == nil {
+			b.drafted = map[*chain.Event]drafted{}
 		}
-		b.parts[p.Event.ID] = p.extension.Parts
+		b.drafted[p.Event] = drafted{p.extension.Parts, label}
 	}
 	return nil
 }
@@ -209,7 +208,7 @@ func (b *batch) arrivals(tree *link.Tree) []arrived {
 	all, now := make([]arrived, len(b.Linked)), b.now.UnixMilli()
 	for i, l := range b.Linked {
 		a := &all[i]
-		*a = arrived{Link: l, from: ownSource, hidden: !tree.Counts(l.At, l.ID), parts: b.parts[l.ID]}
+		*a = arrived{Link: l, from: ownSource, hidden: !tree.Counts(l.At, l.ID), drafted: b.drafted[l.Event]}
 		if from, ok := l.Source.Origin.(*Source); ok {
 			a.from = from
 		}

@@ -87,7 +87,7 @@ func (c *compaction) step(l *Log) (more bool, err error) {
 		}
 	}
 	err = l.journal.Remove(gone.extents, func() error { return cmp.Or(context.Cause(c.ctx), l.store.room(reserveFloor)) })
-	if err != nil {
+	if l.store.runs.purge(); err != nil { // it may hold those bodies too
 		return false, l.store.refusal(err)
 	}
 	c.payloadsRemoved, c.bytesFreed = c.payloadsRemoved+gone.payloads, c.bytesFreed+gone.bytes

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"idrelay/chain"
+	"idrelay/chain/seal"
 	"idrelay/eventstore/internal/journal"
 	"idrelay/eventstore/internal/link"
 )
@@ -32,8 +33,14 @@ type arrived struct {
 	// sealed and shut are as for a run.
 	sealed, shut bool
 	opens        *opening
+	drafted
+}
+
+// drafted is what the writer of an own event knows of it.
+type drafted struct {
 	// parts is how many cursors follow it, for its parts.
 	parts uint64
+	label *seal.Label
 }
 
 // follows reports whether an event can be in the same run as the one before it.
@@ -87,7 +94,14 @@ func (d *draft) addRun(all []arrived) {
 		}
 	}
 	d.add(it)
-	d.runs = append(d.runs, newRun(it, stored, first.from.Trail))
+	r := newRun(it, stored, first.from.Trail)
+	if it.BodySize > 0 {
+		r.whole = events
+	}
+	for i := range r.labels {
+		r.labels[i].Store(all[i].label)
+	}
+	d.runs = append(d.runs, r)
 }
 
 // withoutBodies leaves out those that can be deleted.

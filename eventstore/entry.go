@@ -54,7 +54,7 @@ func (f *finder) entry(i uint64) Entry {
 		return e
 	}
 	e.sealed = e.Event
-	if e.Event, e.BlobKeys = f.key.open(e.sealed); e.Event != nil {
+	if e.Event, e.BlobKeys = r.open(f.key, e.sealed); e.Event != nil {
 		e.Circle = f.key.circle
 		return e
 	}

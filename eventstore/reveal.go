@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sync"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
@@ -16,8 +17,12 @@ import (
 // readers pass over it. Once its secret comes it is revealed, which gives its events new cursors at the end of
 // the log. So a follower never has to go back. The journal holds only ciphertext either way.
 
-// revealedAtOnce is how many runs one commit reveals.
-const revealedAtOnce = 1024
+const (
+	// revealedAtOnce is how many runs one commit reveals.
+	revealedAtOnce = 1024
+	// openedAtOnce of them fit the cache.
+	openedAtOnce = 32
+)
 
 // reveal leaves revealDue set if it fails, for the next commit to try again. The caller holds committing.
 func (l *Log) reveal() {
@@ -122,11 +127,20 @@ func (r *run) keyID() chain.ID {
 	return chain.ID{}
 }
 
-// open returns nil for an event that was sealed wrongly.
-func (k *heldKey) open(sealed *chain.Event) (e *chain.Event, blobKeys [][32]byte) {
-	if k != nil && sealed != nil {
-		e, blobKeys, _ = seal.Open(sealed, k.secret.EventKey(&sealed.Header))
+// open takes one of the run's events, with or without its body. It returns nil if that was sealed wrongly.
+func (r *run) open(k *heldKey, sealed *chain.Event) (e *chain.Event, blobKeys [][32]byte) {
+	if k == nil || sealed == nil {
+		return nil, nil
 	}
+	known := &r.labels[sealed.Seq-r.First]
+	if known.Load() == nil {
+		label, err := seal.OpenLabel(&sealed.Header, k.secret.EventKey(&sealed.Header))
+		if err != nil {
+			return nil, nil
+		}
+		known.Store(&label)
+	}
+	e, blobKeys, _ = known.Load().Open(sealed)
 	return e, blobKeys
 }
 
@@ -138,7 +152,7 @@ func (c *catalog) opened(r *run) ([]*chain.Event, error) {
 	held, err := c.heldKey(r.keyID())
 	events := slices.Clone(r.events)
 	for i, sealed := range events {
-		if e, _ := held.open(sealed); e != nil {
+		if e, _ := r.open(held, sealed); e != nil {
 			events[i] = e
 		}
 	}
@@ -160,6 +174,21 @@ func (c *catalog) applySealed(r *run) {
 		c.set(slices.Concat(key(keyUse), id[:], number(uint64(r.Branch)), number(r.First)), []byte{})
 		c.log.keyChanges.Add(1)
 	}
+}
+
+// openAhead leaves in the cache the runs that some items reveal, opened on all cores. Whoever needs one meets its errors.
+func (c *catalog) openAhead(items []*item) {
+	var all sync.WaitGroup
+	for _, it := range items {
+		if it.Kind == itemReveal {
+			all.Go(func() {
+				if r, err := c.runAt(it.Of, reading{}); err == nil {
+					_, _ = c.opened(r)
+				}
+			})
+		}
+	}
+	all.Wait()
 }
 
 func (c *catalog) applyReveal(it *item, how reading) error {

@@ -2,22 +2,28 @@ package eventstore
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"idrelay/chain"
+	"idrelay/chain/seal"
 	"idrelay/eventstore/internal/journal"
 	"idrelay/eventstore/internal/link"
 )
 
 // cachedBytes is about how much of the latest and the last read runs stays decoded, for all groups together.
-const cachedBytes = 2 << 20
+const cachedBytes = 4 << 20
 
-// A run is an item and its events, which lack any body that can be deleted. It is shared, and never changed.
+// A run is an item and its events, which lack any body that can be deleted. It is shared, and only its labels change.
 type run struct {
 	*item
 	// events has nil for each that is damaged.
 	events []*chain.Event
+	// whole holds them with their bodies, if the run was just committed.
+	whole []*chain.Event
+	// labels holds that of each sealed event which has been opened, since deriving its key is most of the work.
+	labels []atomic.Pointer[seal.Label]
 	orders []link.Order
 	// bodyEnds holds where each event's body ends among the item's.
 	bodyEnds []int
@@ -31,6 +37,9 @@ type run struct {
 // newRun takes the item's events, or as many of the first as could be decoded.
 func newRun(it *item, events []*chain.Event, trail []byte) *run {
 	r := &run{item: it, events: events, orders: make([]link.Order, it.Count), trail: trail, expires: it.Expires, sound: true}
+	if it.Sealed {
+		r.labels = make([]atomic.Pointer[seal.Label], it.Count)
+	}
 	for i, e := range events {
 		if r.orders[i] = it.Order; i > 0 {
 			r.orders[i] = r.orders[i-1].Next(e.Time)
@@ -131,7 +140,13 @@ type runCache struct {
 	bytes int
 }
 
-func (r *run) cost() int { return r.Size + len(r.Act) + 512*len(r.events) }
+func (r *run) cost() int {
+	size := r.Size + len(r.Act) + 512*len(r.events) + 1024*len(r.labels)
+	if r.whole != nil {
+		size += r.BodySize + 512*len(r.whole)
+	}
+	return size
+}
 
 func newRunCache() *runCache {
 	c := new(runCache)

@@ -22,26 +22,27 @@ type chosenKeys struct {
 }
 
 // seal returns what is to be written for a draft, and first writes a new key if there is none that may be used.
-func (b *batch) seal(d chain.Draft) (chain.Draft, error) {
+func (b *batch) seal(d chain.Draft) (chain.Draft, *seal.Label, error) {
 	if rules, _ := b.Rules(); rules == group.Open || !seal.Sealable(d.Kind) {
 		if d.Circle != (chain.Circle{}) {
-			return d, fmt.Errorf("%w: only an encrypted group's messages can be for a few", group.ErrNotAllowed)
+			return d, nil, fmt.Errorf("%w: only an encrypted group's messages can be for a few", group.ErrNotAllowed)
 		}
-		return d, nil
+		return d, nil, nil
 	}
 	self := b.log.store.signer.Key()
 	tenure, err := b.Writer(self, chain.KindSealed)
 	if err != nil {
-		return d, err
+		return d, nil, err
 	}
 	if !b.State.May(self, group.ReadIn(d.Circle)) {
-		return d, fmt.Errorf("%w: this node is not among those who read there", group.ErrNotAllowed)
+		return d, nil, fmt.Errorf("%w: this node is not among those who read there", group.ErrNotAllowed)
 	}
 	key, err := b.keyOf(d.Circle)
 	if err != nil {
-		return d, err
+		return d, nil, err
 	}
-	return key.Seal(&chain.Header{Group: b.Group, Author: self, Tenure: tenure.ID}, d), nil
+	sealed, label := key.SealLabelled(&chain.Header{Group: b.Group, Author: self, Tenure: tenure.ID}, d)
+	return sealed, label, nil
 }
 
 func (b *batch) keyOf(c chain.Circle) (key *seal.Key, err error) {

@@ -66,6 +66,12 @@ func (s Secret) eventKey(h *chain.Header, salt []byte) Secret {
 
 // Seal encrypts a draft for the group, author and tenure of a header.
 func (k Key) Seal(writer *chain.Header, d chain.Draft) chain.Draft {
+	sealed, _ := k.SealLabelled(writer, d)
+	return sealed
+}
+
+// SealLabelled is Seal for a writer that will read the event too. It also returns what OpenLabel would.
+func (k Key) SealLabelled(writer *chain.Header, d chain.Draft) (chain.Draft, *Label) {
 	sealed := chain.Draft{Kind: chain.KindSealed, Expires: d.Expires, Blobs: d.Blobs}
 	if d.Expires == 0 && chain.MayExpire(d.Kind) {
 		sealed.Expires = chain.Never // so that its body can be absent
@@ -88,7 +94,7 @@ func (k Key) Seal(writer *chain.Header, d chain.Draft) chain.Draft {
 	aead := key.cipher()
 	sealed.Channel, sealed.Ext = string(name), aead.Seal(ext, labelNonce, label, nil)
 	sealed.Payload = aead.Seal(plain[:0], payloadNonce, append(plain, d.Payload...), nil)
-	return sealed
+	return sealed, &Label{d.Kind, []byte(d.Channel), aead}
 }
 
 // EventKey returns the key that opens one sealed event, and no other.
