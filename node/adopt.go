@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"idrelay/chain/group"
+	"idrelay/eventstore/bell"
 	"idrelay/eventstore/blob"
 	"idrelay/media"
 	"idrelay/node/internal/audit"
@@ -19,6 +20,7 @@ import (
 func (n *Node) adopt(mesh *relay.Group) {
 	log, now := mesh.Log(), n.config.Now
 	g := &Group{node: n, mesh: mesh, log: log, calls: media.NewSwitch(mesh, n.ID(), n.dropped)}
+	g.naming.failed, g.adoptedAt = bell.New(), log.View().Cursor()
 	held := holdings.Open(log, now().UnixMilli())
 	g.ctx, g.cancel = context.WithCancelCause(n.ctx)
 	g.audits = audit.New(audit.Config{
@@ -35,6 +37,8 @@ func (n *Node) adopt(mesh *relay.Group) {
 	g.steward = &steward.Steward{Self: n.ID(), Log: log, Writable: g.writable, Now: now, Logger: n.config.Logger}
 	n.mu.Lock()
 	n.groups[g.ID()] = g
+	close(n.grown)
+	n.grown = make(chan struct{})
 	n.mu.Unlock()
 	g.spawn(g.keepRecords)
 	g.spawn(func() { g.steward.Run(g.ctx) })

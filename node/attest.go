@@ -21,9 +21,18 @@ const (
 	maxRepeats  = 4
 )
 
-// An Attestation is a Subject, its Parties, perhaps a Witness, their signed Claims,
-// and what those amount to: a State of "open", "agreed", "disputed" or "adjudicated",
-// and once it is settled an Outcome.
+// An Attestation is a question, the signed answers, and what those amount to.
+//
+//	ID      ID
+//	Subject string
+//	Parties []MemberID
+//	Witness *MemberID  nil if there is none
+//	State              "open", "agreed", "disputed" or "adjudicated"
+//	Outcome string     empty until it is settled
+//	Claims             each with:
+//		ID ID, Author MemberID, Outcome string, Evidence []ID, TimeMs int64
+//		Ruling        bool  the author is the witness
+//		Contradiction bool  the author has also signed another outcome
 type Attestation = attest.Attestation
 
 // OpenAttestation asks this node and others to each sign an outcome for a

@@ -11,15 +11,33 @@ import (
 )
 
 type (
-	// A Call is this node's part in a call. Send never waits, Receive returns the
-	// next Packet, Want chooses a participant's Tracks, Status describes the paths,
-	// and Leave ends it.
+	// A Call is this node's part in a call.
+	//
+	//	Send(track uint8, payload []byte) error        never waits
+	//	Receive(ctx context.Context) (Packet, error)   returns the next packet
+	//	Want(participant MemberID, tracks Tracks)      chooses what to get of theirs
+	//	Status() CallStatus                            describes the paths
+	//	Leave()                                        ends it
 	Call = media.Call
-	// A Packet is one Payload, From a participant, on one Track.
+	// A Packet is what one Send gave.
+	//
+	//	From    MemberID
+	//	Track   uint8
+	//	Payload []byte
 	Packet = media.Packet
 	// Tracks is a set of track numbers, one bit each: 1<<0 is track 0 alone.
 	Tracks = media.Tracks
 	// CallStatus says how this node hears, and is heard by, each other participant.
+	//
+	//	Mode      string  "mesh" or "forwarder"
+	//	Forwarder string  that member's ID
+	//	Sent      uint64  this node's packets
+	//	Uploaded  uint64  the copies of them that left it
+	//	Legs              one for each other participant:
+	//		Peer MemberID
+	//		Path "direct", "forwarder" or "hairpin"
+	//		Via  []MemberID, the forwarder or the privacy relay
+	//		Sent, Received, Lost uint64
 	CallStatus = media.Status
 )
 

@@ -270,3 +270,23 @@ func TestAContestedHandoverIsShown(t *testing.T) {
 		}
 	})
 }
+
+func TestAnyDeviceRenamesItsPerson(t *testing.T) {
+	simulate(t, func(w *world) {
+		laptop := w.foundEncrypted("ana")
+		phone := laptop.linkDevice("phone")
+		for _, step := range []struct {
+			by   *member
+			name string
+		}{{phone, "anna"}, {laptop, "ana"}, {phone, "anna"}} {
+			w.check(step.by.Rename(w.Context(), step.name))
+			w.converge(time.Minute, laptop, phone)
+			w.pass(time.Minute)
+			for _, device := range []*member{laptop, phone} {
+				if got := device.g.People()[0].Name; got != step.name || device.warns("another copy") {
+					t.Fatalf("%s shows %q, not %q, and warns %q", device.name, got, step.name, device.Status().Warnings)
+				}
+			}
+		}
+	})
+}

@@ -31,8 +31,8 @@ type File struct {
 }
 
 // PublishFile stores all of content, up to 64 GiB, and publishes a message that
-// refers to it. By custom the payload is the file's name; nothing is ever written
-// under that name. Members fetch the file when they ask for it, or by Config.KeepFiles. On a
+// refers to it. By custom the payload is the file's name, which only SaveFile
+// ever writes under. Members fetch the file when they ask for it, or by Config.KeepFiles. On a
 // live channel the file expires with that channel's messages, unless its kind cannot.
 func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (Receipt, File, error) {
 	m.Kind = cmp.Or(m.Kind, FileKind)

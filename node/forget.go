@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"idrelay/node/internal/home"
 )
 
 var errForgotten = fmt.Errorf("%w: it has forgotten the group", ErrNotMember)
@@ -84,6 +86,5 @@ func (g *Group) describe() string {
 }
 
 func (n *Node) saveForgotten(tags []ID) error {
-	n.home.Settings.Forgotten = tags
-	return n.home.SaveSettings()
+	return n.home.ChangeSettings(func(s *home.Settings) { s.Forgotten = tags })
 }

@@ -33,6 +33,8 @@ type Group struct {
 	mesh  *relay.Group
 	log   *eventstore.Log
 	calls *media.Switch
+	// adoptedAt is where the log ended before this run could add to it.
+	adoptedAt uint64
 
 	sessions *live.Sessions
 	audits   *audit.Auditor

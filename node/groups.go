@@ -1,11 +1,9 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
@@ -113,63 +111,3 @@ func (n *Node) Join(ctx context.Context, ticket string, progress Progress) (*Gro
 	}
 	return g, err
 }
-
-// Groups returns the groups that this node holds and has not left, by name.
-func (n *Node) Groups() []*Group {
-	groups := slices.DeleteFunc(n.allGroups(), func(g *Group) bool { return g.Name() == "" || g.mesh.Ended() == group.ReasonLeft })
-	slices.SortFunc(groups, byName)
-	return groups
-}
-
-func byName(a, b *Group) int { return cmp.Or(cmp.Compare(a.Name(), b.Name()), a.ID().Compare(b.ID())) }
-
-func (g *Group) answersTo(nameOrID string) bool {
-	digits := strings.ToLower(strings.TrimSpace(nameOrID))
-	return g.Name() != "" && names.Same(g.Name(), nameOrID) || len(digits) >= 4 && strings.HasPrefix(g.ID().String(), digits)
-}
-
-// Group finds a group by its name, its ID or a unique prefix of that. An empty
-// string means the only group that the node is in. A group that the node has
-// left can still be found, and read. A name matches in any Unicode form, the given one first.
-func (n *Node) Group(nameOrID string) (*Group, error) {
-	matches := n.Groups()
-	if nameOrID != "" {
-		matches = slices.DeleteFunc(n.allGroups(), func(g *Group) bool { return g.Name() == "" || !g.answersTo(nameOrID) })
-	}
-	if i := slices.IndexFunc(matches, func(g *Group) bool { return g.ID().String() == nameOrID }); i >= 0 {
-		return matches[i], nil
-	}
-	if slices.ContainsFunc(matches, (*Group).IsMember) {
-		matches = slices.DeleteFunc(matches, func(g *Group) bool { return !g.IsMember() })
-	}
-	if slices.ContainsFunc(matches, func(g *Group) bool { return g.Name() == nameOrID }) {
-		matches = slices.DeleteFunc(matches, func(g *Group) bool { return g.Name() != nameOrID && names.Same(g.Name(), nameOrID) })
-	}
-	switch {
-	case len(matches) == 1:
-		return matches[0], nil
-	case len(matches) > 1:
-		return nil, fmt.Errorf("several groups match; pick one with [Node.Group and its ID]:%s", list(matches, func(g *Group) string {
-			return fmt.Sprintf("%s %q", g.ID(), g.Name())
-		}))
-	case nameOrID == "":
-		return nil, notFound("this node is in no group; start one with [Node.Create], or use [Node.Join]")
-	}
-	return nil, notFound("this node has no group %q; see [Node.Groups]", nameOrID)
-}
-
-// list puts each match of an ambiguous name on a line of its own.
-func list[T any](matches []T, describe func(T) string) (lines string) {
-	for _, match := range matches {
-		lines += "\n  " + describe(match)
-	}
-	return lines
-}
-
-// A notFoundError is ErrNotFound in other words.
-type notFoundError string
-
-func (e notFoundError) Error() string      { return string(e) }
-func (notFoundError) Is(target error) bool { return target == ErrNotFound }
-
-func notFound(format string, args ...any) error { return notFoundError(fmt.Sprintf(format, args...)) }

@@ -11,6 +11,10 @@ import (
 )
 
 // A Position is an event's place in its author's chain. Unlike a cursor, it is the same on every node.
+//
+//	Tenure ID      the join or the genesis that began the author's stay
+//	Seq    uint64  how many of that stay's events came before
+//	ID     ID      the event
 type Position = chain.Ref
 
 // Appended returns a channel that is closed when Cursor next moves on.

@@ -2,16 +2,64 @@ package node
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"sync"
 
+	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore"
+	"idrelay/eventstore/bell"
+	"idrelay/node/internal/home"
 )
+
+// Rename gives this member another name, in all its groups and those that it joins later. In an encrypted group it renames
+// the person. The name is remembered, but Config.Name overrides it. A group that cannot be written to now gets it once it can.
+func (n *Node) Rename(ctx context.Context, name string) error {
+	if err := group.CheckName(name); err != nil {
+		return err
+	}
+	ctx, cancel := n.bound(ctx)
+	defer cancel()
+	n.renaming.Lock()
+	defer n.renaming.Unlock()
+	if err := n.home.ChangeSettings(func(s *home.Settings) { s.Name = name }); err != nil {
+		return err
+	}
+	n.name.Store(&name)
+	var failures []error
+	for _, g := range n.Groups() {
+		if err := tellName(ctx, g, name); err != nil {
+			failures = append(failures, fmt.Errorf("the name is saved, but the group %q has not been told yet: %w", g.Name(), err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func tellName(ctx context.Context, g *Group, name string) error {
+	g.naming.writing.Lock()
+	defer g.naming.writing.Unlock()
+	state := g.state()
+	if own := state.Member(g.node.ID()); own == nil || !g.IsMember() || own.Name == name && selfAsNamed(g, state).Name == name {
+		return nil
+	}
+	_, err := g.act(ctx, func(v *eventstore.View) (chain.Draft, error) { return v.State().Rename(g.node.ID(), name), nil })
+	if err != nil {
+		g.naming.failed.Ring()
+	}
+	return err
+}
 
 // A naming decides when a node tells a group its name. It does so at most once
 // for each name and each start: a copy of its home that runs under another name
 // would otherwise undo each act, until the key may write no more of them.
 type naming struct {
+	// writing is held from drafting a name to its commit, so that an older one cannot come last.
+	writing sync.Mutex
+	// failed leaves a new name to keepRecords.
+	failed bell.Bell
+
 	mu     sync.Mutex
 	tenure ID
 	name   string

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -83,10 +84,15 @@ type Node struct {
 	close  func() error
 	// founding keeps two groups from being given one name at once.
 	founding *semaphore.Weighted
+	// name is empty unless the owner has chosen one.
+	name     atomic.Pointer[string]
+	renaming sync.Mutex
 
 	mu     sync.Mutex
 	groups map[ID]*Group
-	drops  map[string]uint64
+	// grown is closed and replaced when a group is added.
+	grown chan struct{}
+	drops map[string]uint64
 }
 
 // Open starts the node in config.Home. It finds its groups and their members
@@ -104,7 +110,7 @@ func Open(config Config) (*Node, error) {
 		config.Now = time.Now
 	}
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	n := &Node{config: config, founding: semaphore.NewWeighted(1), groups: map[ID]*Group{}, drops: map[string]uint64{}}
+	n := &Node{config: config, founding: semaphore.NewWeighted(1), groups: map[ID]*Group{}, grown: make(chan struct{}), drops: map[string]uint64{}}
 	var err error
 	if n.home, err = home.Open(config.Home); err != nil {
 		return nil, err
@@ -118,10 +124,13 @@ func Open(config Config) (*Node, error) {
 }
 
 func (n *Node) start() (err error) {
-	settings := &n.home.Settings
-	settings.Name = cmp.Or(n.config.Name, settings.Name)
 	if err := n.settlePrivacy(); err != nil {
 		return err
+	}
+	settings := n.home.Settings()
+	n.name.Store(new(cmp.Or(n.config.Name, settings.Name)))
+	if n.config.PrivacyRelay == PrivacyOff {
+		settings.PrivacyRelay = ""
 	}
 	if n.config.KeepFiles != 0 {
 		settings.KeepFiles = uint64(max(n.config.KeepFiles, 0))
@@ -151,24 +160,21 @@ func (n *Node) start() (err error) {
 		return err
 	}
 	n.spawn(n.keepCompacting)
-	return n.home.SaveSettings()
+	return n.home.ChangeSettings(func(s *home.Settings) {
+		s.Name, s.PrivacyRelay, s.KeepFiles, s.Ports = *n.name.Load(), settings.PrivacyRelay, settings.KeepFiles, settings.Ports
+	})
 }
 
+// settlePrivacy saves a new relay before anything else can fail, so that no later start is public by accident.
 func (n *Node) settlePrivacy() error {
-	switch address := n.config.PrivacyRelay; address {
-	case "":
+	address := n.config.PrivacyRelay
+	if address == "" || address == PrivacyOff {
 		return nil
-	case PrivacyOff:
-		n.home.Settings.PrivacyRelay = ""
-		return nil
-	default:
-		if err := relay.CheckPrivacyRelay(address); err != nil {
-			return err
-		}
-		// Saved before anything else can fail, so that no later start is public by accident.
-		n.home.Settings.PrivacyRelay = address
-		return n.home.SaveSettings()
 	}
+	if err := relay.CheckPrivacyRelay(address); err != nil {
+		return err
+	}
+	return n.home.ChangeSettings(func(s *home.Settings) { s.PrivacyRelay = address })
 }
 
 // ID returns the node's identity.
@@ -176,7 +182,7 @@ func (n *Node) ID() MemberID { return n.home.Signer.Key() }
 
 // Name returns the name that the node gives itself.
 func (n *Node) Name() string {
-	if name := n.home.Settings.Name; name != "" {
+	if name := *n.name.Load(); name != "" {
 		return name
 	}
 	if host, _ := os.Hostname(); group.CheckName(host) == nil {

@@ -6,7 +6,7 @@ import (
 	"idrelay/eventstore"
 )
 
-// A Note is a key and its value.
+// A Note is a Key and its Value, both of type []byte.
 type Note = eventstore.Pair
 
 // Notes is a small ordered store for what an app derives from a group, such as

@@ -37,6 +37,12 @@ type Status struct {
 }
 
 // Storage is how many bytes the store takes on disk, and how many are left.
+//
+//	Events   uint64  the history and its index
+//	Expiring uint64  the bodies that can be deleted
+//	Blobs    uint64  files and audit blobs
+//	Total    uint64  the sum of those
+//	Free     uint64  what the disk has left
 type Storage = eventstore.Usage
 
 // GroupStatus is a snapshot of one group.
@@ -95,7 +101,7 @@ func (p Peer) distance() int { return slices.Index([]Path{Direct, Bridged, Offli
 // Status returns a snapshot of the node.
 func (n *Node) Status() Status {
 	s := Status{ID: n.ID(), Name: n.Name(), Addrs: n.host.Addrs(), Groups: []GroupStatus{}, Warnings: []string{}, Storage: n.store.Usage()}
-	s.PrivacyRelay, s.KeptFiles = n.home.Settings.PrivacyRelay, n.keptFiles()
+	s.PrivacyRelay, s.KeptFiles = n.home.Settings().PrivacyRelay, n.keptFiles()
 	for _, err := range []error{n.store.Writable(), n.host.PrivacyFault()} {
 		if err != nil {
 			s.Warnings = append(s.Warnings, err.Error())

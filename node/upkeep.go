@@ -11,7 +11,6 @@ import (
 
 // keepRecords writes the acts that nobody asks for: a new name, and fork proofs.
 func (g *Group) keepRecords() {
-	ctx := g.ctx
 	var seen *group.State
 	for {
 		view := g.log.View()
@@ -19,25 +18,35 @@ func (g *Group) keepRecords() {
 		if view.State() != seen && g.IsMember() {
 			if _, due := g.nextRecord(view); errors.Is(due, errNothingDue) {
 				seen = view.State()
-			} else if e, err := g.act(ctx, g.nextRecord); err != nil {
+			} else if writeRecord(g) != nil {
 				retry = time.After(retryTime)
-			} else if e.Kind == group.Rename("").Kind {
-				g.naming.wrote()
 			}
 		}
 		select {
 		case <-view.Replaced():
 		case <-retry:
-		case <-ctx.Done():
+		case <-g.naming.failed:
+			seen = nil
+		case <-g.ctx.Done():
 			return
 		}
 	}
 }
 
+func writeRecord(g *Group) error {
+	g.naming.writing.Lock()
+	defer g.naming.writing.Unlock()
+	e, err := g.act(g.ctx, g.nextRecord)
+	if err == nil && e.Kind == group.Rename("").Kind {
+		g.naming.wrote()
+	}
+	return err
+}
+
 var errNothingDue = errors.New("nothing to record")
 
 func (g *Group) nextRecord(view *eventstore.View) (chain.Draft, error) {
-	if name := g.node.home.Settings.Name; g.naming.due(selfAsNamed(g, view.State()), name) {
+	if name := *g.node.name.Load(); g.naming.due(selfAsNamed(g, view.State()), name) {
 		return view.State().Rename(g.node.ID(), name), nil
 	}
 	for _, id := range view.Forked() {

@@ -7,12 +7,27 @@ import (
 	"iter"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/node/internal/marks"
 	"idrelay/session"
 )
 
-// An Update is one thing that has happened in a live session. It always has a
-// Type, a Session and an Author; the constants say what else each Type holds.
+// An Update is one thing that has happened in a live session. It always has the
+// first four of its fields; the constants say which others each Type holds.
+//
+//	Type       one of the constants below
+//	Session    ID        the session's header
+//	Author     MemberID  its writer
+//	AuthorName string    the writer's name now
+//	Index      uint64    the frame, or the first of several; they count from 0
+//	Count      uint64    how many frames a checkpoint or a gap covers
+//	Payload    []byte    the frame or the state
+//	Segment    uint64    the checkpoint; they count from 0
+//	Root       ID        the Merkle root that the checkpoint signs
+//	Salt       [16]byte  the root's first leaf; zero if the writer was never reached
+//	Verified   bool      the checkpoint matches what this node got
+//	Mismatch   bool      it contradicts that
+//	Clean      bool      the writer closed the session, and contradicted nothing
 type Update = session.Update
 
 // The types of Update.
@@ -41,9 +56,9 @@ func (g *Group) Watch(ctx context.Context, channel string) iter.Seq2[Update, err
 	return func(yield func(Update, error) bool) {
 		ctx, cancel := g.bound(ctx)
 		defer cancel()
-		stopped := false
+		stopped, named := false, updateNamer(g)
 		err := run(ctx, func(u Update) {
-			if !stopped && !yield(u, nil) {
+			if !stopped && !yield(named(u), nil) {
 				stopped = true
 				cancel()
 			}
@@ -54,15 +69,33 @@ func (g *Group) Watch(ctx context.Context, channel string) iter.Seq2[Update, err
 	}
 }
 
+// updateNamer remembers the last author, since frames come by the million.
+func updateNamer(g *Group) func(Update) Update {
+	var last Update
+	var asOf *group.State
+	return func(u Update) Update {
+		if state := g.state(); state != asOf || u.Author != last.Author {
+			asOf, last = state, Update{Author: u.Author}
+			for _, t := range state.TenuresOf(u.Author) {
+				if t.Current() || last.AuthorName == "" {
+					last.AuthorName = t.Name
+				}
+			}
+		}
+		u.AuthorName = last.AuthorName
+		return u
+	}
+}
+
 // Replay gives an audited session's frames and checkpoints as Watch did, checking
 // each blob against its checkpoint and fetching those that this node lacks. What
 // has expired, or nobody online has, is a gap. The session is named by its ID,
 // or a unique prefix of it. An error is the last item.
 func (g *Group) Replay(ctx context.Context, id string) iter.Seq2[Update, error] {
 	return func(yield func(Update, error) bool) {
-		stopped := false
+		stopped, named := false, updateNamer(g)
 		err := g.replay(ctx, id, func(u Update) bool {
-			stopped = stopped || !yield(u, nil)
+			stopped = stopped || !yield(named(u), nil)
 			return !stopped
 		})
 		if err != nil && !stopped {

@@ -27,6 +27,8 @@ type Update struct {
 	Type    UpdateType
 	Session chain.ID
 	Author  chain.Key
+	// AuthorName is filled in by the node.
+	AuthorName string
 
 	Index, Count uint64
 	Payload      []byte

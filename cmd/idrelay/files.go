@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/spf13/cobra"
 
 	"idrelay/node"
 	"idrelay/node/control"
@@ -46,32 +45,9 @@ func (c *cli) sendFile(ctx context.Context, message api.SendArgs, path string) e
 	args := api.SendFileArgs{SendArgs: message, Name: name}
 	return openInput(path, func(file *os.File, info fs.FileInfo) error {
 		return show(ctx, c, api.SendFile, args, steady(metered(file, info, "storing"), file, info, path), func(sent control.SentFile) {
-			c.printf("Sent %s (%s). Members get it with `idrelay fetch %s -o PATH`.\n", name, humanize.IBytes(sent.Size), sent.Blob)
+			c.printf("Sent %s (%s). Members get it with `idrelay fetch %s --save`.\n", name, humanize.IBytes(sent.Size), sent.Blob)
 		})
 	})
-}
-
-func (c *cli) fetchCommand() *cobra.Command {
-	var path string
-	command := c.command("fetch BLOB", "Get a file from whoever has it", func(ctx context.Context, args []string) error {
-		if err := checkOutput(path); err != nil {
-			return err
-		}
-		file, err := ask(ctx, c, api.Fetch, api.FetchArgs{Blob: args[0]})
-		if err != nil {
-			return err
-		}
-		return download(ctx, c, api.File, api.FileArgs{Blob: file.Blob}, path, file.Size, func(file node.File) {
-			c.printf("Wrote %s to %s.\n", humanize.IBytes(file.Size), path)
-		})
-	})
-	command.Long = `Get a file from any member that has it, checking each piece as it comes.
-BLOB is its hash, or the first digits of that as "idrelay log" shows them.
-
-If it is cut off, run it again: it goes on from where it was. This node keeps a copy, for others to fetch.`
-	command.Example = "  idrelay fetch fb9af9ed828e -o photos.zip"
-	outputFlag(command, &path)
-	return command
 }
 
 func (c *cli) printKeptFiles(kept *node.KeptFiles) {

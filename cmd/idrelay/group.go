@@ -17,8 +17,19 @@ import (
 func (c *cli) groupCommand() *cobra.Command {
 	list := c.command("list", "List this node's groups", func(ctx context.Context, _ []string) error {
 		return showTable(ctx, c, api.GroupList, api.None{}, "NAME\tID", "In no group yet. Use `idrelay group create NAME`, or `idrelay join TICKET`.",
-			func(w io.Writer, g control.GroupInfo) { fprintf(w, "%s\t%s\n", g.Name, g.ID) })
+			func(w io.Writer, g api.ListedGroup) {
+				if fprintf(w, "%s\t%s", g.Name, g.ID); g.Default {
+					fprintf(w, "\tin use")
+				}
+				fprintf(w, "\n")
+			})
 	})
+	use := c.command("use NAME", "Save the group that commands take when none is named", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.GroupUse, api.GroupUseArgs{Name: args[0]}, nil, func(g control.GroupInfo) {
+			c.printf("Commands now take %s (%s), unless --group or IDRELAY_GROUP names another.\n", g.Name, g.ID.Short())
+		})
+	})
+	use.ValidArgsFunction = c.completeGroup()
 	leave := c.command("leave", "Leave the group; what you wrote stays", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, api.GroupLeave, api.None{}, nil, func(g api.Departure) {
 			c.printf("Left %s. Its history is still here: `idrelay log --group %s`. `idrelay group forget %[2]s` deletes it.\n", g.Name, g.ID.Short())
@@ -37,7 +48,18 @@ the group on with "idrelay group handover".`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, api.GroupSettings, api.None{}, nil, c.printSettings)
 	})
-	return family("group", "Create, list, leave, forget and configure groups", c.createCommand(), list, leave, c.handoverCommand(), c.forgetCommand(), settings, c.setCommand())
+	return family("group", "Create, list, choose, leave, forget and configure groups", c.createCommand(), list, use, leave, c.handoverCommand(), c.forgetCommand(), settings, c.setCommand())
+}
+
+func (c *cli) completeGroup() cobra.CompletionFunc {
+	return complete(c, api.GroupList, func(g api.ListedGroup) []string { return []string{g.Name, g.ID.String()} })
+}
+
+// remindToName keeps the next command from going to another group than the one just founded or joined.
+func remindToName(g api.Arrival) {
+	if g.MustBeNamed {
+		notef("Commands do not take this group by themselves: give them --group %s, or run `idrelay group use %[1]s`.\n", g.ID.Short())
+	}
 }
 
 func (c *cli) createCommand() *cobra.Command {
@@ -52,6 +74,7 @@ func (c *cli) createCommand() *cobra.Command {
 				c.printf("It is encrypted. For a server that carries it and cannot read it, use `idrelay invite --bridge`.\n")
 			}
 			c.remindOfWords(g)
+			remindToName(g)
 		})
 	})
 	command.PostRun = func(*cobra.Command, []string) {

@@ -32,6 +32,7 @@ var hints = control.Wording{
 	"Node.Join":             "`idrelay join TICKET`",
 	"Node.Groups":           "`idrelay group list`",
 	"Node.Group and its ID": "--group",
+	"Node.Use":              "`idrelay group use NAME`",
 	"Group.Leave":           "`idrelay group leave --group %s`",
 	"Group.Invite":          "`idrelay invite`",
 	"InviteOptions.Dial":    "`idrelay invite --dial`",

@@ -104,6 +104,7 @@ func (c *cli) printArrival(g api.Arrival) {
 		c.printf("This node is now a device of %s, in all their encrypted groups and any that it joins later. If that is not you, stop it and use a new --home.\n", g.LinkedAs)
 	}
 	c.remindOfWords(g)
+	remindToName(g)
 }
 
 func (c *cli) remindOfWords(g api.Arrival) {

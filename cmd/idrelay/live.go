@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -13,7 +14,26 @@ import (
 )
 
 func (c *cli) liveCommand() *cobra.Command {
-	return family("live", "Write and watch live sessions: keystrokes, cursors, game input", c.liveSendCommand(), c.liveWatchCommand(), c.liveReplayCommand())
+	return family("live", "Write and watch live sessions: keystrokes, cursors, game input", c.liveSendCommand(), c.liveWatchCommand(), c.liveReplayCommand(),
+		c.command("list", "List the sessions, open ones first", c.listSessions))
+}
+
+func (c *cli) listSessions(ctx context.Context, _ []string) error {
+	s, err := c.status(ctx)
+	if err != nil {
+		return err
+	}
+	return showTable(ctx, c, api.LiveList, api.None{}, "SESSION\tOPENED\tWRITER\tCHANNEL\tFRAMES\tSTATE", "No session yet. Open one with `idrelay live send`.",
+		func(w io.Writer, info node.SessionInfo) {
+			state := "closed"
+			if info.Open {
+				state = "open"
+			}
+			if info.Audited {
+				state += ", audited"
+			}
+			fprintf(w, "%s\t%s\t%s\t#%s\t%d\t%s\n", info.Session.Short(), clock(info.TimeMs), s.label(info.Author, info.AuthorName), info.Channel, info.Frames, state)
+		})
 }
 
 func channelFlag(command *cobra.Command, channel *string) {
@@ -74,7 +94,7 @@ func (c *cli) liveReplayCommand() *cobra.Command {
 	})
 	command.Long = command.Short + `.
 SESSION is the ID that "idrelay live send --audit" printed, or at least 8 digits of it.
-"idrelay log --all" shows each session's ID beside its session.header.`
+"idrelay live list" shows each session's.`
 	return command
 }
 

@@ -170,7 +170,7 @@ func (c *cli) printEntry(e control.Entry) {
 	case e.Compacted:
 		c.printf("(expired)\n")
 	case e.File != nil:
-		c.printf("%s (a file of %s: idrelay fetch %s -o PATH)\n", describeBytes(e.Bytes), humanize.IBytes(e.Size), e.Blob.Short())
+		c.printf("%s (a file of %s: idrelay fetch %s --save)\n", describeBytes(e.Bytes), humanize.IBytes(e.Size), e.Blob.Short())
 	default:
 		c.printf("%s\n", describeBytes(e.Bytes))
 	}

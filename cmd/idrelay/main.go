@@ -14,7 +14,6 @@ import (
 
 	"idrelay/cmd/idrelay/internal/safetext"
 	"idrelay/node/control"
-	"idrelay/node/control/api"
 )
 
 const (
@@ -84,10 +83,10 @@ To see it work first:               idrelay demo`,
 	root.SetFlagErrorFunc(explainFlagError)
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.client.Home, "home", filepath.Join(xdg.StateHome, "idrelay"), "the node's `DIR`, or set IDRELAY_HOME")
-	flags.StringVar(&c.client.Group, "group", "", "`NAME` or ID of the group, if the node is in several, or set IDRELAY_GROUP")
+	flags.StringVar(&c.client.Group, "group", "", "`NAME` or ID of the group, if it is not the only one or the one in use; or set IDRELAY_GROUP")
 	flags.BoolVar(&c.json, "json", false, "print JSON: one object, or one a line")
 	_ = root.MarkPersistentFlagDirname("home")
-	_ = root.RegisterFlagCompletionFunc("group", complete(c, api.GroupList, func(g control.GroupInfo) []string { return []string{g.Name, g.ID.String()} }))
+	_ = root.RegisterFlagCompletionFunc("group", c.completeGroup())
 
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -97,7 +96,7 @@ To see it work first:               idrelay demo`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	section("The node", c.runCommand(), c.statusCommand(), c.pingCommand(), c.connectCommand(), c.doctorCommand(), c.demoCommand(), c.versionCommand())
+	section("The node", c.runCommand(), c.statusCommand(), c.renameCommand(), c.pingCommand(), c.connectCommand(), c.doctorCommand(), c.demoCommand(), c.versionCommand())
 	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
 	section("Your devices", c.deviceCommand(), c.recoveryCommand(), c.recoverCommand())
 	section("Messages", c.sendCommand(), c.logCommand(), c.fetchCommand(), c.traceCommand(), c.channelCommand())

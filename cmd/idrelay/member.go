@@ -21,6 +21,15 @@ func (c *cli) memberCommand() *cobra.Command {
 		memberAct(c, api.MemberDemote, role, "demote", "Make an admin an ordinary member (founder only)", "is no longer an admin"))
 }
 
+func (c *cli) renameCommand() *cobra.Command {
+	command := c.command("rename NAME", "Change the name that others see", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.Rename, api.Name{Name: args[0]}, nil, func(n api.Name) { c.printf("You are now %s.\n", n.Name) })
+	})
+	command.Long = `Change your name in all your groups, with no restart. In an encrypted group it is the person's, on every device.
+It is remembered, unless the node is started with --name or IDRELAY_NAME again.`
+	return command
+}
+
 func (c *cli) listMembers(ctx context.Context, _ []string) error {
 	s, err := c.status(ctx)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,11 +16,12 @@ import (
 )
 
 type runOptions struct {
-	node    node.Config
-	edge    edgeOptions
-	console string
-	metrics string
-	verbose bool
+	node      node.Config
+	edge      edgeOptions
+	console   string
+	metrics   string
+	onMessage string
+	verbose   bool
 }
 
 func (c *cli) runCommand() *cobra.Command {
@@ -42,6 +44,7 @@ Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
 	o.edge.addFlags(flags)
 	flags.StringVar(&o.console, "console", "", "serve the web console at `HOST:PORT`; :PORT is on loopback, and :0 picks a port")
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`, under /metrics")
+	flags.StringVar(&o.onMessage, "on-message", "", "have the shell run `COMMAND` for each new message from someone else, with the entry as JSON on its stdin")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
 	command.PreRunE = func(*cobra.Command, []string) error { return o.complete(flags) }
 	return command
@@ -114,15 +117,29 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	defer serveMetrics(metricsFace, n, hub, o.node.Logger)()
 	consoleURL, stopConsole := consolePort.start(n, o.node.Logger)
 	defer stopConsole()
-	server := control.NewServer(n)
+	server, onMessage := control.NewServer(n), &hook{command: o.onMessage, logger: o.node.Logger}
 	server.Extend(control.Extras{Wording: hints, Edge: hub, Amend: func(s *control.Status) {
 		s.EdgeURL, s.ConsoleURL = o.edge.url, consoleURL
-		s.Warnings = append(s.Warnings, slices.Concat(o.edge.warnings(hub, len(s.Groups)), faceWarnings(edgeFace, metricsFace, consolePort.face))...)
+		s.Warnings = append(s.Warnings, slices.Concat(o.edge.warnings(hub, len(s.Groups)), faceWarnings(edgeFace, metricsFace, consolePort.face), onMessage.warnings())...)
 		if metricsFace != nil {
 			s.MetricsURL = "http://" + metricsFace.hostPort() + "/metrics"
 		}
 	}})
-	return server.Serve(ctx, func() {
+	// The socket comes first and goes last, since the hook's commands may use it.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	var stopping sync.WaitGroup
+	defer stopping.Wait()
+	defer stopServing()
+	return server.Serve(serving, func() {
+		stopHook := onMessage.start(ctx, n)
+		stopping.Go(func() {
+			select {
+			case <-ctx.Done():
+			case <-serving.Done():
+			}
+			stopHook()
+			stopServing()
+		})
 		_ = showValue(c, status(server.Status()), func(s status) {
 			c.printSelf(s)
 			c.printWarnings(s)

@@ -110,7 +110,7 @@ func (c *cli) printStorage(s node.Storage) {
 
 func (c *cli) printWarnings(s status) {
 	for _, warning := range s.Warnings {
-		c.printf("\nWarning: %s\n", warning)
+		c.printf("\nWarning: %s\n", hints.Reword(warning)) // an app that serves the socket has no words for commands
 	}
 }
 

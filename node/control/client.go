@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"idrelay/node/control/api"
+	"idrelay/node/internal/home"
 	"idrelay/node/internal/ops"
 )
 
@@ -58,6 +59,8 @@ func (c Client) dial(ctx context.Context) (net.Conn, error) {
 		return nil, fmt.Errorf("too many connections wait for the node in %s; try again", c.Home)
 	case slices.Contains([]syscall.Errno{syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EMFILE}, errno):
 		return nil, fmt.Errorf("cannot look for a node in %s: %w", c.Home, errno)
+	case home.InUse(c.Home):
+		return nil, fmt.Errorf("a node is open in %s, but takes no commands: it is starting or stopping, or is part of an app that does not call control.Serve", c.Home)
 	}
 	return nil, fmt.Errorf("no node is running in %s; start one with [Server.Serve], and give every command the same [Client.Home]", c.Home)
 }

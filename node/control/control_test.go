@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -86,5 +87,31 @@ func TestStepsAreInTheServersWords(t *testing.T) {
 		if s := only[control.Status](control.Start(t.Context(), c, api.Status, api.None{}, nil)); s.Warnings[len(s.Warnings)-1] != want || s.Control.MaxCommands == 0 {
 			t.Errorf("want a warning %q and the load, in %+v", want, s)
 		}
+	}
+}
+
+func TestAnAppServesItsNodeWithOneCall(t *testing.T) {
+	n := must(node.Open(node.Config{Home: t.TempDir(), Name: "app", NoListen: true}))
+	status := func() (*control.Response, error) {
+		return control.Start(t.Context(), control.Client{Home: n.Home()}, api.Status, api.None{}, nil)
+	}
+	if _, err := status(); err == nil || !strings.Contains(err.Error(), "takes no commands") {
+		t.Errorf("before it serves: %v", err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	ended := make(chan error, 1)
+	go func() { ended <- control.Serve(ctx, n) }()
+	response, err := status()
+	for ; err != nil && len(ended) == 0; response, err = status() {
+		runtime.Gosched()
+	}
+	if got := only[control.Status](response, err); got.Name != "app" {
+		t.Errorf("the status is of %q", got.Name)
+	}
+	if stop(); errors.Join(<-ended, n.Close()) != nil {
+		t.Error("it did not end cleanly")
+	}
+	if _, err := status(); err == nil || !strings.Contains(err.Error(), "no node is running") {
+		t.Errorf("once it has closed: %v", err)
 	}
 }

@@ -2,7 +2,7 @@
 // its home that only its user can open. Package [api] declares the operations,
 // and docs/cli.md lists their results.
 //
-// This package is a part of the node. Apps use [idrelay/node].
+// An app that embeds a node calls [Serve], so that the idrelay command works on its home.
 package control
 
 import (
@@ -48,6 +48,12 @@ type (
 )
 
 func socketIn(dir string) string { return filepath.Join(dir, home.ScratchName, "control.sock") }
+
+// Serve lets commands drive a node until ctx ends. End it before closing the node.
+func Serve(ctx context.Context, n *node.Node) error { return NewServer(n).Serve(ctx, func() {}) }
+
+// EntryOf returns an entry as the operation log gives it.
+func EntryOf(g *node.Group, e node.Entry) Entry { return new(ops.Encoder).Entry(g, e) }
 
 // A Server serves one node's operations.
 type Server struct {

@@ -32,11 +32,23 @@ type FetchArgs struct {
 	Blob string `json:"blob,omitempty"`
 }
 
+// A Fetched is a file that the node holds.
+type Fetched struct {
+	node.File
+	// Name is a safe form of its sender's.
+	Name string `json:"name"`
+}
+
 // Fetch is the operation fetch.
 var Fetch = declare(ops.One(ops.Spec{
 	Name: "fetch",
 	Doc:  "Get a file from whoever has it, and keep it",
-}, func(c *ops.Call, a FetchArgs) (node.File, error) { return c.Group.Fetch(c, a.Blob, c.Progress) }))
+}, func(c *ops.Call, a FetchArgs) (f Fetched, err error) {
+	if f.File, err = c.Group.Fetch(c, a.Blob, c.Progress); err == nil {
+		f.Name, err = c.Group.FileName(f.Blob)
+	}
+	return f, err
+}))
 
 // FileArgs are the arguments of File.
 type FileArgs struct {

@@ -26,11 +26,14 @@ type Arrival struct {
 	WordsUnsaved bool `json:"words_unsaved,omitempty"`
 	// LinkedAs is the name of the person whose further device the node is, if it came by a link ticket.
 	LinkedAs string `json:"linked_as,omitempty"`
+	// MustBeNamed says that a request which names no group does not take this one.
+	MustBeNamed bool `json:"must_be_named,omitempty"`
 }
 
 func arrivalIn(c *ops.Call, g *node.Group) Arrival {
 	a := Arrival{GroupInfo: infoOf(g), Encrypted: g.Encrypted(), Role: g.Status().Role}
-	if a.Encrypted && !g.IsBridge() {
+	unnamed, _ := c.Node.Group("")
+	if a.MustBeNamed = g != unnamed; a.Encrypted && !g.IsBridge() {
 		a.Waits, a.WordsUnsaved = unreadable(c, g), c.Node.WordsUnsaved()
 	}
 	if g.Linked() {
@@ -87,11 +90,41 @@ var Join = declare(ops.One(ops.Spec{
 	return arrivalIn(c, g), nil
 }))
 
+// A ListedGroup is one of the node's.
+type ListedGroup struct {
+	ops.GroupInfo
+	// Default says that a request which names no group takes this one.
+	Default bool `json:"default"`
+}
+
 // GroupList is the operation group/list.
 var GroupList = declare(ops.List(ops.Spec{
 	Name: "group/list", NodeWide: true,
 	Doc: "List the node's groups",
-}, func(c *ops.Call, _ None) ([]ops.GroupInfo, error) { return infosOf(c.Node.Groups()), nil }))
+}, func(c *ops.Call, _ None) (groups []ListedGroup, _ error) {
+	unnamed, _ := c.Node.Group("")
+	for _, g := range c.Node.Groups() {
+		groups = append(groups, ListedGroup{infoOf(g), g == unnamed})
+	}
+	return groups, nil
+}))
+
+// GroupUseArgs are the arguments of GroupUse.
+type GroupUseArgs struct {
+	Name string `json:"name,omitempty"`
+}
+
+// GroupUse is the operation group/use.
+var GroupUse = declare(ops.One(ops.Spec{
+	Name: "group/use", NodeWide: true,
+	Doc: "Save the group that requests take when they name none",
+}, func(c *ops.Call, a GroupUseArgs) (ops.GroupInfo, error) {
+	g, err := c.Node.Use(a.Name)
+	if err != nil {
+		return ops.GroupInfo{}, err
+	}
+	return infoOf(g), nil
+}))
 
 // A Departure is the result of leaving a group.
 type Departure struct {

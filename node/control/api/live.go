@@ -46,6 +46,12 @@ var LiveSend = declare(ops.One(ops.Spec{
 	return s.Close()
 }))
 
+// LiveList is the operation live/list.
+var LiveList = declare(ops.List(ops.Spec{
+	Name: "live/list",
+	Doc:  "List the sessions, open ones first",
+}, func(c *ops.Call, _ None) ([]node.SessionInfo, error) { return c.Group.Sessions() }))
+
 // LiveWatchArgs are the arguments of LiveWatch.
 type LiveWatchArgs struct {
 	Channel string `json:"channel,omitempty"`

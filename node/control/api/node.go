@@ -66,3 +66,14 @@ var Ping = declare(ops.One(ops.Spec{
 	}
 	return ops.Pong{RTTMs: float64(pong.RoundTrip.Microseconds()) / 1000, Path: pong.Path, Via: append([]node.MemberID{}, pong.Via...)}, nil
 }))
+
+// A Name is what a member calls itself. It is both the arguments and the result of Rename.
+type Name struct {
+	Name string `json:"name"`
+}
+
+// Rename is the operation rename.
+var Rename = declare(ops.One(ops.Spec{
+	Name: "rename", NodeWide: true,
+	Doc: "Change this member's name, in all its groups",
+}, func(c *ops.Call, a Name) (Name, error) { return a, c.Node.Rename(c, a.Name) }))

@@ -2,10 +2,9 @@
 package home
 
 import (
-	"cmp"
+	"context"
 	"crypto/ed25519"
 	"crypto/x509"
-	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -14,14 +13,14 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"idrelay/chain"
 	"idrelay/eventstore/durable"
 )
-
-const settingsVersion = 1
 
 // The names that a node needs in its home.
 const (
@@ -37,27 +36,18 @@ const (
 
 // A Home is a directory that one node has to itself.
 type Home struct {
-	Dir      string
-	Signer   *chain.Signer
-	Settings Settings
+	Dir    string
+	Signer *chain.Signer
 
 	recovering sync.Mutex
 
-	lock  *flock.Flock
-	saved []byte
-	fresh bool // this Open made the key, and found no store
-}
+	// saving is held across a write of the settings, which readers need not wait for.
+	saving   sync.Mutex
+	settings atomic.Pointer[Settings]
+	saved    []byte
 
-// Settings are what a node remembers of how it was started.
-type Settings struct {
-	Version      int    `json:"version"`
-	Name         string `json:"name,omitempty"`
-	PrivacyRelay string `json:"privacy_relay,omitempty"`
-	KeepFiles    uint64 `json:"keep_files,omitempty"`
-	// Ports holds the port picked for each listen address that left it open.
-	Ports map[string]int `json:"ports,omitempty"`
-	// Forgotten holds the tags of the groups that the node was told to forget.
-	Forgotten []chain.ID `json:"forgotten,omitempty"`
+	lock  *flock.Flock
+	fresh bool // this Open made the key, and found no store
 }
 
 // Open locks a directory and loads it, making the directory and the key on first use.
@@ -96,11 +86,25 @@ func (h *Home) take() error {
 		}
 	}
 	h.lock = flock.New(h.Path(lockName))
-	locked, err := h.lock.TryLock()
-	if err == nil && !locked {
+	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond) // InUse holds it for a moment
+	defer cancel()
+	_, err := h.lock.TryLockContext(ctx, 20*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("a node is already running in %s; use it, stop it, or choose another [Config.Home]", h.Dir)
 	}
 	return err
+}
+
+// InUse reports whether some process has a directory open as its home. It changes nothing there.
+func InUse(dir string) bool {
+	path := filepath.Join(dir, lockName)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	defer func() { _ = lock.Close() }()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
 func makePrivate(dir string) error {
@@ -112,37 +116,6 @@ func makePrivate(dir string) error {
 
 // Path returns a path inside the home.
 func (h *Home) Path(name string) string { return filepath.Join(h.Dir, name) }
-
-func (h *Home) loadSettings() (err error) {
-	path := h.Path(settingsName)
-	h.Settings = Settings{Version: settingsVersion, Ports: map[string]int{}}
-	if h.saved, err = os.ReadFile(path); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(h.saved, &h.Settings); err != nil {
-		return fmt.Errorf("%s is damaged (%w); mend it, or delete it and give [node.Open its Config] again", path, err)
-	}
-	if h.Settings.Version > settingsVersion {
-		return fmt.Errorf("%s is from a newer idrelay than this one; upgrade idrelay", path)
-	}
-	return nil
-}
-
-// SaveSettings writes the settings if they have changed.
-func (h *Home) SaveSettings() error {
-	text, err := json.MarshalIndent(h.Settings, "", "  ")
-	if text = append(text, '\n'); err != nil || string(text) == string(h.saved) {
-		return err
-	}
-	path := h.Path(settingsName)
-	target, _ := filepath.EvalSymlinks(path) // a link is the user's, and stays
-	if err = durable.WriteFile(cmp.Or(target, path), text); err == nil {
-		h.saved = text
-	}
-	return err
-}
 
 func (h *Home) loadKey() error {
 	path := h.Path(keyName)

@@ -129,8 +129,7 @@ func TestAHomeOpensAmongOtherFiles(t *testing.T) {
 			before := picture(t, dir)
 			h, err := Open(dir)
 			check(t, err)
-			h.Settings.Name = "ben"
-			check(t, h.SaveSettings())
+			check(t, h.ChangeSettings(func(s *Settings) { s.Name = "ben" }))
 			if c.home["key"] != "" && h.Signer.Key() != parseKey([]byte(key)).Key() {
 				t.Error("the key has changed")
 			}

@@ -119,7 +119,7 @@ func TestARestoreTakesOnlyAnEmptyHomeOrItsOwnLeavings(t *testing.T) {
 			h, err := Open(dir)
 			check(t, err)
 			check(t, h.Close())
-			if _, err := os.Stat(h.Path("store/x")); err == nil || h.has(stagingName) || h.Signer.Key() != id || h.Settings.Name != "ana" {
+			if _, err := os.Stat(h.Path("store/x")); err == nil || h.has(stagingName) || h.Signer.Key() != id || h.Settings().Name != "ana" {
 				t.Fatalf("the home is %q", picture(t, dir))
 			}
 		})

@@ -61,10 +61,17 @@ func endedFirst(view *eventstore.View, header eventstore.Entry) bool {
 	if header.Signed() == header.Event {
 		return false
 	}
-	last, err := view.LastMarked(checkpoint.Key(header.ID, header.Tenure))
-	if err != nil {
-		return false
-	}
-	c, err := session.ParseCheckpoint(last.Event)
+	c, err := LastCheckpoint(view, header.Event)
 	return err == nil && c.Ending != session.Continues
+}
+
+// LastCheckpoint returns a session's latest that counts, or the zero value if it has none.
+func LastCheckpoint(view *eventstore.View, header *chain.Event) (session.Checkpoint, error) {
+	last, err := view.LastMarked(checkpoint.Key(header.ID, header.Tenure))
+	if errors.Is(err, eventstore.ErrNotFound) {
+		return session.Checkpoint{}, nil
+	} else if err != nil {
+		return session.Checkpoint{}, err
+	}
+	return session.ParseCheckpoint(last.Event)
 }

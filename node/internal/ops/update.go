@@ -8,10 +8,11 @@ import (
 
 // An Update is a node.Update in JSON. Each type has only its own fields.
 type Update struct {
-	Type    string  `json:"type"`
-	Session node.ID `json:"session"`
-	Author  string  `json:"author"`
-	Index   *uint64 `json:"index,omitempty"`
+	Type       string  `json:"type"`
+	Session    node.ID `json:"session"`
+	Author     string  `json:"author"`
+	AuthorName string  `json:"author_name"`
+	Index      *uint64 `json:"index,omitempty"`
 	Bytes
 
 	Segment  *uint64  `json:"segment,omitempty"`
@@ -29,7 +30,7 @@ type Update struct {
 
 // Update returns an update as a watcher is given it.
 func (a *Encoder) Update(u node.Update) Update {
-	out := Update{Type: string(u.Type), Session: u.Session, Author: a.of(u.Author)}
+	out := Update{Type: string(u.Type), Session: u.Session, Author: a.of(u.Author), AuthorName: u.AuthorName}
 	switch u.Type {
 	case node.UpdateFrame, node.UpdateState:
 		out.Index, out.Bytes = &u.Index, bytesOf(u.Payload)
