@@ -45,7 +45,8 @@ func TestASystemThatRepeatsOrAltersGetsNoFigure(t *testing.T) {
 
 func TestContestsGiveAFigureForEachRow(t *testing.T) {
 	err := perform(t.Context(), func(s *stage) {
-		for _, c := range []contest{catchUp(2000), blobTransfer(1 << 20), idleConnections(500), longHistory(10, 100), spread(3, 0, 0), encryptedCatchUp(500), keyChange(3)} {
+		for _, c := range []contest{catchUp(2000), blobTransfer(1 << 20), idleConnections(500), longHistory(10, 100), spread(3, 0, 0), encryptedCatchUp(500), keyChange(3),
+			lookups(20, 200), encryptedGrep(50_000)} {
 			if results := c.hold(s, 1); len(results) != len(c.rows) || slices.ContainsFunc(results, func(r result) bool { return r.Ours <= 0 || r.Ratio == nil || *r.Ratio <= 0 }) {
 				t.Errorf("got %+v", results)
 			}

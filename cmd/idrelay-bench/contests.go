@@ -53,6 +53,8 @@ func contests(quick bool) []contest {
 			row{"wire-bytes", "B/event", "stock gossipsub", true, 1}),
 		diskUse(scale * 20_000),
 		longHistory(10_000, history),
+		lookups(10_000, history),
+		encryptedGrep(history),
 	}
 	all = append(all, spread(5, 0, 0), spread(50, 2.5, 0.35).inAtMost(scale))
 	if !quick {
