@@ -96,7 +96,7 @@ To see it work first:               idrelay demo`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	section("The node", c.runCommand(), c.statusCommand(), c.renameCommand(), c.pingCommand(), c.connectCommand(), c.doctorCommand(), c.demoCommand(), c.versionCommand())
+	section("The node", c.runCommand(), c.serviceCommand(), c.statusCommand(), c.renameCommand(), c.pingCommand(), c.connectCommand(), c.doctorCommand(), c.demoCommand(), c.versionCommand())
 	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
 	section("Your devices", c.deviceCommand(), c.recoveryCommand(), c.recoverCommand())
 	section("Messages", c.sendCommand(), c.logCommand(), c.fetchCommand(), c.traceCommand(), c.channelCommand())

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"idrelay/cmd/idrelay/internal/autostart"
 	"idrelay/node"
 	"idrelay/node/control"
 )
@@ -26,12 +27,19 @@ type runOptions struct {
 
 func (c *cli) runCommand() *cobra.Command {
 	var o runOptions
-	command := c.command("run", "Run the node in the foreground", func(ctx context.Context, _ []string) error { return c.run(ctx, o) })
+	command := c.command("run", "Run the node in the foreground", func(ctx context.Context, _ []string) error {
+		return autostart.Attend(ctx, func(ctx context.Context) error { return c.run(ctx, o) })
+	})
 	command.Long = `Run the node until SIGINT, SIGTERM or SIGHUP. Its key and store are made on first use.
 It contacts only the members of its groups.
 
 Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
-	flags := command.Flags()
+	o.addFlags(command.Flags())
+	command.PreRunE = func(*cobra.Command, []string) error { return o.complete(command.Flags()) }
+	return command
+}
+
+func (o *runOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.node.Name, "name", "", "the `NAME` that others see; remembered (default: the host name)")
 	flags.StringSliceVar(&o.node.Listen, "listen", nil, "`HOST:PORT` for QUIC and TCP; repeatable; port 0 picks one (default: all interfaces, port 7420 if free)")
 	flags.BoolVar(&o.node.NoListen, "no-listen", false, "only dial out")
@@ -46,8 +54,6 @@ Each flag is also a variable: --listen is IDRELAY_LISTEN, and so on.`
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`, under /metrics")
 	flags.StringVar(&o.onMessage, "on-message", "", "have the shell run `COMMAND` for each new message from someone else, with the entry as JSON on its stdin")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
-	command.PreRunE = func(*cobra.Command, []string) error { return o.complete(flags) }
-	return command
 }
 
 // complete takes the options that were left out from the environment.

@@ -1,0 +1,35 @@
+package autostart
+
+import (
+	"strconv"
+	"strings"
+)
+
+// unitTemplate replaces the library's, which never starts at login, waits two minutes
+// to restart, and lets systemd expand what is in an argument.
+func unitTemplate(boot bool) string {
+	after, target := "", "default.target"
+	if boot {
+		after, target = "Wants=network-online.target\nAfter=network-online.target\n", "multi-user.target"
+	}
+	return `[Unit]
+Description={{Description}}
+` + after + `
+[Service]
+ExecStart={{range Arguments}} {{.}}{{end}}
+{{if UserName}}User={{UserName}}
+{{end}}Restart=on-failure
+RestartSec=5
+KillMode=mixed
+
+[Install]
+WantedBy=` + target + "\n"
+}
+
+// unitCommand quotes a command line. Systemd reads Go's escapes, and the colon before the program keeps it from expanding variables.
+func unitCommand(program string, arguments []string) (words []string) {
+	for _, word := range append([]string{":" + program}, arguments...) {
+		words = append(words, strconv.Quote(strings.ReplaceAll(word, "%", "%%")))
+	}
+	return words
+}
