@@ -88,6 +88,17 @@ func TestAnInviterWithNoAddressDialsTheJoiner(t *testing.T) {
 	})
 }
 
+func TestADialledJoinerWaitsForTheInviterToDialAgain(t *testing.T) {
+	simulate(t, func(w *world) {
+		founder, bridge := w.found("founder", noListen), w.add("bridge")
+		invite, err := founder.g.Invite(w.Context(), node.InviteOptions{Dial: bridge.Status().Addrs[0]})
+		w.check(err)
+		bridge.stop()
+		bridge.start()
+		bridge.join(invite.Ticket).gets(time.Second, founder.say("welcome"))
+	})
+}
+
 func TestAPathInAnotherGroupIsNoPathInThisOne(t *testing.T) {
 	simulate(t, func(w *world) {
 		team := w.team("ana", "bridge", "bo")

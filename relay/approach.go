@@ -4,9 +4,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
 
+	"idrelay/chain"
 	"idrelay/relay/internal/dial"
+	"idrelay/relay/internal/p2p"
+	"idrelay/relay/internal/ticket"
 )
 
 const (
@@ -37,4 +41,16 @@ func (g *Group) Approach(ctx context.Context, address string) error {
 		}
 	})
 	return nil
+}
+
+// reach connects to a ticket's contact. One with no address approaches this node, and its connection may be on its way.
+func (h *Host) reach(ctx context.Context, tag chain.ID, c ticket.Contact) (network.Conn, error) {
+	if len(c.Addrs) == 0 {
+		waiting, cancel := context.WithTimeout(ctx, 8*approachSpacing)
+		defer cancel()
+		for connected := h.p2p.Conn(c.Member) != nil; !connected && pause(waiting, approachSpacing/10); {
+			connected = h.p2p.Conn(c.Member) != nil
+		}
+	}
+	return h.dial(ctx, tag, c.Member, p2p.DecodeAddrs(c.Addrs))
 }

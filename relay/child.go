@@ -119,7 +119,7 @@ func (c *child) reachParent(ctx context.Context) (*Stream, error) {
 	results := make(chan dialled, len(c.ticket.Contacts))
 	for _, contact := range c.ticket.Contacts {
 		try := func() {
-			_, err := h.dial(dialling, tagOf(c.ticket.Group), contact.Member, p2p.DecodeAddrs(contact.Addrs))
+			_, err := h.reach(dialling, tagOf(c.ticket.Group), contact)
 			results <- dialled{contact, err}
 		}
 		if !h.spawn(try) {
@@ -149,7 +149,7 @@ func (c *child) reachParent(ctx context.Context) (*Stream, error) {
 
 func (c *child) knock(ctx context.Context, contact ticket.Contact) (*Stream, error) {
 	h, tag := c.h, tagOf(c.ticket.Group)
-	conn, err := h.dial(ctx, tag, contact.Member, p2p.DecodeAddrs(contact.Addrs))
+	conn, err := h.reach(ctx, tag, contact)
 	var s *Stream
 	if err == nil {
 		s, err = h.open(ctx, conn, preface{Tag: tag, Service: serviceEnrol})

@@ -12,7 +12,6 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
-	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/ticket"
 )
 
@@ -79,7 +78,7 @@ func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (
 	results := make(chan dialled, len(t.Contacts))
 	for _, c := range t.Contacts {
 		try := func() {
-			_, err := h.dial(ctx, tagOf(t.Group), c.Member, p2p.DecodeAddrs(c.Addrs))
+			_, err := h.reach(ctx, tagOf(t.Group), c)
 			results <- dialled{c, err}
 		}
 		if !h.spawn(try) {
@@ -108,7 +107,7 @@ func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (
 // if the connection was left over from before the member restarted.
 func (h *Host) knockPatiently(ctx context.Context, c ticket.Contact, t *ticket.Ticket, name string) (chain.ID, error) {
 	for round := 1; ; round++ {
-		conn, err := h.dial(ctx, tagOf(t.Group), c.Member, p2p.DecodeAddrs(c.Addrs))
+		conn, err := h.reach(ctx, tagOf(t.Group), c)
 		if err != nil {
 			return chain.ID{}, errNoAnswer
 		}
