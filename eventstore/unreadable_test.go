@@ -70,8 +70,9 @@ func TestALastingReadErrorKeepsNoExpiredPayload(t *testing.T) {
 	l, disk := flakyStore(t)
 	disk.failing.Store(true)
 	_, _, _ = l.store.Compact(t.Context())
-	if removed, _, err := l.store.Compact(t.Context()); err != nil || removed != 1 {
-		t.Fatalf("removed %d: %v", removed, err)
+	_, _, err := l.store.Compact(t.Context())
+	if check(t, err); strings.Contains(string(readFiles(t, l.store.dir)), "briefbrief") {
+		t.Fatal("the payload is still on disk")
 	}
 }
 

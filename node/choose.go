@@ -56,7 +56,7 @@ func (n *Node) Group(nameOrID string) (*Group, error) {
 	case len(matches) > 1:
 		choices := list(matches, func(g *Group) string { return fmt.Sprintf("%s %q", g.ID(), g.Name()) })
 		if nameOrID == "" {
-			return nil, fmt.Errorf("several groups match; pick one with [Node.Group and its ID], or for good with [Node.Use]:%s", choices)
+			return nil, fmt.Errorf("several groups match; set a default with [Node.Use], or pick one with [Node.Group and its ID]:%s", choices)
 		}
 		return nil, fmt.Errorf("several groups match; pick one with [Node.Group and its ID]:%s", choices)
 	case nameOrID == "":

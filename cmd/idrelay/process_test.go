@@ -31,7 +31,7 @@ type process struct {
 
 // spawn starts idrelay in dir. Leading arguments of the form VAR=VALUE go to its environment.
 func spawn(dir string, args ...string) (_ *process, err error) {
-	env := []string{raceOptions, "XDG_STATE_HOME=" + dir, "TMPDIR=" + os.TempDir(), "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
+	env := []string{raceOptions, "PATH=" + os.Getenv("PATH"), "XDG_STATE_HOME=" + dir, "TMPDIR=" + os.TempDir(), "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
 	for len(args) > 0 && isVariable(args[0]) {
 		env, args = append(env, args[0]), args[1:]
 	}

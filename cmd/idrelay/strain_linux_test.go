@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -31,6 +32,7 @@ type lone struct {
 // startLone runs the node from a shell, after some commands that set the stage.
 func startLone(t *testing.T, prelude string, flags ...string) lone {
 	t.Parallel()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // or the commands would inherit a nohup
 	l := lone{T: t, dir: t.TempDir()}
 	l.node = l.shell(prelude + " idrelay run --json --name lone --no-listen " + strings.Join(flags, " "))
 	l.check(l.node.await(l.node.stdout, func(text []byte) bool { return bytes.HasSuffix(text, []byte("\n")) }))
