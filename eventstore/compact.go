@@ -103,7 +103,10 @@ func (gone *removal) plan(c *catalog, r *run, now int64) error {
 	next := int64(math.MaxInt64)
 	if !r.sound && r.BodySize > 0 { // its bodies cannot all be told apart, so they go together
 		if next = r.expires; r.expires <= now {
-			gone.extents, next = append(gone.extents, journal.Extent{At: r.bodiesAt(), Size: r.BodySize}), math.MaxInt64
+			next, err = math.MaxInt64, gone.takeDamaged(c.log.journal, r)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	for _, b := range bodies {
@@ -125,5 +128,28 @@ func (gone *removal) plan(c *catalog, r *run, now int64) error {
 		gone.changes = append(gone.changes, index.Change{Key: key(keyExpiring, uint64(next), r.Cursor), Value: []byte{}})
 	}
 	gone.changes = append(gone.changes, index.Change{Key: key(keyAbsent, uint64(r.expires), r.lastCursor()), Value: []byte{}})
+	return nil
+}
+
+// takeDamaged takes all of a damaged run's bodies, and counts those of its lost events. The others count as any body does.
+func (gone *removal) takeDamaged(j *journal.Journal, r *run) error {
+	size, err := j.Kept(r.bodiesAt(), r.BodySize)
+	var lost uint64
+	for i := 0; i < len(r.events) && err == nil; i++ {
+		if r.events[i] == nil {
+			lost++
+			continue
+		}
+		var known int
+		known, err = j.Kept(r.bodyExtent(i).At, r.bodyExtent(i).Size)
+		size -= known
+	}
+	if err != nil {
+		return err
+	}
+	gone.extents = append(gone.extents, journal.Extent{At: r.bodiesAt(), Size: r.BodySize})
+	if size > 0 {
+		gone.payloads, gone.bytes = gone.payloads+lost, gone.bytes+uint64(size)
+	}
 	return nil
 }

@@ -42,6 +42,9 @@ func (f flakyFile) ReadAt(p []byte, at int64) (int, error) {
 	return f.File.ReadAt(p, at)
 }
 
+// flakyBodySize is the expired message's payload and salt.
+const flakyBodySize = 50_016
+
 // flakyStore has a durable message, and a large one that has expired.
 func flakyStore(t *testing.T) (*Log, *flakyDisk) {
 	dir, now := t.TempDir(), epoch
@@ -60,8 +63,8 @@ func TestCompactionMakesNoLossOfAPassingReadError(t *testing.T) {
 	disk.failing.Store(true)
 	_, _, failure := l.store.Compact(t.Context())
 	disk.failing.Store(false)
-	if removed, _, err := l.store.Compact(t.Context()); failure == nil || err != nil || removed != 1 {
-		t.Fatalf("got %v, and then removed %d: %v", failure, removed, err)
+	if removed, freed, err := l.store.Compact(t.Context()); failure == nil || err != nil || removed != 1 || freed != flakyBodySize {
+		t.Fatalf("got %v, and then removed %d, of %d bytes: %v", failure, removed, freed, err)
 	}
 	verifies(t, l)
 }
@@ -70,8 +73,10 @@ func TestALastingReadErrorKeepsNoExpiredPayload(t *testing.T) {
 	l, disk := flakyStore(t)
 	disk.failing.Store(true)
 	_, _, _ = l.store.Compact(t.Context())
-	_, _, err := l.store.Compact(t.Context())
-	if check(t, err); strings.Contains(string(readFiles(t, l.store.dir)), "briefbrief") {
+	if removed, freed, err := l.store.Compact(t.Context()); err != nil || removed != 1 || freed != flakyBodySize {
+		t.Fatalf("removed %d, of %d bytes: %v", removed, freed, err)
+	}
+	if strings.Contains(string(readFiles(t, l.store.dir)), "briefbrief") {
 		t.Fatal("the payload is still on disk")
 	}
 }
