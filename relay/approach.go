@@ -48,8 +48,10 @@ func (h *Host) reach(ctx context.Context, tag chain.ID, c ticket.Contact) (netwo
 	if len(c.Addrs) == 0 {
 		waiting, cancel := context.WithTimeout(ctx, 8*approachSpacing)
 		defer cancel()
-		for connected := h.p2p.Conn(c.Member) != nil; !connected && pause(waiting, approachSpacing/10); {
-			connected = h.p2p.Conn(c.Member) != nil
+		for h.p2p.Conn(c.Member) == nil {
+			if !pause(waiting, approachSpacing/10) {
+				break
+			}
 		}
 	}
 	return h.dial(ctx, tag, c.Member, p2p.DecodeAddrs(c.Addrs))
