@@ -52,7 +52,7 @@ func TestCompactionRemovesJustWhatHasExpired(t *testing.T) {
 			check(t, l.Take(t.Context(), &Source{Complete: true}, batch...))
 			elapsed.Add(h.Int64N(60))
 			digest, ctx := l.View().Digest(), killedAfter{context.Background(), new(atomic.Int64)}
-			ctx.steps.Store(h.Int64N(60))
+			ctx.steps.Store(h.Int64N(pick(h, []int64{3, 60}))) // most compactions take only a few steps
 			n, _, err := store.Compact(ctx)
 			if removed += int(n); errors.Is(err, context.Canceled) {
 				killed++
