@@ -2,11 +2,12 @@ package eventstore
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore/internal/index"
 	"idrelay/eventstore/internal/journal"
 	"idrelay/eventstore/internal/link"
@@ -17,20 +18,27 @@ type body struct {
 	// places holds where it was written: with its run, and each time that it came later.
 	places  []journal.Extent
 	expires int64
-	erased  bool
+	// doomed is 0 unless the event is erased. It is then when the body may be deleted, or never.
+	doomed int64
 }
 
-func (b body) due(now int64) bool { return b.erased || b.expires <= now }
+// withheld reports whether the body is neither read nor asked for. An open group's is only hidden from people.
+func (b body) withheld() bool { return b.doomed != 0 && b.doomed != never }
+
+func (b body) due(now int64) bool { return b.withheld() || b.expires <= now }
 
 func (r *run) bodyExtent(i int) journal.Extent {
 	return journal.Extent{At: r.bodiesAt() + journal.Pos(r.bodyStart(i)), Size: r.bodyEnds[i] - r.bodyStart(i)}
 }
 
 func (c *catalog) bodiesOf(r *run) ([]body, error) {
-	bodies := make([]body, len(r.events))
+	bodies, whole := make([]body, len(r.events)), c.erased.Branches[r.Branch]
 	for i, e := range r.events {
 		if bodies[i].expires = r.expires; e != nil {
 			bodies[i].expires = e.Expires
+		}
+		if e != nil && e.Seq < whole.To && group.Rules(r.Sealed).Erasable(e) && (r.Sealed || whole.Doomed == never) {
+			bodies[i].doomed = whole.Doomed
 		}
 		if e != nil && r.BodySize > 0 {
 			bodies[i].places = []journal.Extent{r.bodyExtent(i)}
@@ -39,7 +47,7 @@ func (c *catalog) bodiesOf(r *run) ([]body, error) {
 	return bodies, c.table.Scan(key(keyBody), number(r.Cursor), func(k, size []byte) bool {
 		i, at := numberOf(k)-r.Cursor, journal.Pos(numberOf(k[8:]))
 		if i < r.Count && at == 0 {
-			bodies[i].erased = true
+			bodies[i].doomed = min(cmp.Or(bodies[i].doomed, never), int64(numberOf(size)))
 		} else if i < r.Count {
 			bodies[i].places = append(bodies[i].places, journal.Extent{At: at, Size: int(numberOf(size))})
 		}
@@ -183,7 +191,7 @@ func (c *catalog) eachAbsent(k []byte, now int64, visit func(e *chain.Event, cur
 	events, bodies, err := c.attach(r, reading{fromDisk: true}, now)
 	var latest int64
 	for i, b := range bodies {
-		if e := events[i]; e != nil && e.Body == nil && !b.erased && err == nil {
+		if e := events[i]; e != nil && e.Body == nil && !b.withheld() && err == nil {
 			if latest = max(latest, e.Expires); e.Expires > now {
 				visit(e, r.Cursor+uint64(i))
 			}
@@ -197,23 +205,4 @@ func (c *catalog) eachAbsent(k []byte, now int64, visit func(e *chain.Event, cur
 		changes = append(changes, index.Change{Key: key(keyAbsent, uint64(latest), r.lastCursor()), Value: []byte{}})
 	}
 	return c.table.Write(changes...)
-}
-
-// Erase deletes the bodies of some expiring events for good. They cannot be read from when
-// it returns, are never asked for or taken again, and leave the disk at the next compaction.
-func (l *Log) Erase(refs ...chain.Ref) error {
-	l.committing.Lock()
-	defer l.committing.Unlock()
-	d := new(draft)
-	for _, ref := range refs {
-		entry, err := l.View().Get(ref)
-		if err != nil {
-			return err
-		}
-		if entry.Signed().Expires == 0 {
-			return fmt.Errorf("the event %s is durable, and cannot be verified without its body", ref.ID.Short())
-		}
-		d.add(&item{Kind: itemErasure, Of: entry.linkedAt})
-	}
-	return l.amend(d)
 }

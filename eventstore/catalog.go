@@ -12,15 +12,19 @@ import (
 	"idrelay/chain/keyring"
 	"idrelay/eventstore/internal/index"
 	"idrelay/eventstore/internal/journal"
+	"idrelay/eventstore/internal/link"
 )
 
 // indexVersion names the keys below. Raising it, or Options.IndexVersion, makes every store index its journal again.
-const indexVersion = "2"
+const indexVersion = "3"
 
 const domainTag chain.Domain = "channel-tag"
 
 // A key is one of these letters, then numbers of 8 bytes, big-endian, so that keys sort as those do.
 const (
+	keyDoomed   = 'D' // time, cursor → nothing; a run has an erased body to delete from then on
+	keyErasure  = 'E' // what is erased, the erasure's cursor → claim
+	keyForeign  = 'F' // what an erasure of another tenure's names → nothing
 	keyPage     = 'L' // last cursor → the page's items
 	keyClosing  = 'S' // → closing
 	keyAct      = 'a' // cursor → item
@@ -37,7 +41,7 @@ const (
 	keyUse      = 'u' // a key's ID, branch, seq → nothing; events from there on are sealed under it
 	keyReveal   = 'v' // a shut run's cursor → the item that reveals it
 	keyTodo     = 'w' // cursor → nothing
-	keyBody     = 'x' // cursor, position → size of a body that came later; position 0 is an erasure
+	keyBody     = 'x' // cursor, position → size of a body that came later; at position 0, when an erased one may be deleted
 	keyRing     = 'y' // one of keyring.Entries → nothing
 	keyShut     = 'z' // a key's ID, the cursor of a run that waits for it → nothing
 )
@@ -81,6 +85,8 @@ type catalog struct {
 	bodyBytes atomic.Int64
 	// scrubbed is when every byte was last checked, in Unix ms.
 	scrubbed atomic.Int64
+
+	erased erased
 
 	recentPage atomic.Pointer[[]*item]
 
@@ -138,7 +144,7 @@ func (c *catalog) apply(items []*item, how reading) error {
 			}
 			err = c.applyReveal(it, how)
 		case itemShifts:
-			c.tag(tag{keyChannel, everyTag}, tag{keyDay, everyTag})
+			err = c.tagShifts(it, how)
 		case itemGap:
 			it = &item{Kind: itemGap, Cursor: c.cursor + 1, Count: max(it.Of, c.cursor) - c.cursor}
 		case itemSettled:
@@ -147,8 +153,7 @@ func (c *catalog) apply(items []*item, how reading) error {
 			c.set(key(keyBody, it.Of, uint64(it.At)), number(uint64(it.BodySize)))
 			err = c.indexBodies(it, it.Of, it.Expires)
 		case itemErasure:
-			c.set(key(keyBody, it.Of, 0), number(0))
-			c.set(key(keyExpiring, 0, it.Of), []byte{})
+			err = c.applyErasure(it)
 		case itemPatch:
 			c.set(key(keyPatch, it.Of), encode(it))
 			c.patched = c.partial
@@ -178,6 +183,7 @@ func (c *catalog) applyRun(it *item, how reading) error {
 		}
 		cursor := it.Cursor + uint64(i)
 		earliest, c.ids = min(earliest, e.Expires), append(c.ids, idEntry{[4]byte(e.ID[:]), cursor})
+		c.indexClaim(e, link.Spot{Branch: it.Branch, Seq: e.Seq}, cursor)
 		for _, k := range keyring.Entries(e, cursor) {
 			c.set(append(key(keyRing), k...), []byte{})
 			c.log.keyChanges.Add(1)

@@ -30,7 +30,8 @@ type batch struct {
 func (l *Log) commitLoop() {
 	defer close(l.stopped)
 	l.committing.Lock()
-	l.revealDue = true // a crash may have come between a secret and what it opens
+	l.revealDue, l.unjudged.all = true, true // a crash may have come between a commit and what follows from it
+	l.judgeErasures()
 	l.reveal()
 	l.committing.Unlock()
 	var adds []*Pending
@@ -79,6 +80,7 @@ func (l *Log) commit(first *Pending, adds []*Pending) (finished bool, waiting in
 	}
 	waiting = l.linker.Waiting()
 	l.linking.Unlock()
+	l.judgeErasures()
 	l.reveal()
 	l.committing.Unlock()
 
@@ -180,7 +182,7 @@ func (b *batch) save() error {
 	if len(b.Linked)+len(b.Bodies)+len(b.settled) == 0 {
 		return nil
 	}
-	tree, d := b.Finish(), &draft{cursor: b.base.cursor, content: make([]byte, 0, b.Size)}
+	tree, d := b.Finish(), &draft{cursor: b.base.cursor, content: make([]byte, 0, b.Size), now: b.now}
 	b.log.store.signer.SignEvents(b.own...)
 	restored, retracted := tree.ShiftsSince(b.base.tree)
 	arrivals := b.arrivals(tree)
@@ -201,6 +203,7 @@ func (b *batch) save() error {
 		return err
 	}
 	b.log.publish(tree, d.cursor)
+	b.log.unjudged.note(b.Linked, tree.State != b.base.State(), len(restored)+len(retracted) > 0)
 	return nil
 }
 

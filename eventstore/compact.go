@@ -23,22 +23,37 @@ const (
 type compaction struct {
 	ctx context.Context
 	now int64
+	// erasedBy is the time by which an erased body must be due, to be deleted.
+	erasedBy int64
 
 	payloadsRemoved, bytesFreed uint64
 }
 
-// Compact deletes expired and erased payloads from the disk. It keeps every header, and touches nothing durable.
+// Compact deletes expired payloads from the disk, and erased ones whose time has come. It keeps every header, and touches nothing durable.
 // It also looks for damage: in the index each time, and in each journal once a week.
 func (s *Store) Compact(ctx context.Context) (payloadsRemoved, bytesFreed uint64, err error) {
+	return s.compact(ctx, 0)
+}
+
+// CompactErased is Compact, and does not wait with any erased payload.
+func (s *Store) CompactErased(ctx context.Context) (payloadsRemoved, bytesFreed uint64, err error) {
+	return s.compact(ctx, never-1)
+}
+
+func (s *Store) compact(ctx context.Context, erasedBy int64) (payloadsRemoved, bytesFreed uint64, err error) {
 	if err := s.compacting.Acquire(ctx, 1); err != nil {
 		return 0, 0, err
 	}
 	defer s.compacting.Release(1)
 	s.index.Check()
 	c := &compaction{ctx: ctx, now: s.options.Now().UnixMilli()}
+	c.erasedBy = max(c.now, erasedBy)
 	for _, l := range s.Logs() {
 		for more := true; more && err == nil; {
-			more, err = c.step(l)
+			more, err = c.step(l, keyExpiring, c.now)
+		}
+		for more := true; more && err == nil; {
+			more, err = c.step(l, keyDoomed, c.erasedBy)
 		}
 		if err == nil {
 			err = errors.Join(l.memos.compact(), l.scrubIfDue(ctx, c.now))
@@ -54,13 +69,13 @@ type removal struct {
 	payloads, bytes uint64
 }
 
-func (c *compaction) step(l *Log) (more bool, err error) {
+func (c *compaction) step(l *Log, letter byte, dueBy int64) (more bool, err error) {
 	var keys [][]byte
 	var planned *catalog
 	err = l.consult(func(cat *catalog) error {
 		keys, planned = nil, cat
-		return cat.table.Scan(key(keyExpiring), nil, func(k, _ []byte) bool {
-			if int64(numberOf(k)) > max(c.now, 0) {
+		return cat.table.Scan(key(letter), nil, func(k, _ []byte) bool {
+			if int64(numberOf(k)) > max(dueBy, 0) {
 				return false
 			}
 			keys = append(keys, k)
@@ -73,11 +88,11 @@ func (c *compaction) step(l *Log) (more bool, err error) {
 	var gone removal
 	seen, how := map[uint64]bool{}, l.passing()
 	for _, k := range keys {
-		gone.changes = append(gone.changes, index.Change{Key: append(key(keyExpiring), k...)})
+		gone.changes = append(gone.changes, index.Change{Key: append(key(letter), k...)})
 		err := l.consult(func(cat *catalog) error {
 			r, err := cat.runAt(numberOf(k[8:]), how)
 			if err == nil && !seen[r.Cursor] {
-				err = gone.plan(cat, r, c.now)
+				err = gone.plan(cat, r, c.now, c.erasedBy)
 				seen[r.Cursor] = err == nil
 			}
 			return err
@@ -95,7 +110,7 @@ func (c *compaction) step(l *Log) (more bool, err error) {
 	return len(keys) == runsAtOnce, l.consult(func(cat *catalog) error { return cat.table.Write(gone.changes...) })
 }
 
-func (gone *removal) plan(c *catalog, r *run, now int64) error {
+func (gone *removal) plan(c *catalog, r *run, now, erasedBy int64) error {
 	bodies, err := c.bodiesOf(r)
 	if err != nil {
 		return err
@@ -116,7 +131,7 @@ func (gone *removal) plan(c *catalog, r *run, now int64) error {
 			if err != nil {
 				return err
 			}
-			if kept > 0 && b.due(now) {
+			if kept > 0 && (b.expires <= now || b.withheld() && b.doomed <= erasedBy) {
 				gone.extents, size = append(gone.extents, place), size+uint64(kept)
 			} else if kept > 0 {
 				next = min(next, b.expires)

@@ -2,6 +2,7 @@ package eventstore
 
 import (
 	"bytes"
+	"time"
 
 	"idrelay/chain"
 	"idrelay/chain/seal"
@@ -16,6 +17,7 @@ type draft struct {
 	// runs holds what was encoded, so that the first readers need not decode it.
 	runs   []*run
 	cursor uint64
+	now    time.Time
 }
 
 func (d *draft) add(it *item) {
@@ -74,6 +76,9 @@ func (d *draft) addRun(all []arrived) {
 		if events[i], it.Cites, it.Expires = a.Event, append(it.Cites, a.Cites...), max(it.Expires, a.Expires); a.hidden {
 			it.Hidden++
 		}
+	}
+	if it.Sealed && it.Expires != 0 {
+		it.Came = d.now.Unix() / 60
 	}
 	if len(all) > 1 {
 		it.Last = last.Order

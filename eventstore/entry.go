@@ -30,10 +30,13 @@ type Entry struct {
 	BlobKeys [][32]byte
 	Shut     bool
 
+	// Erased says that a counted erasure hides the event. In an encrypted group it then has no body, and DeleteAt is when the disk
+	// may let go of that and of its blobs, in Unix ms. A reader that has had the event gets it again, as Retracted and Erased.
+	Erased   bool
+	DeleteAt int64
+
 	order  link.Order
 	sealed *chain.Event
-	// linkedAt is the cursor that the event took when it was linked.
-	linkedAt uint64
 }
 
 // Signed returns the event as its author signed it, which is what others can verify.
@@ -49,7 +52,10 @@ func (e Entry) Order() string {
 // entry returns the current run's event at an index, which must be sound.
 func (f *finder) entry(i uint64) Entry {
 	r := f.run
-	e := Entry{Event: f.events[i], Cursor: cmp.Or(f.home, r.item).Cursor + i, Via: r.Via, Trail: r.trail, order: r.orders[i], linkedAt: r.Cursor + i}
+	e := Entry{Event: f.events[i], Cursor: cmp.Or(f.home, r.item).Cursor + i, Via: r.Via, Trail: r.trail, order: r.orders[i]}
+	if f.bodies != nil {
+		e.Erased, e.DeleteAt = f.bodies[i].doomed != 0, f.bodies[i].doomed
+	}
 	if !r.Sealed {
 		return e
 	}
@@ -74,6 +80,7 @@ type finder struct {
 	how     reading
 	run     *run
 	events  []*chain.Event
+	bodies  []body
 	// home gives the run's events their cursors: it is the run itself, or its reveal, or nil while it is shut. key opens them.
 	home *item
 	key  *heldKey
@@ -100,7 +107,10 @@ func (f *finder) seek(cursor uint64) error {
 		}
 	}
 	if err == nil {
-		f.events, err = f.catalog.eventsOf(r, f.how)
+		f.events, f.bodies, err = f.catalog.attach(r, f.how, f.log.store.options.Now().UnixMilli())
+	}
+	if err == nil && f.bodies == nil && f.catalog.erased.Durable && r.Kind == itemRun {
+		f.bodies, err = f.catalog.bodiesOf(r)
 	}
 	if err == nil {
 		f.run, f.home = r, home
@@ -147,6 +157,10 @@ func (f *finder) shifted(list *item, offset uint64) (Entry, error) {
 		if entry.Event == nil || entry.Shut || entry.Cursor > cursor || f.State().Rules().IsAct(entry.Kind) != s.Acts {
 			return Entry{}, err
 		}
+		if list.Erased && !f.State().Rules().Erasable(entry.Signed()) {
+			return Entry{}, nil
+		}
+		entry.Retracted = entry.Retracted || list.Erased && entry.Erased
 		entry.Cursor, entry.Restored = cursor, list.Restored && !entry.Retracted
 		return entry, nil
 	}

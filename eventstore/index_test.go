@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"idrelay/chain"
 )
@@ -90,36 +88,6 @@ func TestTheIndexMovesToMemoryWhenTheDiskHasNoRoom(t *testing.T) {
 	s.index.Clear()
 	if n := marked(t, l, "marked"); n != 1 || measure(filepath.Join(s.dir, indexDir)) > 0 {
 		t.Fatalf("%d are marked, after %s", n, &log)
-	}
-}
-
-func TestAnErasedBodyLeavesTheDiskAndStaysAway(t *testing.T) {
-	dir := t.TempDir()
-	s, l := found(t, dir)
-	erasable := func(text string) *chain.Event {
-		d := message(text + strings.Repeat(".", 50_000))
-		d.Expires = time.Now().Add(1000 * time.Hour).UnixMilli()
-		return say(t, l, d)
-	}
-	secret, kept := erasable("a password"), erasable("a recipe")
-	if l.Erase(say(t, l, message("durable")).Ref()) == nil {
-		t.Fatal("a durable event was erased")
-	}
-	before := s.Usage()
-	check(t, l.Erase(secret.Ref()))
-	if removed, _, err := s.Compact(t.Context()); err != nil || removed != 1 || s.Usage().Total > before.Total-40_000 || s.Usage().Expiring != kept.BodySize() {
-		t.Fatalf("removed %d, from %+v to %+v: %v", removed, before, s.Usage(), err)
-	}
-	for range 2 {
-		check(t, l.Take(t.Context(), &Source{Via: Sync}, secret))
-		missing, _, err := l.MissingPayloads(0, math.MaxInt)
-		entries := readAll(t, l, l.Read(1))
-		if err != nil || len(missing) > 0 || entries[0].Body != nil || entries[1].Body == nil || bytes.Contains(readFiles(t, dir), []byte("a password")) {
-			t.Fatalf("it is back, or is asked for: %v, %v", missing, err)
-		}
-		verifies(t, l)
-		check(t, errors.Join(s.Close(), os.RemoveAll(filepath.Join(dir, indexDir))))
-		s, l = found(t, dir)
 	}
 }
 

@@ -44,7 +44,7 @@ const (
 	itemSettled
 	// The body of the event at Of has come after it.
 	itemBody
-	// The body of the event at Of is deleted for good.
+	// The event at Of is erased, or with Restored no longer is, and its body may be deleted from Expires on. With no Of it is all within Shifts.
 	itemErasure
 	// A patch is a good copy of the run at Of.
 	itemPatch
@@ -110,6 +110,11 @@ type item struct {
 	// Secret is locked with the node's own key.
 	Secret []byte       `cbor:"29,keyasint,omitempty"`
 	Circle chain.Circle `cbor:"30,keyasint,omitzero"`
+
+	// Came is when a run that can be erased was stored, in minutes of Unix time.
+	Came int64 `cbor:"31,keyasint,omitempty"`
+	// Erased shifts tell of an erasure. The events count as before.
+	Erased bool `cbor:"32,keyasint,omitempty"`
 }
 
 type opening struct {

@@ -53,6 +53,7 @@ type Log struct {
 	// chosen holds the key that each circle's next event may use, and revealDue says that some shut runs may open.
 	chosen    chosenKeys
 	revealDue bool
+	unjudged  unjudged
 
 	linking sync.Mutex
 	linker  *link.Linker

@@ -28,6 +28,7 @@ type closing struct {
 	Journal   journal.EndState
 	Branches  []link.Branch
 	BodyBytes int64
+	Erased    erased
 	Scrubbed  int64
 }
 
@@ -79,6 +80,7 @@ func (l *Log) resume() (cursor uint64, ok bool) {
 	}
 	tree.Evaluate()
 	l.catalog = &catalog{log: l, table: table, end: l.journal.End(), cursor: saved.Cursor}
+	l.catalog.erased = saved.Erased
 	l.catalog.bodyBytes.Store(saved.BodyBytes)
 	l.catalog.scrubbed.Store(saved.Scrubbed)
 	l.publish(tree, saved.Cursor)
@@ -185,7 +187,7 @@ func (l *Log) close() {
 	defer l.indexing.Unlock()
 	c, view := l.catalog, l.View()
 	l.catalog = nil
-	saved := closing{Cursor: view.cursor, BodyBytes: c.bodyBytes.Load(), Scrubbed: c.scrubbed.Load()}
+	saved := closing{Cursor: view.cursor, BodyBytes: c.bodyBytes.Load(), Erased: c.erased, Scrubbed: c.scrubbed.Load()}
 	for _, b := range view.tree.Branches() {
 		saved.Branches = append(saved.Branches, *b)
 	}

@@ -137,7 +137,10 @@ func (r *Reader) readShifts(f *finder, list *item, entries []Entry) ([]Entry, er
 			if f.events[i] == nil || f.State().Rules().IsAct(f.events[i].Kind) != s.Acts {
 				continue
 			}
-			if entry := f.entry(i); !entry.Shut && entry.Cursor < list.Cursor && (!past || entry.Cursor <= r.after) {
+			if list.Erased && (!f.State().Rules().Erasable(f.events[i]) || !f.counts(f.run, f.events[i])) {
+				continue
+			}
+			if entry := f.entry(i); !entry.Shut && (!list.Erased || entry.Erased != list.Restored) && entry.Cursor < list.Cursor && (!past || entry.Cursor <= r.after) {
 				entry.Cursor, entry.Restored, entry.Retracted = base+seq-s.From, list.Restored, !list.Restored
 				entries = append(entries, entry)
 			}

@@ -61,6 +61,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Dropped is told of each event that the store lets go of, and why.
 	Dropped func(reason string)
+	// Erased is called when an erasure has left a body for Compact to delete at once. It must not wait.
+	Erased func()
 	// FreeSpace replaces the file system's account of the free bytes.
 	FreeSpace func() (uint64, error)
 

@@ -187,6 +187,18 @@ func (s *State) Authority(act chain.Ref, restsOn []chain.Ref) Role {
 	return Admin
 }
 
+// OfficeLimits is Authority for an event that is no act. Such an event has it if it is also within the limits, which are as Device.Limits gives them.
+func (s *State) OfficeLimits(tenure chain.ID, restsOn []chain.Ref) (limits [][]chain.Ref, ok bool) {
+	if d := s.devices[tenure]; d != nil {
+		for _, o := range d.Person.offices {
+			if o.tree != nil && o.basis().id() == basis(restsOn).id() && o.tree.nodes[tenure].enrolledBy != nil {
+				return o.tree.limits(o.tree.nodes[tenure]), true
+			}
+		}
+	}
+	return nil, false
+}
+
 func (s *State) officeOf(act chain.Ref, on basis) *office {
 	if d := s.devices[act.Tenure]; d != nil {
 		for _, o := range d.Person.offices {

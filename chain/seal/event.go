@@ -15,7 +15,7 @@ import (
 //
 //	channel = the key's tenure | its seq (8) | its ID
 //	ext     = salt (16) | commitment to the event's key, if it cannot be erased | label, encrypted
-//	label   = size (1) | kind | size (2) | channel | zeros, to a multiple of 32 bytes
+//	label   = size (1) | kind | size (2) | channel | size (2) | the draft's ext, if it has one | zeros, to a multiple of 32 bytes
 //	payload = a key for each blob | the app's payload, encrypted
 //
 // The label is apart from the payload so that a message keeps its channel once its body is gone.
@@ -86,6 +86,9 @@ func (k Key) SealLabelled(writer *chain.Header, d chain.Draft) (chain.Draft, *La
 	}
 	label := append(append(make([]byte, 0, 64), byte(len(d.Kind))), d.Kind...)
 	label = append(binary.BigEndian.AppendUint16(label, uint16(len(d.Channel))), d.Channel...)
+	if len(d.Ext) > 0 {
+		label = append(binary.BigEndian.AppendUint16(label, uint16(len(d.Ext))), d.Ext...)
+	}
 	label = append(label, make([]byte, -len(label)&(labelStep-1))...)
 	plain := make([]byte, len(d.Blobs)*len(Secret{}), len(d.Blobs)*len(Secret{})+len(d.Payload)+tagSize)
 	for i, blobKey := range d.BlobKeys[:min(len(d.BlobKeys), len(d.Blobs))] {
@@ -94,7 +97,7 @@ func (k Key) SealLabelled(writer *chain.Header, d chain.Draft) (chain.Draft, *La
 	aead := key.cipher()
 	sealed.Channel, sealed.Ext = string(name), aead.Seal(ext, labelNonce, label, nil)
 	sealed.Payload = aead.Seal(plain[:0], payloadNonce, append(plain, d.Payload...), nil)
-	return sealed, &Label{d.Kind, []byte(d.Channel), aead}
+	return sealed, &Label{d.Kind, []byte(d.Channel), d.Ext, aead}
 }
 
 // EventKey returns the key that opens one sealed event, and no other.
@@ -106,6 +109,7 @@ func (s Secret) EventKey(h *chain.Header) Secret {
 type Label struct {
 	Kind    string
 	Channel []byte
+	Ext     []byte
 	aead    cipher.AEAD
 }
 
@@ -128,6 +132,13 @@ func OpenLabel(h *chain.Header, key Secret) (l Label, err error) {
 		return Label{}, ErrShut
 	}
 	l.Kind, l.Channel = string(kind), slices.Clip(rest[2:][:size])
+	if rest = rest[2+size:]; len(rest) >= 2 {
+		if size = int(binary.BigEndian.Uint16(rest)); size > len(rest)-2 {
+			return Label{}, ErrShut
+		} else if size > 0 {
+			l.Ext = slices.Clip(rest[2:][:size])
+		}
+	}
 	// What could not have been drafted is not shown, and a kind cannot be made erasable or lasting at will.
 	if !Sealable(l.Kind) || chain.MayExpire(l.Kind) != (h.Expires != 0) || (chain.Draft{Kind: l.Kind, Channel: string(l.Channel)}).Check() != nil {
 		return Label{}, ErrShut
@@ -143,7 +154,7 @@ func (l Label) Open(sealed *chain.Event) (_ *chain.Event, blobKeys [][32]byte, e
 		return nil, nil, ErrShut
 	}
 	e := &chain.Event{Header: sealed.Header, ID: sealed.ID, Signature: sealed.Signature}
-	e.Kind, e.Channel, e.Ext, e.PayloadSize = l.Kind, l.Channel, nil, sealed.PayloadSize-uint64(keys+tagSize)
+	e.Kind, e.Channel, e.Ext, e.PayloadSize = l.Kind, l.Channel, l.Ext, sealed.PayloadSize-uint64(keys+tagSize)
 	if e.Expires == chain.Never {
 		e.Expires = 0
 	}

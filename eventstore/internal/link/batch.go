@@ -175,13 +175,13 @@ func (b *Batch) drop(w *waiter, reason string) {
 	b.linker.dropped(reason)
 }
 
-// hasRoomFor keeps the last of the disk for those who can remove a member, and
+// hasRoomFor keeps the last of the disk for those who can remove a member and erase, and
 // for what their removals depend on.
 func (b *Batch) hasRoomFor(w *waiter) bool {
 	if b.room.Cramped == nil || b.room.Full != nil {
 		return b.room.Full == nil
 	}
-	return w.act != nil && b.byAdmin(w) || b.State.Heeds(w.event) || b.linker.pool.removalWaits
+	return (w.act != nil || w.event.Kind == group.KindErase) && b.byAdmin(w) || b.State.Heeds(w.event) || b.linker.pool.removalWaits
 }
 
 func (b *Batch) byAdmin(w *waiter) bool { return b.State.May(w.event.Author, group.Administer) }

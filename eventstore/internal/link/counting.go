@@ -43,18 +43,24 @@ func (t *Tree) countedBound(n int) uint64 {
 	if tenure == nil || !tenure.Admitted {
 		return 0
 	}
+	bound := t.Bound(n, tenure.Limits())
+	for _, left := range tenure.Leaves {
+		if t.Precedes(t.spotOf(left), Spot{n, t.Branch(n).End - 1}) {
+			bound = min(bound, left.Seq+1)
+		}
+	}
+	return bound
+}
+
+// Bound returns the seq below which a branch is within some tip of each of the lists. Acts name those tips.
+func (t *Tree) Bound(n int, limits [][]chain.Ref) uint64 {
 	bound := uint64(unbounded)
-	for _, tips := range tenure.Limits() {
+	for _, tips := range limits {
 		var reach uint64
 		for _, tip := range tips {
 			reach = max(reach, t.reach(t.spotOf(tip), n))
 		}
 		bound = min(bound, reach)
-	}
-	for _, left := range tenure.Leaves {
-		if t.Precedes(t.spotOf(left), Spot{n, t.Branch(n).End - 1}) {
-			bound = min(bound, left.Seq+1)
-		}
 	}
 	return bound
 }

@@ -2,6 +2,7 @@ package link
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"idrelay/chain"
@@ -20,7 +21,7 @@ func (b *Batch) Writer(self chain.Key, kind string) (*group.Tenure, error) {
 		return nil, fmt.Errorf("the group needs protocol version %d and this node speaks %d; upgrade idrelay", least, chain.Version)
 	case b.room.Full != nil:
 		return nil, b.room.Full
-	case b.room.Cramped != nil && ordinary:
+	case b.room.Cramped != nil && ordinary && kind != group.KindErase:
 		return nil, b.room.Cramped
 	case tenure.Role == group.Waiting && ordinary:
 		return nil, ErrWaiting
@@ -38,12 +39,20 @@ func (b *Batch) Write(self chain.Key, draft chain.Draft, now time.Time) (*chain.
 	}
 	head := b.Longest(tenure.ID)
 	cited := b.uncitedHeads(tenure.ID)
+	var erased group.Erasure
+	citesTarget := draft.Kind == group.KindErase && chain.Decode(draft.Payload, &erased) == nil && !erased.All && erased.Target.Tenure != tenure.ID
+	if citesTarget {
+		cited = cited[:min(len(cited), chain.MaxAfter-1)]
+	}
 	position := chain.Header{
 		Group: b.Group, Author: self, Tenure: tenure.ID,
 		Seq: b.Branch(head).End, Prev: b.Branch(head).Tip, Time: max(now.UnixMilli(), 0),
 	}
 	for _, n := range cited {
 		position.After = append(position.After, b.Branch(n).Ref())
+	}
+	if citesTarget && !slices.Contains(position.After, erased.Target) {
+		position.After = append(position.After, erased.Target)
 	}
 	e, err := chain.Compose(position, draft)
 	if err != nil {
