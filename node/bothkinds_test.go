@@ -36,6 +36,8 @@ func TestAProgramForAnOpenGroupRunsInAnEncryptedOne(t *testing.T) {
 		"files":         TestAFileCrossesABridgeAndOutlivesItsSender,
 		"sessions":      TestRemovalEndsWatchingAndWriting,
 		"live channels": TestALiveChannelReadsLikeADurableOne,
+		"last states":   TestAMemberWhoWasOfflineHasTheLastState,
+		"saved states":  TestTheLastStateOutlivesItsWritersCrash,
 		"attestations":  TestAnAttestationIsSettledByPartiesWhoSignedApart,
 	} {
 		t.Run(name, test)

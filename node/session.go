@@ -23,7 +23,8 @@ type SessionOptions struct {
 	// behind or resuming. The default is 64 MiB.
 	Window int
 	// Audit keeps the frames, in a blob for each checkpoint, so that Replay can
-	// give them later. All members fetch these, and keep them for 90 days, or as long as a live channel says.
+	// give them later, and the last state for LastState. All members fetch these,
+	// and keep them for 90 days, or as long as a live channel says.
 	Audit bool
 	// MaxFrame is the largest frame that Write takes, up to MaxLargeFrame. The default is
 	// the constant MaxFrame. A frame over that constant gets a checkpoint of its own, and is a gap
@@ -67,7 +68,8 @@ func (s *Session) Write(frame []byte) error {
 }
 
 // SetState seals the frames so far together with the app's state after them.
-// A late watcher gets the latest state, then the frames since.
+// A late watcher gets the latest state, then the frames since. In an audited
+// session the last state is kept, for [Group.LastState].
 func (s *Session) SetState(state []byte) error { return s.live.SetState(state) }
 
 // Close ends the session, and returns once its last checkpoint is on disk.

@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 
 	"idrelay/chain"
@@ -107,14 +106,23 @@ func (g *Group) Replay(ctx context.Context, id string) iter.Seq2[Update, error] 
 func (g *Group) replay(ctx context.Context, id string, tell func(Update) bool) error {
 	ctx, cancel := g.bound(ctx)
 	defer cancel()
-	opened, err := findMarked(g.log.View(), marks.Session, "session", id)
+	opened, err := g.auditedSession(id, "frames")
 	if err != nil {
 		return err
-	}
-	if header, err := session.ParseHeader(opened); err != nil || !header.Audited {
-		return fmt.Errorf("session %s kept no frames, only checkpoints; open one with [SessionOptions.Audit]", opened.ID.Short())
 	}
 	fetcher := g.mesh.NewFetcher(ctx)
 	defer fetcher.Close()
 	return g.sessions.Replay(ctx, opened, func(checkpoint *chain.Event) { g.audits.Fetch(fetcher, checkpoint) }, tell)
+}
+
+// auditedSession returns a session's header, or says that it did not keep what is wanted.
+func (g *Group) auditedSession(id, wanted string) (*chain.Event, error) {
+	opened, err := findMarked(g.log.View(), marks.Session, "session", id)
+	if err != nil {
+		return nil, err
+	}
+	if header, err := session.ParseHeader(opened); err != nil || !header.Audited {
+		return nil, notFound("session %s kept no %s, only checkpoints; open one with [SessionOptions.Audit]", opened.ID.Short(), wanted)
+	}
+	return opened, nil
 }

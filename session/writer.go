@@ -39,8 +39,10 @@ type Options struct {
 // A Sealed is a checkpoint that is ready to be written, but for Session and Prev.
 type Sealed struct {
 	Checkpoint
-	// Audit is the segment's audit blob, if the session has them.
+	// Audit is the segment's audit blob, if the session has them, or the state blob that takes its place.
 	Audit []byte
+	// Save is set on the newest of those taken together that has a state, while an audited session goes on.
+	Save StateBlob
 
 	large bool
 }
@@ -179,10 +181,12 @@ func (w *Writer) Close(ending Ending, now time.Time) {
 	if w.closed {
 		return
 	}
-	if ending == Aborted && w.tree.frames() > 0 {
+	if (ending == Aborted || w.keepsState()) && w.tree.frames() > 0 {
 		w.seal(now, Continues, chain.ID{})
 	}
-	w.seal(now, ending, chain.ID{})
+	if w.seal(now, ending, chain.ID{}); w.keepsState() {
+		w.sealed[len(w.sealed)-1].Carry(w.stateBlob())
+	}
 	w.closed = true
 	w.wakeSenders()
 }
@@ -200,6 +204,11 @@ func (w *Writer) Take(now time.Time) (sealed []Sealed, next time.Time) {
 		}
 	}
 	sealed, w.sealed, w.backlog = w.sealed, nil, 0
+	for i := range sealed {
+		if sealed[i].Segment+1 == w.stateAt.Segment && w.keepsState() && !w.closed {
+			sealed[i].Save = w.stateBlob()
+		}
+	}
 	return sealed, next
 }
 

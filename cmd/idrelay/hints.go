@@ -61,6 +61,8 @@ var hints = control.Wording{
 
 	// Live sessions, calls and attestations
 	"SessionOptions.Audit": "`idrelay live send --audit`",
+	"Group.Watch":          "`idrelay live watch`",
+	"Group.Replay":         "`idrelay live replay %s`",
 	"api.LiveWatch":        "`live watch`",
 	"Group.JoinCall":       "`idrelay call join`",
 	"CallJoinArgs.In":      "--rtp-in",

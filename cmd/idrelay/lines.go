@@ -22,6 +22,16 @@ func textOf(r io.Reader) io.Reader {
 	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 }
 
+// A lazyText is textOf for a source that may be silent at first.
+type lazyText struct{ source, text io.Reader }
+
+func (l *lazyText) Read(p []byte) (int, error) {
+	if l.text == nil {
+		l.text = textOf(l.source)
+	}
+	return l.text.Read(p)
+}
+
 // A lineItems turns lines of text into an operation's items, as many at a time as have arrived.
 type lineItems struct {
 	source io.Reader

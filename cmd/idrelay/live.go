@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"idrelay/node"
 	"idrelay/node/control"
@@ -15,7 +17,7 @@ import (
 
 func (c *cli) liveCommand() *cobra.Command {
 	return family("live", "Write and watch live sessions: keystrokes, cursors, game input", c.liveSendCommand(), c.liveWatchCommand(), c.liveReplayCommand(),
-		c.command("list", "List the sessions, open ones first", c.listSessions))
+		c.liveStateCommand(), c.command("list", "List the sessions, open ones first", c.listSessions))
 }
 
 func (c *cli) listSessions(ctx context.Context, _ []string) error {
@@ -42,25 +44,23 @@ func channelFlag(command *cobra.Command, channel *string) {
 
 func (c *cli) liveSendCommand() *cobra.Command {
 	var o api.LiveSendArgs
+	var typed bool
 	limit := byteSize(node.MaxFrame)
 	command := c.command("send", "Open a session, and send each line of stdin as a frame", func(ctx context.Context, _ []string) error {
 		if limit > node.MaxLargeFrame {
 			return wrongCallf("--max-frame is at most 8 MiB; use `idrelay send --file` for more")
 		}
 		o.MaxFrame = int(limit)
+		if typed {
+			return show(ctx, c, api.LiveWrite, o, &lazyText{source: stdin("Each line is a frame or a state, in JSON. End with Ctrl-D.")}, c.printSession)
+		}
 		var refused atomic.Int64
 		input := &lineItems{source: stdin("Each line is a frame. End with Ctrl-D."), limit: int(limit), tooLong: func(line int) bool {
 			refused.Add(1)
 			notef("idrelay: line %d is over the limit of %s for a frame, and was left out; the session goes on\n", line, &limit)
 			return true
 		}}
-		err := show(ctx, c, api.LiveSend, o, input, func(s node.SessionSummary) {
-			if s.Checkpoints == 0 {
-				c.printf("Session %s is open.\n", s.Session)
-			} else {
-				c.printf("Closed after %s, sealed by %s.\n", count(s.Frames, "frame"), count(s.Checkpoints, "checkpoint"))
-			}
-		})
+		err := show(ctx, c, api.LiveSend, o, input, c.printSession)
 		if n := refused.Load(); err == nil && n > 0 {
 			return fmt.Errorf("%s over %s went unsent; raise --max-frame, split such lines, or use `idrelay send --file`", count(int(n), "line"), &limit)
 		}
@@ -69,11 +69,23 @@ func (c *cli) liveSendCommand() *cobra.Command {
 	command.Long = `Open a session, send each line of stdin as a frame, and close it at the end of input.
 
 Frames go at once to those who run "idrelay live watch", and are never queued for anyone else.
-Only the session's header and its checkpoints enter the history.`
+Only the session's header and its checkpoints enter the history.
+
+With --json-input a line is {"text":"a frame"} or {"type":"state","text":"all so far"}, with
+"data" in base64 in place of "text" for any bytes. A late watcher begins from the latest state.`
 	channelFlag(command, &o.Channel)
-	command.Flags().BoolVar(&o.Audit, "audit", false, "keep the frames for 90 days, so that the session can be replayed")
+	command.Flags().BoolVar(&o.Audit, "audit", false, "keep the frames and the last state for 90 days, so that the session can be replayed")
+	command.Flags().BoolVar(&typed, "json-input", false, "read each line as a frame or a state in JSON")
 	command.Flags().Var(&limit, "max-frame", "the longest line, up to 8MiB; a watcher of an older release gets a gap for one over 64KiB")
 	return command
+}
+
+func (c *cli) printSession(s node.SessionSummary) {
+	if s.Checkpoints == 0 {
+		c.printf("Session %s is open.\n", s.Session)
+	} else {
+		c.printf("Closed after %s, sealed by %s.\n", count(s.Frames, "frame"), count(s.Checkpoints, "checkpoint"))
+	}
 }
 
 func (c *cli) liveWatchCommand() *cobra.Command {
@@ -95,6 +107,25 @@ func (c *cli) liveReplayCommand() *cobra.Command {
 	command.Long = command.Short + `.
 SESSION is the ID that "idrelay live send --audit" printed, or at least 8 digits of it.
 "idrelay live list" shows each session's.`
+	return command
+}
+
+func (c *cli) liveStateCommand() *cobra.Command {
+	command := c.command("state SESSION", "Print the last state of an audited session", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.LiveState, api.LiveStateArgs{Session: args[0]}, nil, func(u control.Update) {
+			switch {
+			case term.IsTerminal(int(os.Stdout.Fd())):
+				c.printf("%s\n", describeBytes(u.Bytes))
+			case u.Text != nil:
+				_, _ = c.out.WriteString(*u.Text) // a failed stdout shows at the flush
+			default:
+				_, _ = c.out.Write(u.Data)
+			}
+		})
+	})
+	command.Long = command.Short + `.
+Every member can have it once the session has ended, and its writer at any time.
+A file or a pipe gets its exact bytes.`
 	return command
 }
 

@@ -27,7 +27,7 @@ func TestOpenScriptsInAnEncryptedGroup(t *testing.T) {
 		script, err := os.ReadFile(path)
 		check(t, err)
 		name := strings.TrimSuffix(filepath.Base(path), ".txtar")
-		if strings.Contains(string(script), "\ngroup ") && (*allEncrypted || slices.Contains([]string{"members", "log", "save", "sessions"}, name)) {
+		if strings.Contains(string(script), "\ngroup ") && (*allEncrypted || slices.Contains([]string{"members", "log", "save", "sessions", "states"}, name)) {
 			params.Files = append(params.Files, path)
 		}
 	}

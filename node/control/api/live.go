@@ -11,7 +11,7 @@ import (
 	"idrelay/node/internal/ops"
 )
 
-// LiveSendArgs are the arguments of LiveSend, as node.SessionOptions explains them.
+// LiveSendArgs are the arguments of LiveSend and LiveWrite, as node.SessionOptions explains them.
 type LiveSendArgs struct {
 	Channel  string `json:"channel,omitempty"`
 	Audit    bool   `json:"audit,omitempty"`
@@ -29,22 +29,30 @@ var LiveSend = declare(ops.One(ops.Spec{
 	Name: "live/send", Input: ops.ItemInput, Also: []reflect.Type{reflect.TypeFor[sessionOpened]()},
 	Doc: "Open a session, send each item of the input as a frame, and close it",
 }, func(c *ops.Call, a LiveSendArgs) (node.SessionSummary, error) {
+	var frame []byte
+	return writeSession(c, a, func(s *node.Session) (err error) {
+		if frame, err = c.ReadItem(frame, cmp.Or(a.MaxFrame, node.MaxFrame)); err != nil {
+			return err
+		}
+		return s.Write(frame)
+	})
+}))
+
+// writeSession opens a session, and calls next until that fails. Only io.EOF closes it cleanly.
+func writeSession(c *ops.Call, a LiveSendArgs, next func(*node.Session) error) (node.SessionSummary, error) {
 	s, err := c.Group.OpenSession(c, node.SessionOptions{Channel: a.Channel, Audit: a.Audit, Window: a.Window, MaxFrame: a.MaxFrame})
 	if err != nil {
 		return node.SessionSummary{}, err
 	}
-	err = c.Emit(sessionOpened{s.ID()})
-	for frame := []byte(nil); err == nil; {
-		if frame, err = c.ReadItem(frame, cmp.Or(a.MaxFrame, node.MaxFrame)); err == nil {
-			err = s.Write(frame)
-		}
+	for err = c.Emit(sessionOpened{s.ID()}); err == nil; {
+		err = next(s)
 	}
 	if !errors.Is(err, io.EOF) {
 		_, _ = s.Abort() // err is the cause
 		return node.SessionSummary{}, err
 	}
 	return s.Close()
-}))
+}
 
 // LiveList is the operation live/list.
 var LiveList = declare(ops.List(ops.Spec{

@@ -6,7 +6,7 @@
 //
 // A node that cannot open a checkpoint, such as a bridge, fetches and keeps its blob all the same, for those who can.
 //
-// A blob's bytes are stored by [Auditor.Keep] and read by [Auditor.open]. All else knows only its hash and size.
+// A blob's bytes are stored by [Auditor.Keep] and read by [Auditor.read]. All else knows only its hash and size.
 package audit
 
 import (
@@ -38,8 +38,9 @@ type Log interface {
 	View() *eventstore.View
 	// Settle takes a checkpoint off the list of those to fetch, and gives so many messages their cursors.
 	Settle(ctx context.Context, cursor, messages uint64) (*eventstore.Pending, error)
-	// Get and Put reach the memos, where the lapse is kept.
+	// The rest reach the memos, where the lapse and the saved states are kept.
 	Get(key []byte) ([]byte, error)
+	Scan(prefix, from []byte, limit int) ([]eventstore.Pair, error)
 	Put(memos ...eventstore.Pair) error
 }
 
@@ -63,6 +64,7 @@ type Auditor struct {
 	Config
 	Ledger *Ledger
 	lapse  lapse
+	saved  savedStates
 
 	// The rest belongs to Run. missed holds, for each author, the checkpoints whose blobs nobody had.
 	missed map[chain.Key][]miss
@@ -79,6 +81,7 @@ type miss struct{ cursor, messages uint64 }
 func New(config Config) *Auditor {
 	a := &Auditor{Config: config, Ledger: NewLedger(cmp.Or(config.Quota, Quota)), missed: map[chain.Key][]miss{}, evicted: map[chain.Key]uint64{}}
 	a.lapse.load(config.Log)
+	a.saved.load(config.Log)
 	return a
 }
 

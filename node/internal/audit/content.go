@@ -43,8 +43,15 @@ func (a *Auditor) Keep(content []byte) (ref chain.BlobRef, key seal.Secret, rele
 // Frames reads a checkpoint's blob from this node. The error is blob.ErrMissing if that has expired
 // or is not here, and chain.ErrMalformed if it does not hold what the checkpoint sealed.
 func (a *Auditor) Frames(e eventstore.Entry, c *session.Checkpoint) (session.Salt, [][]byte, error) {
+	if session.HoldsState(e.Event, c) {
+		state, err := a.State(e, c)
+		if err != nil {
+			return session.Salt{}, nil, err
+		}
+		return session.Salt(state), nil, nil
+	}
 	if _, large := session.LargeAudit(e.Event); large {
-		return a.open(e, 1, c, session.OpenLargeAudit)
+		return a.frames(e, 1, c, session.OpenLargeAudit)
 	}
 	return a.smallFrames(e, c)
 }
@@ -54,32 +61,40 @@ func (a *Auditor) smallFrames(e eventstore.Entry, c *session.Checkpoint) (sessio
 	if len(e.Blobs) == 0 {
 		return session.Salt{}, nil, blob.ErrMissing
 	}
-	return a.open(e, 0, c, session.OpenAudit)
+	return a.frames(e, 0, c, session.OpenAudit)
 }
 
 type parser func(content []byte, c *session.Checkpoint) (session.Salt, [][]byte, error)
 
-// open is the one place where an audit blob is read.
-func (a *Auditor) open(e eventstore.Entry, nth int, c *session.Checkpoint, parse parser) (session.Salt, [][]byte, error) {
-	ref := e.Blobs[nth]
+func (a *Auditor) frames(e eventstore.Entry, nth int, c *session.Checkpoint, parse parser) (session.Salt, [][]byte, error) {
+	content, err := a.open(e, nth)
+	if err != nil {
+		return session.Salt{}, nil, err
+	}
+	return parse(content, c)
+}
+
+func (a *Auditor) open(e eventstore.Entry, nth int) ([]byte, error) {
+	return a.read(e.Blobs[nth], e.BlobKeys[min(nth, len(e.BlobKeys)):])
+}
+
+// read is the one place where an audit blob is read.
+func (a *Auditor) read(ref chain.BlobRef, keys [][32]byte) ([]byte, error) {
 	if marks.Expired(ref, a.Now()) {
-		return session.Salt{}, nil, blob.ErrMissing
+		return nil, blob.ErrMissing
 	}
 	var content bytes.Buffer
 	file, err := a.Blobs.Open(ref.Hash)
 	if err == nil {
 		defer func() { _ = file.Close() }()
-		err = readAudit(&content, file, e.BlobKeys[min(nth, len(e.BlobKeys)):])
+		err = readAudit(&content, file, keys)
 	}
 	if errors.Is(err, blob.ErrCorrupt) {
 		a.Corrupt(ref.Hash)
 	} else if errors.Is(err, seal.ErrShut) {
 		err = fmt.Errorf("%w: the audit blob does not open with its checkpoint's key", chain.ErrMalformed)
 	}
-	if err != nil {
-		return session.Salt{}, nil, err
-	}
-	return parse(content.Bytes(), c)
+	return content.Bytes(), err
 }
 
 // readAudit opens a blob with the first of some keys, if there are any. It leaves out one that is too large.

@@ -40,7 +40,7 @@ func (k *Keeper) Compact(ctx context.Context) (blobs, bytes uint64, err error) {
 
 // needed asks the waiting pool before the index, so an event that is linked meanwhile is seen in one or the other.
 func (k *Keeper) needed(hash chain.ID, now time.Time, audited map[chain.Key]uint64) (needed bool, err error) {
-	needed = slices.ContainsFunc(k.Log.WaitingBlobs(), func(ref chain.BlobRef) bool { return ref.Hash == hash })
+	needed = k.Audits.IsSavedState(hash) || slices.ContainsFunc(k.Log.WaitingBlobs(), func(ref chain.BlobRef) bool { return ref.Hash == hash })
 	err = marks.EachReference(k.Log.View(), hash[:], func(r marks.Reference) bool {
 		expired, audits := marks.Expired(r.BlobRef, now), marks.Audits(r.Entry.Event)
 		if expired && audits {

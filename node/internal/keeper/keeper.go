@@ -50,6 +50,8 @@ type Audits interface {
 	// Expiring is called before one is deleted as expired, and Recount with what each author's take after a compaction.
 	Expiring(now time.Time)
 	Recount(bytes map[chain.Key]uint64)
+	// IsSavedState reports whether a blob is the state of an open session, to which no event refers yet.
+	IsSavedState(hash chain.ID) bool
 }
 
 // A Config is what a Keeper works with.

@@ -63,15 +63,45 @@ func (s *Session) writeCheckpoints(header *eventstore.Pending) error {
 			if err := w.write(ctx, segment, now); err != nil {
 				return err
 			}
+			if err := w.saveState(ctx, segment); err != nil {
+				return err
+			}
 			if saved = w.last.Done(); segment.Ending != session.Continues {
 				s.summary.Frames, s.summary.Checkpoints = segment.End(), segment.Segment+1
-				return w.last.Wait(ctx)
+				return nil
 			}
 		}
 		if !next.IsZero() {
 			due.Reset(next.Sub(now))
 		}
 	}
+}
+
+// saveState brings the saved state up to date with a checkpoint, once that is on disk. It always waits for the last one.
+func (w *sealer) saveState(ctx context.Context, segment session.Sealed) error {
+	if segment.Save == nil && segment.Ending == session.Continues {
+		return nil
+	}
+	if err := w.last.Wait(ctx); err != nil {
+		return err
+	}
+	if segment.Save != nil {
+		return w.all.Audits.SaveState(w.id, segment.Save)
+	}
+	w.all.Audits.DropState(w.id)
+	return nil
+}
+
+// attach stores a segment's blob and has a draft refer to it. The blob is held until release.
+func (all *Sessions) attach(d *draft, segment session.Sealed, expiresMs int64) (release func(), err error) {
+	ref, key, release, err := all.Audits.Keep(segment.Audit)
+	if err != nil {
+		return nil, err
+	}
+	ref.Expires = expiresMs
+	d.blobs = segment.References(ref)
+	d.blobKeys = append(make([][32]byte, len(d.blobs)-1), key)
+	return release, nil
 }
 
 func (w *sealer) release() {
@@ -88,13 +118,11 @@ func (w *sealer) write(ctx context.Context, segment session.Sealed, now time.Tim
 		return &c
 	}}
 	if segment.Audit != nil {
-		ref, key, release, err := w.all.Audits.Keep(segment.Audit)
+		release, err := w.all.attach(&d, segment, now.UnixMilli()+w.keepMs)
 		if err != nil {
 			return err
 		}
-		ref.Expires = now.UnixMilli() + w.keepMs
-		d.blobs, w.held = segment.References(ref), append(w.held, release)
-		d.blobKeys = append(make([][32]byte, len(d.blobs)-1), key)
+		w.held = append(w.held, release)
 	}
 	if w.writer.Header().Kind != "" {
 		d.messages = c.Count

@@ -58,6 +58,14 @@ type Audits interface {
 	Keep(content []byte) (ref chain.BlobRef, key seal.Secret, release func(), err error)
 	// Frames returns those that a checkpoint sealed, if its blob is here.
 	Frames(e eventstore.Entry, c *session.Checkpoint) (session.Salt, [][]byte, error)
+	// State does the same for a last checkpoint that holds a state.
+	State(e eventstore.Entry, last *session.Checkpoint) (session.StateBlob, error)
+
+	// The rest keep the latest state of each session that this node has open, against a crash.
+	SaveState(id chain.ID, state session.StateBlob) error
+	SavedState(id chain.ID) session.StateBlob
+	SavedSessions() []chain.ID
+	DropState(id chain.ID)
 }
 
 // A Config is what a group's sessions work with.

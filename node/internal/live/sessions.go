@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,6 +116,7 @@ func openHeaders(view *eventstore.View, wanted func(*chain.Event) bool) (headers
 // AbortOrphans ends this node's sessions that a crash or a failed write left open, so that their
 // watchers stop waiting. If the disk is full, it keeps trying until there is room.
 func (all *Sessions) AbortOrphans() {
+	defer all.dropEndedStates()
 	for errors.Is(all.abortOrphans(all.ctx), eventstore.ErrDiskFull) {
 		select {
 		case <-time.After(abortRetry):
@@ -152,8 +154,18 @@ func (all *Sessions) abort(ctx context.Context, header *chain.Event) error {
 	if err != nil {
 		return err
 	}
-	last := progress.Abort(header.ID, all.Now().UnixMilli())
-	queued, err := all.write(ctx, draft{kind: session.KindCheckpoint, channel: string(header.Channel), payload: func(chain.ID) any { return last }})
+	now := all.Now().UnixMilli()
+	last := session.Sealed{Checkpoint: progress.Abort(header.ID, now)}
+	d := draft{kind: session.KindCheckpoint, channel: string(header.Channel), payload: func(chain.ID) any { return last.Checkpoint }}
+	if state := all.Audits.SavedState(header.ID); state != nil {
+		last.Carry(state)
+		release, err := all.attach(&d, last, now+cmp.Or(all.KeepMs(d.channel), DefaultKeep.Milliseconds()))
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	queued, err := all.write(ctx, d)
 	if err != nil {
 		return err
 	}

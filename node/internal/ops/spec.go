@@ -16,6 +16,8 @@ type Spec struct {
 	Console bool
 	// Input is what follows the arguments, if anything.
 	Input Input
+	// Line is the type of each line of a JSONInput.
+	Line reflect.Type
 	// Stay is how long a call may last.
 	Stay Stay
 	// Also holds the types of any lines, other than progress, that can come among the results.
@@ -38,6 +40,8 @@ const (
 	RawInput Input = "raw"
 	// ItemInput is any number of items, each after its length as a uvarint.
 	ItemInput Input = "items"
+	// JSONInput is any number of lines, each a JSON object.
+	JSONInput Input = "json"
 )
 
 // An Output is the form of an operation's answer.
