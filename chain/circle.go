@@ -1,7 +1,8 @@
 package chain
 
 // A Circle names a set of people who share keys in an encrypted group. The zero value is all the readers. With
-// one ID it is a private channel, named by its first list. With two, in ascending order, it is those two people.
+// one ID it is a private channel, named by its first list. With two, in ascending order, it is those
+// two people, or one person's own devices if both are the same.
 type Circle [2]ID
 
 // Pair returns the circle of two people.

@@ -3,12 +3,15 @@ package node
 import (
 	"context"
 
+	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore"
 	"idrelay/eventstore/bell"
 	"idrelay/eventstore/blob"
 	"idrelay/media"
 	"idrelay/node/internal/audit"
 	"idrelay/node/internal/holdings"
+	"idrelay/node/internal/inbox"
 	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/live"
 	"idrelay/node/internal/sources"
@@ -21,6 +24,8 @@ func (n *Node) adopt(mesh *relay.Group) {
 	log, now := mesh.Log(), n.config.Now
 	g := &Group{node: n, mesh: mesh, log: log, calls: media.NewSwitch(mesh, n.ID(), n.dropped)}
 	g.naming.failed, g.adoptedAt = bell.New(), log.View().Cursor()
+	g.rooms.Log, g.rooms.Self, g.inbox = log, n.ID(), inbox.New(log, n.ID())
+	g.meter.Log, g.meter.Self, g.meter.Now = log, n.ID(), now
 	held := holdings.Open(log, now().UnixMilli())
 	g.ctx, g.cancel = context.WithCancelCause(n.ctx)
 	g.audits = audit.New(audit.Config{
@@ -41,6 +46,12 @@ func (n *Node) adopt(mesh *relay.Group) {
 	n.grown = make(chan struct{})
 	n.mu.Unlock()
 	g.spawn(g.keepRecords)
+	g.spawn(func() {
+		g.inbox.KeepTelling(g.ctx, func(d chain.Draft) error {
+			_, err := g.compose(g.ctx, group.Read, func(*eventstore.View) (chain.Draft, error) { return d, nil })
+			return err
+		})
+	})
 	g.spawn(func() { g.steward.Run(g.ctx) })
 	g.spawn(g.sessions.AbortOrphans)
 	g.spawn(func() { g.audits.Run(g.ctx) })

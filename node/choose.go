@@ -23,10 +23,11 @@ func byName(a, b *Group) int { return cmp.Or(cmp.Compare(a.Name(), b.Name()), a.
 
 func (g *Group) answersTo(nameOrID string) bool {
 	digits := strings.ToLower(strings.TrimSpace(nameOrID))
-	return g.Name() != "" && names.Same(g.Name(), nameOrID) || len(digits) >= 4 && strings.HasPrefix(g.ID().String(), digits)
+	called := func(name string) bool { return name != "" && names.Same(name, nameOrID) }
+	return called(g.Name()) || slices.ContainsFunc(g.state().AllNames(), called) || len(digits) >= 4 && strings.HasPrefix(g.ID().String(), digits)
 }
 
-// Group finds a group by its name, its ID or a unique prefix of that. An empty
+// Group finds a group by its name or a former one, its ID or a unique prefix of that. An empty
 // string means the group that was given to Use, or else the only one that the node is in. A group that the node has
 // left can still be found, and read. A name matches in any Unicode form, the given one first.
 func (n *Node) Group(nameOrID string) (*Group, error) {

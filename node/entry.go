@@ -1,14 +1,10 @@
 package node
 
 import (
-	"bytes"
-	"sync"
 	"time"
 
-	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/node/internal/audit"
-	"idrelay/relay"
 )
 
 // A Via says how an event reached this node.
@@ -38,7 +34,11 @@ type Entry struct {
 	Seq      uint64
 	Position Position
 	Kind     string
-	Channel  string
+	// Channel is an address, as Message.Channel takes it. Private says that not all the group's readers are
+	// in it. To is the person whom the author wrote to, in a direct conversation.
+	Channel string
+	Private bool
+	To      ID
 	// Time is the author's claim.
 	Time    time.Time
 	Payload []byte
@@ -46,12 +46,17 @@ type Entry struct {
 	Files []File
 	// Expires is zero for a durable message.
 	Expires time.Time
-	// Compacted says that the payload has expired, or has not arrived yet.
-	Compacted bool
-	Via       Via
+	// Compacted says that the payload has expired, is Deleted, or has not arrived yet.
+	Compacted, Deleted bool
+	// ReplyTo is the message that this one answers, and Edits the one that it gives a new text.
+	ReplyTo, Edits ID
+	// Edited says that the author has replaced Payload, and Latest is with what.
+	Edited bool
+	Latest []byte
+	Via    Via
 	// Retracted says that an earlier entry with this ID no longer counts, such as
-	// when its author turns out to have been removed before writing it. Restored
-	// says that it counts again.
+	// when it is Deleted, or its author turns out to have been removed before writing it.
+	// Restored says that it counts again.
 	Retracted, Restored bool
 
 	hops func() []Hop
@@ -72,40 +77,6 @@ func (e Entry) Hops() []Hop {
 		return nil
 	}
 	return e.hops()
-}
-
-// An entryMaker verifies one envelope's hop records once for all its events.
-type entryMaker struct {
-	trail []byte
-	hops  func() []Hop
-}
-
-func (m *entryMaker) make(state *group.State, stored eventstore.Entry) Entry {
-	if !bytes.Equal(stored.Trail, m.trail) {
-		m.trail = stored.Trail
-		m.hops = sync.OnceValue(func() (hops []Hop) {
-			for _, hop := range relay.Hops(stored) {
-				hops = append(hops, Hop(hop))
-			}
-			return hops
-		})
-	}
-	e := Entry{
-		ID: stored.ID, Cursor: stored.Cursor, Order: stored.Order(), Author: stored.Author, Seq: stored.Seq, Position: stored.Ref(),
-		Kind: stored.Kind, Channel: string(stored.Channel), Time: time.UnixMilli(stored.Time),
-		Payload: stored.Payload(), Compacted: stored.Body == nil, Via: vias[stored.Via],
-		Retracted: stored.Retracted, Restored: stored.Restored, hops: m.hops,
-	}
-	for _, ref := range stored.Blobs {
-		e.Files = append(e.Files, fileOf(state, ref))
-	}
-	if stored.Expires != 0 {
-		e.Expires = time.UnixMilli(stored.Expires)
-	}
-	if t := state.Tenure(stored.Ref().Tenure); t != nil {
-		e.AuthorName, e.Person = t.Name, t.Person
-	}
-	return e
 }
 
 // asMessage makes a checkpoint's entry into that of one of the live channel's messages that it stands for.

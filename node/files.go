@@ -36,9 +36,12 @@ type File struct {
 // live channel the file expires with that channel's messages, unless its kind cannot.
 func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (Receipt, File, error) {
 	m.Kind = cmp.Or(m.Kind, FileKind)
-	draft, err := g.draft(m)
+	draft, err := g.draft(ctx, m)
 	if err == nil {
-		err = g.writable(ctx, group.Read)
+		err = g.allowed(group.Read)
+	}
+	if err == nil {
+		content, err = g.withinQuota(ctx, content)
 	}
 	if err != nil {
 		return Receipt{}, File{}, err
@@ -56,11 +59,12 @@ func (g *Group) PublishFile(ctx context.Context, m Message, content io.Reader) (
 	}
 	defer release()
 	g.keeper.Forget(ref.Hash)
-	if g.goesLive(draft) {
-		draft.Expires = g.node.config.Now().UnixMilli() + cmp.Or(g.Channel(draft.Channel).KeepMs, DefaultKeep.Milliseconds())
-	}
+	g.keepLikeFrames(&draft)
 	ref.Expires = draft.Expires
 	draft.Blobs = []chain.BlobRef{ref}
+	if err := g.admitToQuota(ctx, draft); err != nil {
+		return Receipt{}, File{}, err
+	}
 	e, err := g.commit(context.WithoutCancel(ctx), draft) // the blob must stay held until then
 	if err != nil {
 		return Receipt{}, File{}, err
@@ -82,9 +86,12 @@ func references(view *eventstore.View, id string, now time.Time) (found []marks.
 		return nil, err
 	}
 	var hash *ID
-	var mentioned, shut, ambiguous bool
+	var mentioned, shut, deleted, ambiguous bool
 	err = marks.EachReference(view, prefix, func(r marks.Reference) bool {
-		if r.Counts() && strings.HasPrefix(r.Hash.String(), strings.ToLower(id)) {
+		if !strings.HasPrefix(r.Hash.String(), strings.ToLower(id)) {
+			return true
+		}
+		if deleted = deleted || r.Entry.Erased; r.Counts() {
 			if r.Entry.Shut {
 				shut = true
 			} else if mentioned = true; !marks.Expired(r.BlobRef, now) {
@@ -101,6 +108,8 @@ func references(view *eventstore.View, id string, now time.Time) (found []marks.
 		return nil, err
 	case len(found) == 0 && mentioned:
 		return nil, notFound("the file %s has expired", id)
+	case len(found) == 0 && deleted:
+		return nil, notFound("the message with the file %s was deleted", id)
 	case len(found) == 0 && shut:
 		return nil, errFileShut
 	case len(found) == 0:

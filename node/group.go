@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"idrelay/chain"
@@ -13,9 +14,12 @@ import (
 	"idrelay/eventstore"
 	"idrelay/media"
 	"idrelay/node/internal/audit"
+	"idrelay/node/internal/inbox"
 	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/live"
 	"idrelay/node/internal/names"
+	"idrelay/node/internal/quota"
+	"idrelay/node/internal/rooms"
 	"idrelay/node/internal/steward"
 	"idrelay/node/internal/waits"
 	"idrelay/relay"
@@ -43,13 +47,26 @@ type Group struct {
 	names    names.Book
 	naming   naming
 	waits    waits.List
+	rooms    rooms.Book
+	inbox    *inbox.Inbox
+	meter    quota.Meter
+	// listing is held while a private channel's list is drafted and written, since two at once would undo each other.
+	listing sync.Mutex
 }
 
 // ID returns the ID of the group's genesis event.
 func (g *Group) ID() ID { return g.log.ID() }
 
-// Name returns the name that the founder gave the group.
-func (g *Group) Name() string { return g.state().Name }
+// Name returns the name that the group was last given.
+func (g *Group) Name() string { return g.state().LatestName() }
+
+// Rename gives the group a new name, for all its members. Its former names still find it. The founder and admins can.
+func (g *Group) Rename(ctx context.Context, name string) error {
+	if err := group.CheckName(name); err != nil {
+		return err
+	}
+	return g.set(ctx, group.Called(name), 0)
+}
 
 func (g *Group) state() *group.State { return g.log.View().State() }
 

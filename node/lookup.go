@@ -24,10 +24,15 @@ func (g *Group) Appended() <-chan struct{} { return g.log.View().Replaced() }
 // longer counts comes as Retracted.
 func (g *Group) At(cursors ...uint64) (entries []Entry, err error) {
 	view := g.log.View()
+	maker, err := newEntryMaker(g, view)
+	if err != nil {
+		return nil, err
+	}
 	stored, err := view.At(cursors...)
-	var maker entryMaker
 	for _, s := range stored {
-		if e := maker.make(view.State(), s); !audit.Unfolded(s) {
+		if e, err := maker.make(s); err != nil {
+			return nil, err
+		} else if !audit.Unfolded(s) {
 			entries = append(entries, e)
 		} else {
 			g.audits.NewReader().Each(view, s, func(first audit.Message) bool {
@@ -44,12 +49,13 @@ func (g *Group) At(cursors ...uint64) (entries []Entry, err error) {
 // identity., and the edge's accounts.
 func (g *Group) Records(prefix string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		var maker entryMaker
 		view := g.log.View()
-		err := fmt.Errorf("the kind %s is not indexed; use Read", prefix)
-		if marks.Indexed(prefix) {
+		maker, err := newEntryMaker(g, view)
+		if !marks.Indexed(prefix) {
+			err = fmt.Errorf("the kind %s is not indexed; use Read", prefix)
+		} else if err == nil {
 			err = view.Marked(append(marks.Kind.Key(), prefix...), nil, func(stored eventstore.Entry) bool {
-				return stored.Retracted || yield(maker.make(view.State(), stored), nil)
+				return stored.Retracted || yield(maker.make(stored))
 			})
 		}
 		if err != nil {

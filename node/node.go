@@ -18,6 +18,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/chain/people"
 	"idrelay/eventstore"
+	"idrelay/eventstore/bell"
 	"idrelay/node/internal/home"
 	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/marks"
@@ -76,6 +77,8 @@ type Config struct {
 // A Node is one member: a key, a store and a place on the network. It can be in many groups.
 type Node struct {
 	lifetime
+	// erased is rung when a body is to be deleted at once.
+	erased bell.Bell
 	config Config
 	home   *home.Home
 	store  *eventstore.Store
@@ -138,6 +141,8 @@ func (n *Node) start() (err error) {
 	n.stock = keeper.NewStock(settings.KeepFiles)
 	options := marks.Options()
 	options.Now, options.Dropped, options.FreeSpace, options.Logger = n.config.Now, n.dropped, n.config.freeSpace, n.config.Logger
+	n.erased = bell.New()
+	options.Erased = n.erased.Ring
 	if n.store, err = eventstore.Open(n.home.Path("store"), n.home.Signer, options); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
 	"idrelay/node/internal/names"
+	"idrelay/node/internal/rooms"
 	"idrelay/session"
 )
 
@@ -20,6 +21,9 @@ type picker struct {
 	text         *names.Needle
 	// person is the one whose device From is, in an encrypted group.
 	person ID
+	// room is the one that Channel stands for. If that name fits several, anyCircle is set.
+	room      rooms.Room
+	anyCircle bool
 	// channel is the last that was seen, which spares comparing Unicode forms for each entry.
 	channel       string
 	channelPasses bool
@@ -41,12 +45,28 @@ func newPicker(q Query, state *group.State) *picker {
 }
 
 // picksOrigin checks what a checkpoint's messages share with it.
-func (p *picker) picksOrigin(state *group.State, e *chain.Event) bool {
-	if p.Channel != "" && p.channel != string(e.Channel) {
-		p.channel = string(e.Channel)
-		p.channelPasses = names.Same(p.Channel, p.channel)
+func (p *picker) picksOrigin(state *group.State, e eventstore.Entry) bool {
+	return (p.Channel == "" || p.picksRoom(e)) && (!p.Unread || p.tally.Unread(e)) &&
+		(p.From == MemberID{} || p.From == e.Author || !p.person.IsZero() && p.person == state.Tenure(e.Ref().Tenure).Person)
+}
+
+func (p *picker) picksRoom(e eventstore.Entry) bool {
+	if e.Circle != p.room.Circle && !p.anyCircle {
+		return false
 	}
-	return (p.Channel == "" || p.channelPasses) && (p.From == MemberID{} || p.From == e.Author || !p.person.IsZero() && p.person == state.Tenure(e.Ref().Tenure).Person)
+	if p.channel != string(e.Channel) {
+		p.channel = string(e.Channel)
+		p.channelPasses = names.Same(p.room.Name, p.channel)
+	}
+	return p.channelPasses || !p.room.Public()
+}
+
+// onlyRoom returns nil if the query takes in several.
+func (p *picker) onlyRoom() *rooms.Room {
+	if p.Channel == "" || p.anyCircle {
+		return nil
+	}
+	return &p.room
 }
 
 func (p *picker) takesMessages() bool { return !chain.Reserved(p.Kind) }
@@ -75,7 +95,7 @@ func (p *picker) picksText(payload []byte, retractedAndGone bool) bool {
 // hint returns what the store may go by. It knows only the times of events, so
 // the bounds take in each stray checkpoint that has a message within the query's.
 func (p *picker) hint(view *eventstore.View) (f eventstore.Filter, err error) {
-	if f = (eventstore.Filter{Channel: p.Channel, Author: p.From, Person: p.person}); p.Since.IsZero() && p.Until.IsZero() {
+	if f = (eventstore.Filter{Channel: p.room.Name, Author: p.From, Person: p.person}); p.Since.IsZero() && p.Until.IsZero() {
 		return f, nil
 	}
 	f.Since, f.Until = max(p.since, 0), max(p.until, 1)

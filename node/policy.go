@@ -22,6 +22,8 @@ const (
 	CheckpointInterval Setting = "checkpoint-interval"
 	// MinVersion is the lowest protocol version that may still write.
 	MinVersion Setting = "min-version"
+	// PersonQuota is how many bytes of messages and files one person may store, or at first 0, for no limit. Only an encrypted group has it.
+	PersonQuota Setting = "person-quota"
 )
 
 var settings = map[Setting]group.Setting{
@@ -35,11 +37,19 @@ func (g *Group) Settings() map[Setting]uint64 {
 	for name, key := range settings {
 		values[name] = g.state().Value(key)
 	}
+	if g.Encrypted() {
+		values[PersonQuota] = quotaOf(g.state())
+	}
 	return values
 }
 
 // Set changes a setting for the whole group.
 func (g *Group) Set(ctx context.Context, name Setting, value uint64) error {
+	if name == PersonQuota && !g.Encrypted() {
+		return fmt.Errorf("only an encrypted group has a %s, since in an open one nobody can delete to make room", name)
+	} else if name == PersonQuota {
+		return g.set(ctx, group.PersonQuota, value)
+	}
 	key, ok := settings[name]
 	if !ok {
 		return notFound("there is no setting %q; there are %s, %s, %s and %s", name, MaxHops, CheckpointFrames, CheckpointInterval, MinVersion)

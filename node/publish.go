@@ -13,17 +13,23 @@ import (
 	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/node/internal/live"
+	"idrelay/node/internal/refers"
+	"idrelay/node/internal/rooms"
 )
 
 // What a message gets where it leaves a field empty.
 const (
-	DefaultChannel = "general"
+	DefaultChannel = rooms.Default
 	DefaultKind    = "chat.message"
 )
 
 // A Message is something to publish.
 type Message struct {
+	// Channel is a channel's name or, in an encrypted group, any address. There a name stands for the private channel that
+	// has it, if this person was ever in one. NAME~public and NAME~private leave no doubt, and Group.Direct gives a person's.
 	Channel string
+	// ReplyTo, if set, is the message that this one answers. It goes where that went, so Channel may be empty.
+	ReplyTo ID
 	// Kind is the app's own. The prefixes group., member., invite., session. and
 	// attestation. are the protocol's, and edge. is package edge's, which is never encrypted.
 	Kind    string
@@ -74,12 +80,15 @@ func (g *Group) Publish(ctx context.Context, m Message) (Receipt, error) {
 // disk. They are published in the order of the calls. It blocks while too many
 // are in flight. The payload must not change until Wait has returned.
 func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
-	draft, err := g.draft(m)
+	draft, err := g.draft(ctx, m)
 	if err == nil {
-		err = g.writable(ctx, needsToWrite(draft.Kind))
+		err = g.admitToQuota(ctx, draft)
 	}
 	if err != nil {
 		return Pending{}, err
+	}
+	if draft.Circle != (chain.Circle{}) {
+		g.keepLikeFrames(&draft)
 	}
 	if g.goesLive(draft) {
 		frame, err := g.sessions.Send(ctx, draft.Channel, draft.Kind, draft.Payload)
@@ -97,17 +106,42 @@ func needsToWrite(kind string) group.Capability {
 	return group.Read
 }
 
-func (g *Group) draft(m Message) (chain.Draft, error) {
-	d := chain.Draft{Kind: cmp.Or(m.Kind, DefaultKind), Channel: g.spelling(cmp.Or(m.Channel, DefaultChannel)), Payload: m.Payload}
+// draft returns once the node may write the message.
+func (g *Group) draft(ctx context.Context, m Message) (chain.Draft, error) {
+	d := chain.Draft{Kind: cmp.Or(m.Kind, DefaultKind), Payload: m.Payload}
 	if !m.Expires.IsZero() {
 		d.Expires = max(m.Expires.UnixMilli(), 1)
 	}
 	if chain.Reserved(d.Kind) && !strings.HasPrefix(d.Kind, "edge.") {
 		return d, fmt.Errorf("the kind %s is reserved for the protocol; choose one of your own, such as %s", d.Kind, DefaultKind)
 	}
+	if err := checkDraft(d); err != nil {
+		return d, err
+	}
+	// A node that has just joined must catch up before it can tell which channels are private.
+	if err := g.writable(ctx, needsToWrite(d.Kind)); err != nil {
+		return d, err
+	}
+	room, err := rooms.Room{}, error(nil)
+	switch {
+	case !seal.Sealable(d.Kind):
+		room.Name = g.spelling(cmp.Or(m.Channel, DefaultChannel))
+	case m.ReplyTo.IsZero():
+		room, err = g.destination(ctx, m.Channel)
+	default:
+		room, err = g.roomOfReply(m)
+		d.Ext = refers.Links{ReplyTo: &m.ReplyTo}.Ext()
+	}
+	if d.Circle, d.Channel = room.Circle, room.Name; d.Ext != nil {
+		g.keepLikeFrames(&d)
+	}
+	return d, cmp.Or(err, d.Check())
+}
+
+func checkDraft(d chain.Draft) error {
 	err := d.Check()
 	if errors.Is(err, ErrTooLarge) {
 		err = fmt.Errorf("%w: a message holds at most 64 KiB; send it as a file, with [Group.PublishFile]", ErrTooLarge)
 	}
-	return d, err
+	return err
 }

@@ -11,6 +11,7 @@ import (
 	"idrelay/chain"
 	"idrelay/eventstore"
 	"idrelay/node/internal/audit"
+	"idrelay/node/internal/inbox"
 )
 
 // None is the Last of a Query that leaves out all that is there already.
@@ -34,8 +35,10 @@ type Query struct {
 	After uint64
 	// Follow goes on with new entries as they come, with no gap and no repeat.
 	Follow bool
-	// Channel, if set, leaves out all others. It matches in any Unicode form.
+	// Channel, if set, leaves out all others. It is an address, as for Message, and matches in any Unicode form.
 	Channel string
+	// Unread leaves out all but others' messages that have come since the user joined, and that MarkRead has not covered.
+	Unread bool
 	// Kind, if set, leaves out kinds that do not begin with it.
 	Kind string
 	// All adds the protocol's own events.
@@ -52,6 +55,9 @@ type Query struct {
 	Grep string
 	// Order sorts what is there already. New entries come as they arrive, and may belong further back.
 	Order Order
+
+	// tally, if set, is what Unread goes by.
+	tally *inbox.Tally
 }
 
 func (q Query) picks(kind string) bool {

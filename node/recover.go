@@ -11,6 +11,7 @@ import (
 	"idrelay/chain"
 	"idrelay/chain/keyring"
 	"idrelay/chain/people"
+	"idrelay/chain/seal"
 	"idrelay/chain/words"
 	"idrelay/eventstore"
 	"idrelay/relay"
@@ -290,7 +291,7 @@ func (g *Group) activities(p *people.Person, most int) (all []Activity) {
 
 // lastEvents walks back from the end of each branch that counts, and gives up on a long stretch of keys and shares.
 func lastEvents(v *eventstore.View, tenure ID) (entries []Entry) {
-	var maker entryMaker
+	maker := &entryMaker{view: v}
 	seen := map[ID]bool{}
 	for _, at := range v.Cut(tenure) {
 		for steps, shown := 0, 0; at.Seq > 0 && !seen[at.ID] && shown < lastShown && steps < 50*lastShown; steps++ {
@@ -299,8 +300,9 @@ func lastEvents(v *eventstore.View, tenure ID) (entries []Entry) {
 				break
 			}
 			seen[at.ID], at = true, stored.PrevRef()
-			if !stored.Retracted && !slices.Contains([]string{keyring.KindKey, keyring.KindShare, keyring.KindShut}, stored.Kind) {
-				entries, shown = append(entries, maker.make(v.State(), stored)), shown+1
+			if !stored.Retracted && !slices.Contains([]string{keyring.KindKey, keyring.KindShare, keyring.KindShut, seal.KindRead}, stored.Kind) {
+				e, _ := maker.make(stored) // an error costs only its edits
+				entries, shown = append(entries, e), shown+1
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"idrelay/eventstore"
 	"idrelay/node/internal/audit"
+	"idrelay/node/internal/rooms"
 )
 
 // A search answers one Query. It holds no entries, so its memory does not grow with the history or with Last.
@@ -19,7 +20,7 @@ type search struct {
 	// start is the view that divides what is there already from what is new.
 	start    *eventstore.View
 	hint     eventstore.Filter
-	maker    entryMaker
+	maker    *entryMaker
 	messages *audit.Reader
 }
 
@@ -36,8 +37,37 @@ func newSearch(ctx context.Context, g *Group, q Query) (s *search, err error) {
 	}
 	q.UpTo = cmp.Or(q.UpTo, math.MaxUint64)
 	s.picker = newPicker(q, s.start.State())
+	if err = s.turnTo(s.start); err != nil {
+		return nil, err
+	}
+	if q.Unread && q.tally == nil {
+		if s.tally, err = g.inbox.Tally(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if q.Unread {
+		s.After = max(q.After, min(s.tally.Floor(s.onlyRoom()), s.start.Cursor()))
+	}
 	s.hint, err = s.picker.hint(s.start)
 	return s, err
+}
+
+// turnTo makes ready for a view's entries. A name may have come to stand for a private channel since the last.
+func (s *search) turnTo(view *eventstore.View) (err error) {
+	last := s.maker
+	if s.maker, err = newEntryMaker(s.group, view); err != nil || s.Channel == "" || last != nil && last.atlas == s.maker.atlas {
+		return err
+	}
+	room, err := s.group.resolveIn(s.maker.atlas, s.Channel)
+	if _, s.anyCircle = errors.AsType[rooms.Shared](err); s.anyCircle {
+		room, err = rooms.Room{Name: s.Channel}, nil
+	}
+	if err == nil {
+		s.room, s.channel, s.channelPasses = room, "", false
+	} else if last == nil {
+		return err
+	}
+	return nil
 }
 
 // run returns errEnough if visit has had that.
@@ -58,7 +88,9 @@ func (s *search) run(visit func(Entry) bool) (err error) {
 			view = s.group.log.View()
 		case <-s.ctx.Done():
 		}
-		err = drain(s.ctx, reader, view, func(stored eventstore.Entry) error { return s.expand(view, stored, visit) })
+		if err = s.turnTo(view); err == nil {
+			err = drain(s.ctx, reader, view, func(stored eventstore.Entry) error { return s.expand(view, stored, visit) })
+		}
 	}
 	return err
 }
@@ -138,16 +170,23 @@ func (s *search) countBack() (beginning, error) {
 
 // expand visits those that match of the entries that a stored one stands for: itself, and a live channel's messages.
 func (s *search) expand(view *eventstore.View, stored eventstore.Entry, visit func(Entry) bool) error {
-	if !s.picksOrigin(view.State(), stored.Event) {
+	if !s.picksOrigin(view.State(), stored) {
 		return nil
 	}
-	if !audit.Unfolded(stored) && s.picksEvent(stored) && !visit(s.maker.make(view.State(), stored)) {
-		return errEnough
+	if !audit.Unfolded(stored) && s.picksEvent(stored) {
+		if e, err := s.maker.make(stored); err != nil {
+			return err
+		} else if (!e.Deleted || e.Retracted || s.text == nil) && !visit(e) {
+			return errEnough
+		}
 	}
 	if !audit.MayHaveMessages(stored) || !s.takesMessages() {
 		return nil
 	}
-	checkpoint := s.maker.make(view.State(), stored)
+	checkpoint, err := s.maker.make(stored)
+	if err != nil {
+		return err
+	}
 	more := s.messages.Each(view, stored, func(m audit.Message) bool {
 		e := checkpoint.asMessage(m)
 		return !s.picksEntry(e) || visit(e)

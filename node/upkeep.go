@@ -16,6 +16,7 @@ func (g *Group) keepRecords() {
 		view := g.log.View()
 		var retry <-chan time.Time
 		if view.State() != seen && g.IsMember() {
+			g.inbox.Ring() // the person may have a new device
 			if _, due := g.nextRecord(view); errors.Is(due, errNothingDue) {
 				seen = view.State()
 			} else if writeRecord(g) != nil {

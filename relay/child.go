@@ -89,7 +89,7 @@ func (c *child) progressOf(g *Group, progress func(done, total uint64)) func(don
 // catchUp also waits a while for the parent's shares, which may trail its enrolment.
 func (s stay) catchUp(ctx context.Context, tip chain.Ref, began time.Time, progress func(done, total uint64)) error {
 	if err := s.g.catchUp(ctx, s.tenure, began, progress); err != nil {
-		if name := s.g.state().Name; ctx.Err() == nil {
+		if name := s.g.state().LatestName(); ctx.Err() == nil {
 			err = fmt.Errorf("group %q: %w", name, err)
 		}
 		return err
@@ -215,7 +215,7 @@ func (c *child) checkFree(places []enrol.Place, geneses []*chain.Event) error {
 	for i, genesis := range geneses {
 		if g := c.h.tagged(tagOf(genesis.ID)); g != nil && g.Ended() == "" {
 			if t := g.state().Member(c.h.self); t != nil && t.Person != places[i].Person {
-				return fmt.Errorf("this node is in %q already, as %q; link a node with a new, empty [Config.Home]", g.state().Name, t.Name)
+				return fmt.Errorf("this node is in %q already, as %q; link a node with a new, empty [Config.Home]", g.state().LatestName(), t.Name)
 			}
 		}
 	}

@@ -2,11 +2,13 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 )
 
 const (
@@ -73,3 +75,35 @@ func (g *Group) HandOver(ctx context.Context) {
 		}
 	}
 }
+
+// AwaitCopy is HandOver for a caller who must know. It returns nil only once a neighbour has shown that it has all that this
+// node wrote before the call, even in an earlier run. With patient it also waits for a neighbour, and otherwise fails if there is none.
+func (g *Group) AwaitCopy(ctx context.Context, patient bool) error {
+	view := g.log.View()
+	self := view.State().Member(g.host.self)
+	if self == nil {
+		return group.ErrNotAllowed
+	}
+	tips := view.Cut(self.ID)
+	for pause := time.Millisecond; g.handover.shared.Load() < view.Cursor(); pause = min(2*pause, time.Second/4) {
+		if len(g.links.all()) == 0 && !patient {
+			return ErrNoCopy
+		}
+		if len(g.Copies(ctx, tips)) == len(tips) { // a neighbour serves an event only once it has stored all before it
+			break
+		}
+		g.links.sendDigests(true)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// ErrNoCopy means that no member is in reach.
+var ErrNoCopy = errors.New("no other member is in reach")
+
+// AwaitBlob lets a member who fetches it unasked take the blob that this node wrote last.
+func (g *Group) AwaitBlob(ctx context.Context) { g.handOverBlob(ctx) }

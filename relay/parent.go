@@ -285,7 +285,7 @@ func (l *Linking) talk(ctx context.Context, s *Stream) error {
 	var outcome enrol.Outcome
 	for i, g := range l.terms.Groups {
 		if err = l.take(ctx, g, joins[i], answer.Addrs); err != nil {
-			err = fmt.Errorf("group %q: %w", g.state().Name, err)
+			err = fmt.Errorf("group %q: %w", g.state().LatestName(), err)
 			outcome.Refusal = err.Error()
 			break
 		}

@@ -157,7 +157,7 @@ func (s *State) Set(by chain.Key, key Setting, value uint64) (chain.Draft, error
 		err = key.check(value)
 	}
 	b := &setting{Basis: on, Name: key.name, Subject: []byte(key.subject), Value: value}
-	values := s.settings.Get(key)
+	values := s.settings.Get(key.key())
 	for _, old := range values[max(len(values)-maxNamed, 0):] {
 		b.Replaces = append(b.Replaces, old.ref)
 	}

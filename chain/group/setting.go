@@ -21,6 +21,8 @@ var (
 	CheckpointInterval = Setting{name: "checkpoint-interval"}
 	// MinVersion is the lowest protocol version that may write. Only the founder sets it.
 	MinVersion = Setting{name: "min-version"}
+	// PersonQuota is how many bytes one person may store in an encrypted group, or 0 for no limit.
+	PersonQuota = Setting{name: "person-quota"}
 )
 
 const channelKeep = "channel-keep"
@@ -60,7 +62,41 @@ func (k Setting) check(value uint64) error {
 	return fmt.Errorf("%s must be from %d to %d%s", k, r.least, r.most, unit)
 }
 
-func (s *setting) key() Setting { return Setting{name: s.Name, subject: string(s.Subject)} }
+// groupName carries a new name as its subject, which is the value and so no part of its key.
+const groupName = "name"
+
+// Called is the setting that gives the group a new name. Its value is 0.
+func Called(name string) Setting { return Setting{name: groupName, subject: name} }
+
+func (k Setting) key() Setting {
+	if k.name == groupName {
+		k.subject = ""
+	}
+	return k
+}
+
+func (s *setting) key() Setting { return Setting{name: s.Name, subject: string(s.Subject)}.key() }
+
+// LatestName returns the name that the group was last given.
+func (s *State) LatestName() string {
+	if values := s.settings.Get(Setting{name: groupName}); len(values) > 0 {
+		if name := string(values[len(values)-1].body.(*setting).Subject); CheckName(name) == nil {
+			return name
+		}
+	}
+	return s.Name
+}
+
+// AllNames returns every name that the group has had, in no order.
+func (s *State) AllNames() []string {
+	names := []string{s.Name}
+	for act, b := range every[*setting](s) {
+		if b.Name == groupName && s.Counts(act.ref.ID) {
+			names = append(names, string(b.Subject))
+		}
+	}
+	return names
+}
 
 // Value returns a setting's value: among those not replaced, the one with the
 // greatest event ID.

@@ -44,7 +44,7 @@ func (k *key) circle() (c chain.Circle) {
 
 func (k *key) needs() ([]chain.Ref, error) {
 	switch c := k.Circle; {
-	case len(c) > 2 || slices.ContainsFunc(c, chain.ID.IsZero) || len(c) == 2 && c[0].Compare(c[1]) >= 0:
+	case len(c) > 2 || slices.ContainsFunc(c, chain.ID.IsZero) || len(c) == 2 && c[0].Compare(c[1]) > 0:
 		return nil, errors.New("a circle is no ID, one, or two in ascending order")
 	case len(k.Earlier) > 1 || len(k.Exclusions) > maxExclusions || len(k.Ban.Removed)+len(k.Ban.Left)+len(k.Ban.Devices) > maxBanned:
 		return nil, errors.New("it names too many")

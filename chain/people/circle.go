@@ -121,3 +121,22 @@ func (s *State) WasIn(c chain.Circle, p *Person) bool { return p.Welcomed && s.L
 func (s *State) Readers(c chain.Circle) []*Person {
 	return slices.DeleteFunc(slices.Clone(s.everyone), func(p *Person) bool { return !s.In(c, p) })
 }
+
+// Maker returns the person who made a private circle, or nil for any other.
+func (s *State) Maker(c chain.Circle) *Person {
+	if private := s.privateOf(c); private != nil {
+		return private.maker
+	}
+	return nil
+}
+
+// PrivateCircles returns those that have ever named a person, in order of ID.
+func (s *State) PrivateCircles(p *Person) (circles []chain.Circle) {
+	for id, c := range s.circles {
+		if _, ever := c.listed[p]; ever {
+			circles = append(circles, chain.Circle{id})
+		}
+	}
+	slices.SortFunc(circles, func(a, b chain.Circle) int { return a[0].Compare(b[0]) })
+	return circles
+}

@@ -75,6 +75,13 @@ func (s *State) describe(act *Act, name func(person chain.ID) string) string {
 		return "demoted " + name(s.promoted(b.Promotion.ID))
 	case *removal:
 		return "removed " + name(b.Person)
+	case *list:
+		if len(b.Circle) == 0 {
+			return "made a private channel"
+		}
+		return "changed who is in a private channel"
+	case *parting:
+		return "left a private channel"
 	case *leave:
 		return "left"
 	case *rename:

@@ -38,11 +38,16 @@ type Key struct {
 
 // Sealable reports whether events of a kind are encrypted in an encrypted group. The others are what a bridge must read.
 func Sealable(kind string) bool {
-	return !chain.Reserved(kind) || kind == KindChannel || strings.HasPrefix(kind, "session.") || strings.HasPrefix(kind, "attestation.")
+	return !chain.Reserved(kind) || kind == KindChannel || kind == KindRead || strings.HasPrefix(kind, "session.") || strings.HasPrefix(kind, "attestation.")
 }
 
-// KindChannel is an event with no payload, by which a setting names a channel without showing it.
-const KindChannel = "group.channel"
+// The group's own kinds that are sealed.
+const (
+	// KindChannel lets a setting name a public channel without showing it. In any other circle it gives the name and the mode.
+	KindChannel = "group.channel"
+	// KindRead tells a person's other devices how far they have read.
+	KindRead = "group.read"
+)
 
 // KeyOf returns the key that a sealed event names, or why the event is malformed.
 func KeyOf(h *chain.Header) (chain.Ref, error) {

@@ -14,12 +14,13 @@ import (
 )
 
 // Compact deletes the blobs that nothing needs any more. Since it sees all the others, it also counts each author's audit blobs afresh.
-func (k *Keeper) Compact(ctx context.Context) (blobs, bytes uint64, err error) {
+// With erased, it does not wait with those of an encrypted group's erased messages.
+func (k *Keeper) Compact(ctx context.Context, erased bool) (blobs, bytes uint64, err error) {
 	audited, now := map[chain.Key]uint64{}, k.Now()
 	var stuck error // a full disk keeps a pack from being rewritten, and the other blobs must still go
 	err = k.Blobs.Each(func(hash chain.ID) error {
 		removed, freed, err := k.Blobs.RemoveUnless(hash, func() (bool, error) {
-			needed, err := k.needed(hash, now, audited)
+			needed, err := k.needed(hash, now, erased, audited)
 			if !needed && err == nil {
 				_, _ = k.Holdings.DropFile(hash), k.Holdings.DropKept(hash) // a full disk must not stop a compaction, and the next check drops it
 			}
@@ -39,12 +40,15 @@ func (k *Keeper) Compact(ctx context.Context) (blobs, bytes uint64, err error) {
 }
 
 // needed asks the waiting pool before the index, so an event that is linked meanwhile is seen in one or the other.
-func (k *Keeper) needed(hash chain.ID, now time.Time, audited map[chain.Key]uint64) (needed bool, err error) {
+func (k *Keeper) needed(hash chain.ID, now time.Time, erased bool, audited map[chain.Key]uint64) (needed bool, err error) {
 	needed = k.Audits.IsSavedState(hash) || slices.ContainsFunc(k.Log.WaitingBlobs(), func(ref chain.BlobRef) bool { return ref.Hash == hash })
 	err = marks.EachReference(k.Log.View(), hash[:], func(r marks.Reference) bool {
 		expired, audits := marks.Expired(r.BlobRef, now), marks.Audits(r.Entry.Event)
 		if expired && audits {
 			k.Audits.Expiring(now)
+		}
+		if r.Entry.Erased && (r.Entry.DeleteAt <= now.UnixMilli() || erased && r.Entry.Signed().Kind == chain.KindSealed) {
+			return true
 		}
 		// This node's own copy may be the only one, should its event come to count again.
 		if expired || r.Entry.Retracted && r.Entry.Author != k.Self {

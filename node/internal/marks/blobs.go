@@ -20,8 +20,10 @@ type Reference struct {
 	Entry eventstore.Entry
 }
 
-// Counts reports whether the event counts, and claims a size that a blob can have.
-func (r Reference) Counts() bool { return !r.Entry.Retracted && r.Size <= blob.MaxSize }
+// Counts reports whether the event counts, is not erased, and claims a size that a blob can have.
+func (r Reference) Counts() bool {
+	return !r.Entry.Retracted && !r.Entry.Erased && r.Size <= blob.MaxSize
+}
 
 // Keys returns what the event gives to open the blob. It is empty in an open group, and while the event is shut or has no body.
 func (r Reference) Keys() (keys []seal.Secret) {

@@ -12,14 +12,16 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/attest"
+	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/node/internal/names"
+	"idrelay/node/internal/refers"
 	"idrelay/session"
 )
 
 // Options returns the store's options with the marks filled in. The version must rise with any change to those.
 func Options() eventstore.Options {
-	return eventstore.Options{IndexVersion: "3", Marks: marksOf, PartIDs: messageIDs, ChannelKey: names.Key}
+	return eventstore.Options{IndexVersion: "4", Marks: marksOf, PartIDs: messageIDs, ChannelKey: names.Key}
 }
 
 // A Table is the first byte of a mark, and says what the rest is.
@@ -31,9 +33,11 @@ const (
 	reference   Table = 'b' // blob, event → an event that refers to it
 	checkpoint  Table = 'c' // session, tenure, segment, event → the checkpoint
 	Stray       Table = 'd' // event → a checkpoint whose time is far from its frames'
+	edit        Table = 'e' // tenure, seq, original, event → an event that claims to edit it
 	file        Table = 'f' // cursor → an event that refers to files
 	Kind        Table = 'k' // kind, 0, event → the event, if its kind is indexed
 	Claim       Table = 'l' // attestation, author, event → the claim
+	description Table = 'n' // cursor → an event that names a channel
 	openSession Table = 'o' // session, tenure → its header, until its last checkpoint
 	Session     Table = 's' // session → its header
 )
@@ -62,7 +66,12 @@ func marksOf(e *chain.Event) (all []eventstore.Mark) {
 	} else if len(e.Blobs) > 0 && !Audits(e) {
 		all = append(all, eventstore.Mark{Key: file.Key(), ByCursor: true})
 	}
+	if original := refers.Of(e).Edits; original != nil {
+		add(editKey(*original), e.ID[:])
+	}
 	switch e.Kind {
+	case seal.KindChannel:
+		all = append(all, eventstore.Mark{Key: description.Key(), ByCursor: true})
 	case attest.KindGenesis:
 		if _, err := attest.ParseGenesis(e); err == nil {
 			add(Attestation.Key(e.ID))

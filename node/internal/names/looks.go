@@ -30,3 +30,6 @@ var labelParts = []string{looks(ellipsis)[1], looks(renamed)[1], looks(":")[1]}
 func misleads(appearance [2]string) bool {
 	return appearance[1] == "" || slices.ContainsFunc(labelParts, func(part string) bool { return strings.Contains(appearance[1], part) })
 }
+
+// ChannelLook returns what all the ways share in which someone might type a channel's name: in any case, and with a # or without.
+func ChannelLook(name string) string { return strings.TrimLeft(looks(name)[1], "#") }
