@@ -134,7 +134,7 @@ func (r *run) open(k *heldKey, sealed *chain.Event) (e *chain.Event, blobKeys []
 	}
 	known := &r.labels[sealed.Seq-r.First]
 	if known.Load() == nil {
-		label, err := seal.OpenLabel(&sealed.Header, k.secret.EventKey(&sealed.Header))
+		label, err := seal.OpenLabel(&sealed.Header, k.writer(&sealed.Header).EventKey(&sealed.Header))
 		if err != nil {
 			return nil, nil
 		}

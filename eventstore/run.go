@@ -22,7 +22,7 @@ type run struct {
 	events []*chain.Event
 	// whole holds them with their bodies, if the run was just committed.
 	whole []*chain.Event
-	// labels holds that of each sealed event which has been opened, since deriving its key is most of the work.
+	// labels holds that of each sealed event which has been opened, so that the index and the readers share that work.
 	labels []atomic.Pointer[seal.Label]
 	orders []link.Order
 	// bodyEnds holds where each event's body ends among the item's.
@@ -141,7 +141,7 @@ type runCache struct {
 }
 
 func (r *run) cost() int {
-	size := r.Size + len(r.Act) + 512*len(r.events) + 1024*len(r.labels)
+	size := r.Size + len(r.Act) + 512*len(r.events) + 256*len(r.labels)
 	if r.whole != nil {
 		size += r.BodySize + 512*len(r.whole)
 	}

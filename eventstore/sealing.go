@@ -18,7 +18,12 @@ import (
 // chosenKeys holds for as long as no act, key or share is linked.
 type chosenKeys struct {
 	state    *people.State
-	byCircle map[chain.Circle]*seal.Key
+	byCircle map[chain.Circle]chosenKey
+}
+
+type chosenKey struct {
+	made   chain.Ref
+	writer *seal.Writer
 }
 
 // seal returns what is to be written for a draft, and first writes a new key if there is none that may be used.
@@ -37,24 +42,25 @@ func (b *batch) seal(d chain.Draft) (chain.Draft, *seal.Label, error) {
 	if !b.State.May(self, group.ReadIn(d.Circle)) {
 		return d, nil, fmt.Errorf("%w: this node is not among those who read there", group.ErrNotAllowed)
 	}
-	key, err := b.keyOf(d.Circle)
+	key, err := b.keyOf(d.Circle, &chain.Header{Group: b.Group, Author: self, Tenure: tenure.ID})
 	if err != nil {
 		return d, nil, err
 	}
-	sealed, label := key.SealLabelled(&chain.Header{Group: b.Group, Author: self, Tenure: tenure.ID}, d)
+	sealed, label := key.writer.Seal(key.made, d)
 	return sealed, label, nil
 }
 
-func (b *batch) keyOf(c chain.Circle) (key *seal.Key, err error) {
+func (b *batch) keyOf(c chain.Circle, own *chain.Header) (chosenKey, error) {
 	chosen := &b.log.chosen
 	if chosen.state != b.State.People() {
-		*chosen = chosenKeys{b.State.People(), map[chain.Circle]*seal.Key{}}
+		*chosen = chosenKeys{b.State.People(), map[chain.Circle]chosenKey{}}
 	}
-	if key = chosen.byCircle[c]; key != nil {
+	if key := chosen.byCircle[c]; key.writer.Wrote(own) {
 		return key, nil
 	}
 	ring := keyring.Ring{Group: b.Group, State: chosen.state, History: keyHistory{b.base, &b.Tree}}
-	if key, err = ring.Choose(c); key == nil && err == nil {
+	key, err := ring.Choose(c)
+	if key == nil && err == nil {
 		key, err = ring.Make(c, func(d chain.Draft) (chain.Ref, error) {
 			e, err := b.writeOwn(d)
 			if err != nil {
@@ -63,8 +69,11 @@ func (b *batch) keyOf(c chain.Circle) (key *seal.Key, err error) {
 			return e.Ref(), nil
 		})
 	}
-	chosen.byCircle[c] = key
-	return key, err
+	if err != nil {
+		return chosenKey{}, err
+	}
+	chosen.byCircle[c] = chosenKey{key.Ref, key.Secret.Writer(own)}
+	return chosen.byCircle[c], nil
 }
 
 // takeKeys learns the secrets that the batch's shares hold for this node, and says which of its sealed events stay shut.

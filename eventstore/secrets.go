@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"idrelay/chain"
 	"idrelay/chain/keyring"
@@ -17,6 +18,17 @@ import (
 type heldKey struct {
 	secret seal.Secret
 	circle chain.Circle
+	// last is kept since a writer's events come in runs.
+	last atomic.Pointer[seal.Writer]
+}
+
+func (k *heldKey) writer(h *chain.Header) *seal.Writer {
+	w := k.last.Load()
+	if !w.Wrote(h) {
+		w = k.secret.Writer(h)
+		k.last.Store(w)
+	}
+	return w
 }
 
 type secretName struct {
@@ -47,7 +59,7 @@ func (c *catalog) heldKey(id chain.ID) (*heldKey, error) {
 	if err != nil {
 		return nil, nil //nolint:nilerr // the store was another node's, whose secrets this one was not given
 	}
-	k := &heldKey{secret, it.Circle}
+	k := &heldKey{secret: secret, circle: it.Circle}
 	s.secrets.Add(secretName{c.log, id}, k)
 	return k, nil
 }
@@ -69,7 +81,7 @@ func (l *Log) addSecrets(d *draft, keys []seal.Key, event func(chain.Ref) (*chai
 			return err
 		}
 		if circle, ok := keyring.CircleOf(made); ok && held == nil && learnt[k.Ref.ID] == nil {
-			learnt[k.Ref.ID] = &heldKey{k.Secret, circle}
+			learnt[k.Ref.ID] = &heldKey{secret: k.Secret, circle: circle}
 			d.add(&item{Kind: itemSecret, Tip: k.Ref.ID, Secret: l.store.wrapKey().Lock(k.Ref.ID, k.Secret), Circle: circle})
 		}
 	}

@@ -23,8 +23,6 @@ const (
 	nameSize  = 72
 	saltSize  = 16
 	labelStep = 32
-
-	domainEventKey chain.Domain = "event-key"
 )
 
 // Each key encrypts one label and one payload, so fixed nonces will do.
@@ -64,27 +62,22 @@ func labelStart(expires int64) int {
 	return saltSize
 }
 
-// eventKey is bound to the writer, so nobody can pass off another's ciphertext as their own.
-func (s Secret) eventKey(h *chain.Header, salt []byte) Secret {
-	return s.Derive(domainEventKey, h.Group[:], h.Author[:], h.Tenure[:], salt)
-}
-
 // Seal encrypts a draft for the group, author and tenure of a header.
 func (k Key) Seal(writer *chain.Header, d chain.Draft) chain.Draft {
-	sealed, _ := k.SealLabelled(writer, d)
+	sealed, _ := k.Secret.Writer(writer).Seal(k.Ref, d)
 	return sealed
 }
 
-// SealLabelled is Seal for a writer that will read the event too. It also returns what OpenLabel would.
-func (k Key) SealLabelled(writer *chain.Header, d chain.Draft) (chain.Draft, *Label) {
+// Seal encrypts a draft, given the event that made the writer's secret. It also returns what OpenLabel would.
+func (w *Writer) Seal(made chain.Ref, d chain.Draft) (chain.Draft, *Label) {
 	sealed := chain.Draft{Kind: chain.KindSealed, Expires: d.Expires, Blobs: d.Blobs}
 	if d.Expires == 0 && chain.MayExpire(d.Kind) {
 		sealed.Expires = chain.Never // so that its body can be absent
 	}
-	name := append(binary.BigEndian.AppendUint64(append(make([]byte, 0, nameSize), k.Ref.Tenure[:]...), k.Ref.Seq), k.Ref.ID[:]...)
+	name := append(binary.BigEndian.AppendUint64(append(make([]byte, 0, nameSize), made.Tenure[:]...), made.Seq), made.ID[:]...)
 	ext := make([]byte, saltSize, 160)
 	rand.Read(ext)
-	key := k.Secret.eventKey(writer, ext)
+	key := w.eventKey(ext)
 	if sealed.Expires == 0 {
 		commitment := key.Commitment()
 		ext = append(ext, commitment[:]...)
@@ -99,15 +92,10 @@ func (k Key) SealLabelled(writer *chain.Header, d chain.Draft) (chain.Draft, *La
 	for i, blobKey := range d.BlobKeys[:min(len(d.BlobKeys), len(d.Blobs))] {
 		copy(plain[i*len(Secret{}):], blobKey[:])
 	}
-	aead := key.cipher()
+	aead := key.eventCipher()
 	sealed.Channel, sealed.Ext = string(name), aead.Seal(ext, labelNonce, label, nil)
 	sealed.Payload = aead.Seal(plain[:0], payloadNonce, append(plain, d.Payload...), nil)
 	return sealed, &Label{d.Kind, []byte(d.Channel), d.Ext, aead}
-}
-
-// EventKey returns the key that opens one sealed event, and no other.
-func (s Secret) EventKey(h *chain.Header) Secret {
-	return s.eventKey(h, h.Ext[:min(len(h.Ext), saltSize)])
 }
 
 // A Label is what a sealed event says about itself, without its body.
@@ -126,7 +114,7 @@ func OpenLabel(h *chain.Header, key Secret) (l Label, err error) {
 	if h.Expires == 0 && chain.ID(h.Ext[saltSize:]) != key.Commitment() {
 		return l, ErrShut
 	}
-	l.aead = key.cipher()
+	l.aead = key.eventCipher()
 	label, err := l.aead.Open(nil, labelNonce, h.Ext[labelStart(h.Expires):], nil)
 	if err != nil || len(label) < 3+int(label[0]) {
 		return Label{}, ErrShut
@@ -175,6 +163,16 @@ func (l Label) Open(sealed *chain.Event) (_ *chain.Event, blobKeys [][32]byte, e
 	}
 	e.Body = e.Body[keys:]
 	return e, blobKeys, nil
+}
+
+// Peek appends to buf the payload of one of the writer's events, which has its body and no blobs. It passes over
+// the label, so the event may yet turn out not to open: it is for ruling events out, and not for showing them.
+func (w *Writer) Peek(buf []byte, sealed *chain.Event) ([]byte, error) {
+	buf, err := w.EventKey(&sealed.Header).eventCipher().Open(buf, payloadNonce, sealed.Payload(), nil)
+	if err != nil {
+		return nil, ErrShut
+	}
+	return buf, nil
 }
 
 // Open opens a sealed event with its own key.

@@ -2,14 +2,15 @@ package seal
 
 import (
 	"bytes"
-	"crypto/aes"
-	"crypto/cipher"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"slices"
 	"testing"
+
+	"golang.org/x/crypto/chacha20"
+	"golang.org/x/crypto/chacha20poly1305"
 
 	"idrelay/chain"
 	"idrelay/chain/vectortest"
@@ -54,14 +55,15 @@ var (
 // byTheBook seals as the protocol says, with none of this package's code.
 func byTheBook(writer chain.Header, salt []byte, expires int64, blobs int, label, text []byte) sealedVector {
 	expand := hmac.New(sha256.New, vectorKey.Secret[:])
-	expand.Write(slices.Concat([]byte("idrelay/1/event-key\x00"), writer.Group[:], writer.Author[:], writer.Tenure[:], salt, []byte{1}))
-	v := sealedVector{Expires: expires, Blobs: blobs, Ext: slices.Clone(salt), EventKey: expand.Sum(nil)}
+	expand.Write(slices.Concat([]byte("idrelay/1/writer-key\x00"), writer.Group[:], writer.Author[:], writer.Tenure[:], []byte{1}))
+	writerKey := expand.Sum(nil)
+	v := sealedVector{Expires: expires, Blobs: blobs, Ext: slices.Clone(salt), EventKey: must(chacha20.HChaCha20(writerKey, salt))}
 	if commitment := sha256.Sum256(append([]byte("idrelay/1/key-commitment\x00"), v.EventKey...)); expires == 0 {
 		v.Ext = append(v.Ext, commitment[:]...)
 	}
-	aead := must(cipher.NewGCM(must(aes.NewCipher(v.EventKey))))
-	v.Ext = aead.Seal(v.Ext, make([]byte, 12), label, nil)
-	v.Payload = aead.Seal(nil, []byte{11: 1}, append(bytes.Repeat([]byte{7}, 32*blobs), text...), nil)
+	aead := must(chacha20poly1305.NewX(writerKey))
+	v.Ext = aead.Seal(v.Ext, slices.Concat(salt, []byte{7: 0}), label, nil)
+	v.Payload = aead.Seal(nil, slices.Concat(salt, []byte{7: 1}), append(bytes.Repeat([]byte{7}, 32*blobs), text...), nil)
 	return v
 }
 
@@ -130,10 +132,26 @@ func TestSealedVectors(t *testing.T) {
 			string(e.Payload()) != v.Text || !slices.Equal(blobKeys, slices.Repeat([][32]byte{repeated(7)}, v.Blobs)) {
 			t.Fatalf("%s: got %+v and %v", v.Name, e, err)
 		}
+		if text, err := vectorKey.Secret.Writer(&vectorWriter).Peek(nil, sealed); v.Blobs == 0 && (err != nil || string(text) != v.Text) {
+			t.Errorf("%s: a peek gave %q and %v", v.Name, text, err)
+		}
 		made := vectorKey.Seal(&vectorWriter, chain.Draft{Kind: v.Kind, Channel: v.Channel, Payload: []byte(v.Text), Expires: e.Expires, Blobs: e.Blobs, BlobKeys: blobKeys})
 		want := byTheBook(vectorWriter, made.Ext[:16], v.Expires, v.Blobs, labelOf(v.Kind, v.Channel), []byte(v.Text))
 		if made.Channel != string(vectorName) || made.Expires != v.Expires || !bytes.Equal(made.Ext, want.Ext) || !bytes.Equal(made.Payload, want.Payload) {
 			t.Errorf("%s: sealed as %+v", v.Name, made)
+		}
+	}
+}
+
+func TestAWriterIsOfOneGroupAuthorAndTenure(t *testing.T) {
+	own, sealed := vectorKey.Secret.Writer(&vectorWriter), must(makeSealedVectors().Events[0].event())
+	others := []chain.Header{vectorWriter, vectorWriter, vectorWriter}
+	others[0].Group[0]++
+	others[1].Author[0]++
+	others[2].Tenure[0]++
+	for i, other := range others {
+		if _, err := vectorKey.Secret.Writer(&other).Peek(nil, sealed); !errors.Is(err, ErrShut) || own.Wrote(&other) || !own.Wrote(&sealed.Header) {
+			t.Errorf("case %d: %v", i, err)
 		}
 	}
 }
