@@ -1,6 +1,6 @@
 // Package control lets commands drive a running node, through a Unix socket in
 // its home that only its user can open. Package [api] declares the operations,
-// and docs/cli.md lists their results.
+// and docs/api.md tells programs in other languages how to call them.
 //
 // An app that embeds a node calls [Serve], so that the idrelay command works on its home.
 package control

@@ -9,9 +9,12 @@ import (
 
 // AttestOpenArgs are the arguments of AttestOpen.
 type AttestOpenArgs struct {
-	Subject string   `json:"subject,omitempty"`
-	With    []string `json:"with,omitempty"`
-	Witness string   `json:"witness,omitempty"`
+	// Subject says what the outcome is of.
+	Subject string `json:"subject,omitempty"`
+	// With names the other parties.
+	With []string `json:"with,omitempty"`
+	// Witness names a member who may rule on a dispute.
+	Witness string `json:"witness,omitempty"`
 }
 
 // A Written names the event that an operation wrote.
@@ -46,8 +49,11 @@ var AttestOpen = declare(ops.One(ops.Spec{
 
 // AttestClaimArgs are the arguments of AttestClaim.
 type AttestClaimArgs struct {
-	ID       string   `json:"id,omitempty"`
-	Outcome  string   `json:"outcome,omitempty"`
+	// ID is the attestation's, or at least 8 digits of it.
+	ID string `json:"id,omitempty"`
+	// Outcome is compared with the others' byte for byte.
+	Outcome string `json:"outcome,omitempty"`
+	// Evidence holds the IDs of events.
 	Evidence []string `json:"evidence,omitempty"`
 }
 
@@ -76,6 +82,7 @@ var AttestList = declare(ops.List(ops.Spec{
 
 // AttestationArgs are the arguments of AttestShow and AttestExport.
 type AttestationArgs struct {
+	// ID is the attestation's, or at least 8 digits of it.
 	ID string `json:"id,omitempty"`
 }
 

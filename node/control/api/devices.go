@@ -47,8 +47,9 @@ var DeviceHistory = declare(ops.List(ops.Spec{
 	Doc: "List this person's devices, the revoked ones too",
 }, func(c *ops.Call, _ None) ([]node.Device, error) { return c.Node.Devices() }))
 
-// DeviceRevokeArgs are the arguments of DeviceRevoke.
+// DeviceRevokeArgs are the arguments of DeviceRevoke, as node.RevokeOptions explains them.
 type DeviceRevokeArgs struct {
+	// Device is its name or ID.
 	Device string   `json:"device,omitempty"`
 	Words  string   `json:"words,omitempty"`
 	Keep   []string `json:"keep,omitempty"`
@@ -97,8 +98,9 @@ var RecoveryConfirm = declare(ops.One(ops.Spec{
 	Doc: "Check the recovery words, and wipe them from the node",
 }, func(c *ops.Call, a Words) (None, error) { return None{}, c.Node.ConfirmRecoveryWords(a.Words) }))
 
-// RecoverArgs are the arguments of Recover.
+// RecoverArgs are the arguments of Recover, as node.RecoverOptions explains them.
 type RecoverArgs struct {
+	// Address is the multiaddr of any member that is online.
 	Address      string   `json:"address,omitempty"`
 	Words        string   `json:"words,omitempty"`
 	RevokeOthers bool     `json:"revoke_others,omitempty"`

@@ -83,7 +83,8 @@ var EdgeTokenIssue = declare(ops.One(ops.Spec{
 // EdgeChangeArgs are the arguments of the operations that tie an account to another, or to a member.
 type EdgeChangeArgs struct {
 	Account string `json:"account,omitempty"`
-	Other   string `json:"other,omitempty"`
+	// Other is the account to accept, or the member whose edge it is.
+	Other string `json:"other,omitempty"`
 }
 
 // EdgeContactAccept is the operation edge/contact/accept.

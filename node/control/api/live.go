@@ -13,10 +13,12 @@ import (
 
 // LiveSendArgs are the arguments of LiveSend and LiveWrite, as node.SessionOptions explains them.
 type LiveSendArgs struct {
-	Channel  string `json:"channel,omitempty"`
-	Audit    bool   `json:"audit,omitempty"`
-	Window   int    `json:"window,omitempty"`
-	MaxFrame int    `json:"maxframe,omitempty"`
+	Channel string `json:"channel,omitempty"`
+	// Audit has all members keep the frames and the last state: for 90 days, or as long as a live channel says.
+	Audit  bool `json:"audit,omitempty"`
+	Window int  `json:"window,omitempty"`
+	// MaxFrame is the largest frame in bytes, up to 8 MiB. The default is 64 KiB.
+	MaxFrame int `json:"maxframe,omitempty"`
 }
 
 // sessionOpened is the first line of LiveSend.
@@ -81,6 +83,7 @@ var LiveWatch = declare(ops.Stream(ops.Spec{
 
 // LiveReplayArgs are the arguments of LiveReplay.
 type LiveReplayArgs struct {
+	// Session is its ID, or at least 8 digits of that.
 	Session string `json:"session,omitempty"`
 }
 

@@ -11,19 +11,12 @@ import (
 	"idrelay/node/internal/ops"
 )
 
-// A sessionLine is a frame or a state, in the form that watchers get it.
-type sessionLine struct {
-	// Type is "frame", which is the default, or "state".
-	Type string `json:"type,omitempty"`
-	ops.Bytes
-}
-
 // maxSessionLine holds the largest state in base64.
 const maxSessionLine = 2 * node.MaxState
 
 // LiveWrite is the operation live/write.
 var LiveWrite = declare(ops.One(ops.Spec{
-	Name: "live/write", Input: ops.JSONInput, Line: reflect.TypeFor[sessionLine](), Also: []reflect.Type{reflect.TypeFor[sessionOpened]()},
+	Name: "live/write", Input: ops.JSONInput, Line: reflect.TypeFor[ops.SessionLine](), Also: []reflect.Type{reflect.TypeFor[sessionOpened]()},
 	Doc: "Open a session, write the frames and states of the input, and close it",
 }, func(c *ops.Call, a LiveSendArgs) (node.SessionSummary, error) {
 	var line []byte
@@ -40,7 +33,7 @@ var LiveWrite = declare(ops.One(ops.Spec{
 }))
 
 func writeLine(s *node.Session, line []byte) error {
-	var l sessionLine
+	var l ops.SessionLine
 	if json.Unmarshal(line, &l) != nil || (l.Text == nil) == (l.Data == nil) {
 		return errors.New(`want a JSON object with either "text", or "data" in base64`)
 	}

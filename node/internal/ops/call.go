@@ -4,7 +4,8 @@
 // A request is POST /v1/NAME with a JSON object, followed by raw input for the
 // operations that take any. The response is one JSON object a line, or raw
 // bytes. An error before the first byte is a status of 400 and {"error"}; a
-// later one is the same object in the Outcome trailer.
+// later one is the same object in the Outcome trailer. That is how the command
+// line and the console call. Other programs use the form under [PublicPrefix].
 package ops
 
 import (
@@ -25,6 +26,7 @@ const (
 
 	// maxRequest holds the 64 KiB of text around a ticket, even if JSON escapes every byte.
 	maxRequest      = 512 << 10
+	inputBuffer     = 64 << 10
 	progressSpacing = 100 * time.Millisecond
 )
 
@@ -54,6 +56,8 @@ type Call struct {
 	// Group is the group to act on. It is nil in a NodeWide operation.
 	Group *node.Group
 
+	// public is set under PublicPrefix, where an item is a line and there is no progress.
+	public   bool
 	outcome  Outcome
 	reported time.Time
 	out      *output
@@ -65,11 +69,16 @@ type Call struct {
 func (c *Call) Emit(result any) error { return c.encoder.Encode(result) }
 
 // Begin tells the client that an operation which may be silent for long is under way.
-func (c *Call) Begin() error { return c.Emit(Progress{}) }
+func (c *Call) Begin() error {
+	if c.public {
+		return c.out.begin()
+	}
+	return c.Emit(Progress{})
+}
 
 // Progress is a node.Progress that tells the client, though not too often.
 func (c *Call) Progress(done, total uint64) {
-	if time.Since(c.reported) >= progressSpacing {
+	if !c.public && time.Since(c.reported) >= progressSpacing {
 		c.reported = time.Now()
 		var p Progress
 		p.Progress.Done, p.Progress.Total = done, total

@@ -15,6 +15,9 @@ func AppendItem(buf, item []byte) []byte {
 
 // ReadItem returns the next item, in buf if it fits, or io.EOF.
 func (c *Call) ReadItem(buf []byte, limit int) ([]byte, error) {
+	if c.public {
+		return c.ReadLine(buf, limit)
+	}
 	size, err := binary.ReadUvarint(c.Input)
 	if err != nil {
 		return nil, err

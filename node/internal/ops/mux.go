@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"idrelay/node"
@@ -52,13 +53,15 @@ func (m *Mux) Find(path string) (spec Spec, ok bool) {
 func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	controller := http.NewResponseController(w)
 	_ = controller.EnableFullDuplex() // HTTP/2 needs no asking
+	if name, public := strings.CutPrefix(r.URL.Path, PublicPrefix); public {
+		m.servePublic(w, r, name)
+		return
+	}
 	w.Header().Set("Trailer", Trailer)
 	if w.Header().Get("Content-Type") == "" {
 		w.Header().Set("Content-Type", "application/x-ndjson")
 	}
-	c := &Call{Context: r.Context(), Env: m.Env, out: newOutput(w), reported: time.Now()}
-	c.encoder = json.NewEncoder(c.out)
-	c.encoder.SetEscapeHTML(false)
+	c := m.newCall(w, r)
 	if err := m.serve(c, r); err != nil {
 		c.outcome = Outcome{Error: m.Reword(err.Error())}
 	}
@@ -76,19 +79,36 @@ func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.draining.Wait()
 }
 
+func (m *Mux) newCall(w http.ResponseWriter, r *http.Request) *Call {
+	c := &Call{Context: r.Context(), Env: m.Env, out: newOutput(w), reported: time.Now()}
+	c.encoder = json.NewEncoder(c.out)
+	c.encoder.SetEscapeHTML(false)
+	return c
+}
+
 func (m *Mux) serve(c *Call, r *http.Request) error {
 	op, ok := m.ops[r.URL.Path]
 	if !ok || r.Method != http.MethodPost {
 		return fmt.Errorf("the running node has no operation %s; restart it with this version of idrelay", r.URL.Path)
 	}
 	var raw json.RawMessage
-	var common struct {
-		Group  string
-		Follow bool
-	}
 	decoder := json.NewDecoder(io.LimitReader(r.Body, maxRequest))
 	if err := decoder.Decode(&raw); err != nil {
 		return fmt.Errorf("the request is not JSON of at most %d bytes: %w", maxRequest, err)
+	}
+	c.Input = bufio.NewReaderSize(io.MultiReader(decoder.Buffered(), r.Body), inputBuffer)
+	if op.Input == NoInput {
+		// The server notices a client that goes away only once the request has been read to its end.
+		c.draining.Go(func() { _, _ = io.CopyN(io.Discard, c.Input, maxRequest) })
+	}
+	return m.run(c, op, raw)
+}
+
+// run calls an operation with its arguments, if there is room for it.
+func (m *Mux) run(c *Call, op Spec, raw json.RawMessage) error {
+	var common struct {
+		Group  string
+		Follow bool
 	}
 	if err := json.Unmarshal(raw, &common); err != nil {
 		return err
@@ -99,15 +119,10 @@ func (m *Mux) serve(c *Call, r *http.Request) error {
 		}
 		leave, err := m.Admit(op.Stay)
 		if err != nil {
-			return err
+			return busyError{err}
 		}
 		defer leave()
 	}
 	c.GroupName = common.Group
-	c.Input = bufio.NewReaderSize(io.MultiReader(decoder.Buffered(), r.Body), 64<<10)
-	if op.Input == NoInput {
-		// The server notices a client that goes away only once the request has been read to its end.
-		c.draining.Go(func() { _, _ = io.CopyN(io.Discard, c.Input, maxRequest) })
-	}
 	return op.serve(c, raw)
 }

@@ -44,6 +44,23 @@ func (o *output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// begin sends the response's head, unless that is on its way already.
+func (o *output) begin() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.began {
+		return nil
+	}
+	o.began = true
+	return http.NewResponseController(o.w).Flush()
+}
+
+func (o *output) begun() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.began
+}
+
 func (o *output) drain() {
 	defer close(o.done)
 	var batch []byte

@@ -38,7 +38,7 @@ const (
 	NoInput Input = ""
 	// RawInput is any bytes, up to the end of the request.
 	RawInput Input = "raw"
-	// ItemInput is any number of items, each after its length as a uvarint.
+	// ItemInput is any number of items, each after its length as a uvarint, or under PublicPrefix each on a line.
 	ItemInput Input = "items"
 	// JSONInput is any number of lines, each a JSON object.
 	JSONInput Input = "json"

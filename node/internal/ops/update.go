@@ -8,6 +8,7 @@ import (
 
 // An Update is a node.Update in JSON. Each type has only its own fields.
 type Update struct {
+	// Type is "frame", "state", "checkpoint", "gap", "equivocation" or "closed".
 	Type       string  `json:"type"`
 	Session    node.ID `json:"session"`
 	Author     string  `json:"author"`
@@ -26,6 +27,13 @@ type Update struct {
 	From  *uint64 `json:"from,omitempty"`
 	To    *uint64 `json:"to,omitempty"`
 	Clean *bool   `json:"clean,omitempty"`
+}
+
+// A SessionLine is a frame or a state to write, with either text or data in base64.
+type SessionLine struct {
+	// Type is "frame", which is the default, or "state".
+	Type string `json:"type,omitempty"`
+	Bytes
 }
 
 // Update returns an update as a watcher is given it.
