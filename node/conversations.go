@@ -23,7 +23,7 @@ type Conversation struct {
 	// With is the other person of a direct conversation.
 	With *Member `json:"with,omitempty"`
 	// Unread is set only by Conversations.
-	Unread int `json:"unread,omitempty"`
+	Unread int `json:"unread"`
 }
 
 // Conversation returns the one that an address stands for.

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -43,6 +44,16 @@ func (g *Group) Byline(e Entry) string {
 		return byline
 	}
 	return e.Author.String()
+}
+
+// Addressee is Byline for the To of an entry in a direct conversation. It is empty for any other.
+func (g *Group) Addressee(e Entry) string {
+	state := g.state()
+	if state.People() == nil || state.People().Person(e.To) == nil {
+		return ""
+	}
+	p := state.People().Person(e.To)
+	return cmp.Or(g.names.Roster(state).Label(p.Lead().Key), p.Name)
 }
 
 func noSuchMember(who string) error {

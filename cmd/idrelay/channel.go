@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,7 +25,7 @@ func kept(channel node.Channel) string {
 func (c *cli) channelCommand() *cobra.Command {
 	var mode string
 	var keep duration
-	set := c.command("set NAME", "Make a channel durable or live (founder or admin)", func(ctx context.Context, args []string) error {
+	set := c.command("set NAME", "Make a channel durable or live (founder or admin; its maker if it is private)", func(ctx context.Context, args []string) error {
 		switch m := node.Mode(mode); {
 		case m == "":
 			return wrongCallf("--mode is missing: give --mode durable or --mode live")
@@ -31,8 +34,8 @@ func (c *cli) channelCommand() *cobra.Command {
 		case m == node.Durable && keep != 0:
 			return wrongCallf("--keep is for live channels; a durable one keeps its messages for ever")
 		}
-		return show(ctx, c, api.ChannelSet, api.ChannelSetArgs{Name: args[0], Mode: node.Mode(mode), KeepMs: keep.ms()}, nil, func(channel node.Channel) {
-			c.printf("#%s is %s: messages from now on are kept %s.\n", channel.Name, channel.Mode, kept(channel))
+		return show(ctx, c, api.ChannelSet, api.ChannelSetArgs{Name: args[0], Mode: node.Mode(mode), KeepMs: keep.ms()}, nil, func(channel node.Conversation) {
+			c.printf("#%s is %s: messages from now on are kept %s.\n", channel.Name, channel.Mode, kept(channel.Channel))
 		})
 	})
 	set.Long = `Choose how a channel's later messages are sent and kept. Earlier ones stay as they are.
@@ -42,10 +45,71 @@ func (c *cli) channelCommand() *cobra.Command {
 	set.Flags().StringVar(&mode, "mode", "", "how later messages are sent and kept: `durable|live`")
 	set.Flags().Var(&keep, "keep", "how long a live channel's history is kept (default 90d)")
 	_ = set.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{string(node.Durable), string(node.Live)}, cobra.ShellCompDirectiveNoFileComp))
-	list := c.command("list", "List the channels that have a mode; any other is durable", func(ctx context.Context, _ []string) error {
-		return showTable(ctx, c, api.ChannelList, api.None{}, "NAME\tMODE\tKEPT", "", func(w io.Writer, channel node.Channel) {
-			fprintf(w, "%s\t%s\t%s\n", channel.Name, channel.Mode, kept(channel))
+	read := c.command("read [NAME]", "Mark a channel's messages as read, or those of all", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.ChannelRead, api.ChannelReadArgs{Name: strings.Join(args, "")}, nil, func(api.None) { c.printf("Marked as read.\n") })
+	})
+	leave := c.command("leave NAME", "Leave a private channel", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.ChannelLeave, api.ChannelLeaveArgs{Name: args[0]}, nil, c.printPrivate)
+	})
+	change := func(op api.Op[api.ChannelPersonArgs, node.Conversation], verb, short string) *cobra.Command {
+		return c.command(verb+" NAME WHO", short, func(ctx context.Context, args []string) error {
+			return show(ctx, c, op, api.ChannelPersonArgs{Name: args[0], Who: args[1]}, nil, c.printPrivate)
+		})
+	}
+	return family("channel", "List channels, make private ones, and choose how long messages are kept", c.channelListCommand(), read, set, c.channelCreateCommand(),
+		change(api.ChannelAdd, "add", "Let someone read a private channel, history included (its maker)"),
+		change(api.ChannelRemove, "remove", "Take someone out of a private channel (its maker)"), leave)
+}
+
+func (c *cli) channelCreateCommand() *cobra.Command {
+	var with []string
+	command := c.command("create NAME", "Make a private channel, in an encrypted group", func(ctx context.Context, args []string) error {
+		if len(with) == 0 {
+			return wrongCallf("--with is missing: name each person, or yourself for a channel of your own. A public channel needs no making: send to it with --channel")
+		}
+		return show(ctx, c, api.ChannelCreate, api.ChannelCreateArgs{Name: args[0], With: with}, nil, c.printPrivate)
+	})
+	command.Long = command.Short + `. Only you can change who is in it.
+
+Other members, the founder too, carry its messages and see who is in it. They cannot read them, or its name.
+If a public channel has the same name, NAME means the private one and NAME~public the other.
+` + aboutWho
+	command.Flags().StringArrayVar(&with, "with", nil, "let `WHO` read and write in it; repeatable")
+	_ = command.RegisterFlagCompletionFunc("with", c.completeMembers())
+	return command
+}
+
+func (c *cli) printPrivate(channel node.Conversation) {
+	c.printf("#%s is private, for %s.\n", channel.Name, cmp.Or(peopleIn(channel), "nobody now"))
+}
+
+func peopleIn(channel node.Conversation) string {
+	var names []string
+	for _, p := range channel.People {
+		names = append(names, p.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (c *cli) channelListCommand() *cobra.Command {
+	var args api.ChannelListArgs
+	command := c.command("list", "List channels and direct conversations, with what is unread", func(ctx context.Context, _ []string) error {
+		return showTable(ctx, c, api.ChannelList, args, "NAME\tMODE\tKEPT\tUNREAD\tFOR", "", func(w io.Writer, channel node.Conversation) {
+			name, unread := channel.Name, strconv.Itoa(channel.Unread)
+			if channel.With != nil {
+				name = "@" + channel.With.Name
+			}
+			if channel.Unread == node.MaxUnread {
+				unread += "+"
+			}
+			readers := "everyone"
+			if channel.Private {
+				readers = "only " + peopleIn(channel)
+			}
+			fprintf(w, "%s\t%s\t%s\t%s\t%s\n", name, channel.Mode, kept(channel.Channel), unread, readers)
 		})
 	})
-	return family("channel", "Choose how long a channel's messages are kept", set, list)
+	command.Long = command.Short + ".\nA public channel is left out if it has no mode and nothing unread. It is then durable."
+	command.Flags().BoolVar(&args.All, "all", false, "add every channel that has messages")
+	return command
 }

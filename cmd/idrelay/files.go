@@ -27,7 +27,7 @@ func (c *cli) sendFiles(ctx context.Context, o sendOptions) error {
 		}
 	}
 	for i, path := range o.files {
-		err := c.sendFile(ctx, o.args(), path)
+		err := c.sendFile(ctx, o, path)
 		if err != nil && len(o.files) > 1 {
 			return fmt.Errorf("%w\nSent %d of %d files; not sent: %s", err, i, len(o.files), strings.Join(o.files[i:], ", "))
 		} else if err != nil {
@@ -37,14 +37,14 @@ func (c *cli) sendFiles(ctx context.Context, o sendOptions) error {
 	return nil
 }
 
-func (c *cli) sendFile(ctx context.Context, message api.SendArgs, path string) error {
+func (c *cli) sendFile(ctx context.Context, o sendOptions, path string) error {
 	name := strings.ToValidUTF8(filepath.Base(path), "?")
 	if path == "-" {
 		name = "stdin"
 	}
-	args := api.SendFileArgs{SendArgs: message, Name: name}
+	args := api.SendFileArgs{SendArgs: o.args(), Name: name}
 	return openInput(path, func(file *os.File, info fs.FileInfo) error {
-		return show(ctx, c, api.SendFile, args, steady(metered(file, info, "storing"), file, info, path), func(sent control.SentFile) {
+		return showSent(ctx, c, o.wait, api.SendFile, args, steady(metered(file, info, "storing"), file, info, path), func(sent control.SentFile) {
 			c.printf("Sent %s (%s). Members get it with `idrelay fetch %s --save`.\n", name, humanize.IBytes(sent.Size), sent.Blob)
 		})
 	})

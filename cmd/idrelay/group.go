@@ -48,7 +48,10 @@ the group on with "idrelay group handover".`
 	settings := c.command("settings", "Show the group's settings", func(ctx context.Context, _ []string) error {
 		return show(ctx, c, api.GroupSettings, api.None{}, nil, c.printSettings)
 	})
-	return family("group", "Create, list, choose, leave, forget and configure groups", c.createCommand(), list, use, leave, c.handoverCommand(), c.forgetCommand(), settings, c.setCommand())
+	rename := c.command("rename NAME", "Give the group a new name; former names still find it (founder or admin)", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.GroupRename, api.GroupRenameArgs{Name: args[0]}, nil, func(g control.GroupInfo) { c.printf("The group is now called %s.\n", g.Name) })
+	})
+	return family("group", "Create, list, choose, leave, forget and configure groups", c.createCommand(), list, use, rename, leave, c.handoverCommand(), c.forgetCommand(), settings, c.setCommand())
 }
 
 func (c *cli) completeGroup() cobra.CompletionFunc {

@@ -29,6 +29,13 @@ var hints = control.Wording{
 
 	// Groups
 	"Node.Create":           "`idrelay group create NAME`",
+	"Node.CreateEncrypted":  "`idrelay group create NAME --encrypted`",
+	"Group.Conversations":   "`idrelay channel list`",
+	"Group.CreateChannel":   "`idrelay channel create NAME --with WHO`",
+	"Group.AddToChannel":    "`idrelay channel add NAME WHO`",
+	"Group.Delete":          "`idrelay delete EVENT`",
+	"Group.Set":             "`idrelay group set person-quota SIZE`",
+	"Group.People":          "`idrelay member list`",
 	"Node.Join":             "`idrelay join TICKET`",
 	"Node.Groups":           "`idrelay group list`",
 	"Node.Group and its ID": "--group",

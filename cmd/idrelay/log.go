@@ -4,28 +4,25 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"idrelay/chain"
 	"idrelay/cmd/idrelay/internal/when"
 	"idrelay/node"
-	"idrelay/node/control"
 	"idrelay/node/control/api"
 )
 
 // logFlags are those of log, as they were typed.
 type logFlags struct {
 	api.LogArgs
-	since, until string
-	counted      bool
+	since, until  string
+	counted, peek bool
 }
 
 func (c *cli) logCommand() *cobra.Command {
@@ -34,10 +31,14 @@ func (c *cli) logCommand() *cobra.Command {
 	command = c.command("log", "Show the history, search it, and follow it", func(ctx context.Context, _ []string) error {
 		f.counted = command.Flags().Changed("last")
 		args, err := f.args(time.Now())
+		if err = cmp.Or(err, needValues(command, "with")); err == nil {
+			err = c.needEncryption(ctx, f.With != "" || f.Unread)
+		}
 		if err != nil {
 			return err
 		}
-		empty := true
+		empty, shown := true, &narration{c, map[node.ID][sha256.Size]byte{}}
+		reading := c.startReading(ctx, &f)
 		err = each(ctx, c, api.Log, args, nil, func(line []byte) error {
 			if bytes.HasPrefix(line, []byte(`{"damaged":`)) {
 				return c.noteDamage(line)
@@ -45,16 +46,20 @@ func (c *cli) logCommand() *cobra.Command {
 			if empty = false; bytes.HasPrefix(line, []byte(`{"unreadable":`)) {
 				return noteUnreadable(line)
 			}
-			return showLine(c, line, c.printEntry)
+			return cmp.Or(showLine(c, line, shown.print), reading.saw(line))
 		})
-		if err == nil && empty && !c.json && f.After == 0 && f.Last != node.None {
+		err = reading.finish(untilInterrupted(ctx, err))
+		if err == nil && ctx.Err() == nil && empty && !c.json && f.After == 0 && f.Last != node.None {
 			f.noteEmpty()
 		}
-		return untilInterrupted(ctx, err)
+		return err
 	})
 	command.Long = `Show the history in this node's order, in which a reply never precedes what it answers.
 
 With --json each entry has a cursor. --after CURSOR goes on from there, with no gap and no repeat.
+
+--unread shows what others have written since you last used it, and marks that as read.
+It marks nothing with --peek, or with a filter other than --channel, --with and -n.
 
 TIME is a date (2026-03-14, today), a date and time (2026-03-14 09:30) or a duration ago (90m, 2d).
 It is local unless it ends in Z or an offset. --until includes all of a day that it names.
@@ -63,6 +68,10 @@ It is local unless it ends in Z or an offset. --until includes all of a day that
 	flags.BoolVarP(&f.Follow, "follow", "f", false, "go on with new messages until interrupted")
 	flags.Uint64Var(&f.After, "after", 0, "begin after this `CURSOR`")
 	flags.StringVar(&f.Channel, "channel", "", "show only the channel of this `NAME`")
+	flags.StringVar(&f.With, "with", "", "show only your direct conversation with `WHO`")
+	flags.BoolVar(&f.Unread, "unread", false, "show only what you have not read, and mark it as read")
+	flags.BoolVar(&f.peek, "peek", false, "with --unread, mark nothing")
+	_ = command.RegisterFlagCompletionFunc("with", c.completeMembers())
 	flags.BoolVar(&f.All, "all", false, "add the protocol's own events")
 	flags.IntVarP(&f.Last, "last", "n", 0, "show only the last `N` that match; with --follow, 0 starts from now")
 	flags.StringVar(&f.since, "since", "", "show only what was written from this `TIME` on")
@@ -80,6 +89,10 @@ func (f *logFlags) args(now time.Time) (args api.LogArgs, err error) {
 	switch f.Order = node.Order(strings.ToLower(string(f.Order))); {
 	case f.Order != node.LocalOrder && f.Order != node.CommonOrder:
 		return args, wrongCallf("--order takes local or common, not %q", f.Order)
+	case f.With != "" && f.Channel != "":
+		return args, wrongCallf("--with takes the place of --channel; give one of them")
+	case f.peek && !f.Unread:
+		return args, wrongCallf("--peek goes with --unread")
 	case f.Last < 0:
 		return args, wrongCallf("-n takes a count of 0 or more, not %d", f.Last)
 	case !utf8.ValidString(f.Grep):
@@ -107,10 +120,16 @@ func (f *logFlags) args(now time.Time) (args api.LogArgs, err error) {
 	return args, nil
 }
 
+func (f *logFlags) filters() bool { return f.Who+f.since+f.until+f.Kind+f.Grep != "" }
+
 func (f *logFlags) noteEmpty() {
 	switch {
-	case f.Who+f.since+f.until+f.Kind+f.Grep != "":
+	case f.filters():
 		notef("No messages match.\n")
+	case f.Unread:
+		notef("Nothing is unread.\n")
+	case f.With != "":
+		notef("No messages between you yet. Write one with `idrelay send --to WHO TEXT`.\n")
 	case f.Channel != "":
 		notef("No messages on the channel %q. Leave out --channel to see all.\n", f.Channel)
 	default:
@@ -142,45 +161,4 @@ func untilInterrupted(ctx context.Context, err error) error {
 		return nil //nolint:nilerr // err is only the interrupt's echo
 	}
 	return err
-}
-
-func (c *cli) printEntry(e control.Entry) {
-	if e.Retracted && e.Kind == "" {
-		c.printf("%s  was retracted: it no longer counts\n", e.ID.Short())
-		return
-	}
-	c.printf("%s  %s  ", e.ID.Short(), clock(e.TimeMs))
-	if e.Channel != "" {
-		c.printf("#%s  ", e.Channel)
-	}
-	c.printf("%s: ", byline(e))
-	switch {
-	case e.Summary != "":
-		c.printf("[%s] %s\n", e.Kind, e.Summary)
-		return
-	case chain.Reserved(e.Kind):
-		c.printf("[%s]\n", e.Kind)
-		return
-	case e.Kind != node.DefaultKind && (e.File == nil || e.Kind != node.FileKind):
-		c.printf("[%s] ", e.Kind)
-	}
-	switch {
-	case e.Compacted && e.ExpiresMs > time.Now().UnixMilli():
-		c.printf("(not on this node)\n")
-	case e.Compacted:
-		c.printf("(expired)\n")
-	case e.File != nil:
-		c.printf("%s (a file of %s: idrelay fetch %s --save)\n", describeBytes(e.Bytes), humanize.IBytes(e.Size), e.Blob.Short())
-	default:
-		c.printf("%s\n", describeBytes(e.Bytes))
-	}
-}
-
-func byline(e control.Entry) string { return cmp.Or(e.AuthorLabel, e.AuthorName) }
-
-func describeBytes(b control.Bytes) block {
-	if b.Text == nil {
-		return block(fmt.Sprintf("(%s that are not text)", count(len(b.Data), "byte")))
-	}
-	return block(strings.TrimRight(*b.Text, "\r\n"))
 }

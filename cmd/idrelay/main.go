@@ -99,7 +99,7 @@ To see it work first:               idrelay demo`,
 	section("The node", c.runCommand(), c.serviceCommand(), c.statusCommand(), c.renameCommand(), c.pingCommand(), c.connectCommand(), c.doctorCommand(), c.demoCommand(), c.versionCommand())
 	section("Groups", c.groupCommand(), c.inviteCommand(), c.joinCommand(), c.memberCommand())
 	section("Your devices", c.deviceCommand(), c.recoveryCommand(), c.recoverCommand())
-	section("Messages", c.sendCommand(), c.logCommand(), c.fetchCommand(), c.traceCommand(), c.channelCommand())
+	section("Messages", c.sendCommand(), c.logCommand(), c.editCommand(), c.deleteCommand(), c.fetchCommand(), c.traceCommand(), c.channelCommand())
 	section("Live sessions, calls and attestations", c.liveCommand(), c.callCommand(), c.attestCommand())
 	section("Quickring", c.edgeCommand())
 	section("The store", c.verifyCommand(), c.resumeCommand(), c.compactCommand(), c.exportCommand(), c.importCommand(), c.backupCommand(), c.restoreCommand())

@@ -15,10 +15,32 @@ func (c *cli) memberCommand() *cobra.Command {
 	role := func(who string) api.RoleArgs { return api.RoleArgs{Who: who} }
 	return family("member", "List, approve, remove, promote and demote members", c.command("list", "List the current members", c.listMembers),
 		memberAct(c, api.MemberApprove, role, "approve", "Let someone who waits read an encrypted group, history included (founder or admin)", "is a reader"),
-		memberAct(c, api.MemberRemove, func(who string) api.MemberRemoveArgs { return api.MemberRemoveArgs{Who: who} },
-			"remove", "Remove a member; what this node has seen of its messages stays (founder or admin)", "is removed"),
+		c.removeCommand(),
 		memberAct(c, api.MemberPromote, role, "promote", "Make a member an admin (founder only)", "is now an admin"),
 		memberAct(c, api.MemberDemote, role, "demote", "Make an admin an ordinary member (founder only)", "is no longer an admin"))
+}
+
+func (c *cli) removeCommand() *cobra.Command {
+	var erase bool
+	command := c.command("remove WHO", "Remove a member; what this node has seen of its messages stays (founder or admin)", func(ctx context.Context, args []string) error {
+		if err := c.needEncryption(ctx, erase); err != nil {
+			return err
+		}
+		err := show(ctx, c, api.MemberRemove, api.MemberRemoveArgs{Who: args[0], Erase: erase}, nil, func(m node.Person) { c.printf("%s (%s) is removed.\n", m.Name, m.ID) })
+		if err != nil || !erase {
+			return err
+		}
+		settings, err := ask(ctx, c, api.GroupSettings, api.None{})
+		if _, encrypted := settings[node.PersonQuota]; encrypted {
+			notef("Their messages are erased. Each node frees its disk after 7 days, or at once with `idrelay compact --erased`.\n")
+		} else if err == nil {
+			notef("Their messages are hidden. %s\n", bytesStay)
+		}
+		return err
+	})
+	command.ValidArgsFunction = c.completeMembers()
+	command.Flags().BoolVar(&erase, "erase", false, "also erase all their messages, even if they are removed already")
+	return command
 }
 
 func (c *cli) renameCommand() *cobra.Command {

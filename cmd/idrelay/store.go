@@ -72,13 +72,15 @@ func (c *cli) printReport(r node.Report) {
 }
 
 func (c *cli) compactCommand() *cobra.Command {
+	var args api.CompactArgs
 	command := c.command("compact", "Delete expired messages and files now", func(ctx context.Context, _ []string) error {
-		return show(ctx, c, api.Compact, api.None{}, nil, func(done node.Compaction) {
+		return show(ctx, c, api.Compact, args, nil, func(done node.Compaction) {
 			c.printf("Removed %s and %s, and freed %s.\n",
 				count(done.PayloadsRemoved, "payload"), count(done.BlobsRemoved, "file"), humanize.IBytes(done.BytesFreed))
 		})
 	})
-	command.Long = command.Short + ", in all groups.\nThe node also does so every hour. Headers and durable messages always stay."
+	command.Long = command.Short + ", in all groups.\nThe node also does so every hour. Headers and durable messages stay, unless a message is deleted."
+	command.Flags().BoolVar(&args.Erased, "erased", false, "also delete what others have erased, which is kept for 7 days in case a thief did it")
 	return command
 }
 

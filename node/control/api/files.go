@@ -18,10 +18,10 @@ var SendFile = declare(ops.One(ops.Spec{
 	Name: "send/file", Console: true, Input: ops.RawInput,
 	Doc: "Store the input as a file, and send a reference to it",
 }, func(c *ops.Call, a SendFileArgs) (sent ops.SentFile, _ error) {
-	message, err := a.message([]byte(a.Name))
+	message, err := a.messages(c.Group)
 	if err == nil {
 		// Input that is cut off is an error to the server, so half a file is never sent.
-		sent.Receipt, sent.File, err = c.Group.PublishFile(c, message, c.Input)
+		sent.Receipt, sent.File, err = c.Group.PublishFile(c, message([]byte(a.Name)), c.Input)
 	}
 	return sent, err
 }))

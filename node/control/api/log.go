@@ -19,13 +19,15 @@ type TraceArgs struct {
 var Trace = declare(ops.One(ops.Spec{
 	Name: "trace",
 	Doc:  "Give one entry, with the path that it took",
-}, func(c *ops.Call, a TraceArgs) (ops.Entry, error) {
-	entry, err := c.Group.Find(a.ID)
+}, func(c *ops.Call, a TraceArgs) (ops.Entry, error) { return entryOf(c.Group, a.ID) }))
+
+func entryOf(g *node.Group, id string) (ops.Entry, error) {
+	entry, err := g.Find(id)
 	if err != nil {
 		return ops.Entry{}, err
 	}
-	return new(ops.Encoder).Entry(c.Group, entry), nil
-}))
+	return new(ops.Encoder).Entry(g, entry), nil
+}
 
 // LogArgs are the arguments of Log, as node.Query explains them.
 type LogArgs struct {
@@ -40,6 +42,10 @@ type LogArgs struct {
 	Order   node.Order `json:"order,omitempty"`
 	SinceMs *int64     `json:"since_ms,omitempty"`
 	UntilMs *int64     `json:"until_ms,omitempty"`
+	// With is a person, and keeps only the direct conversation with them.
+	With string `json:"with,omitempty"`
+	// Unread keeps only what channel/read has not covered.
+	Unread bool `json:"unread,omitempty"`
 	// Who is an author, by name or ID.
 	Who string `json:"who,omitempty"`
 	// TellDamage asks for a DamageNotice among the entries, if any are left out.
@@ -59,6 +65,9 @@ type retraction struct {
 	Cursor    uint64  `json:"cursor"`
 	Order     string  `json:"order"`
 	Retracted bool    `json:"retracted"`
+	Deleted   bool    `json:"deleted,omitempty"`
+	// Edits is set if what is retracted is an edit.
+	Edits node.ID `json:"edits,omitzero"`
 }
 
 // A DamageNotice says how many events Log leaves out.
@@ -72,7 +81,10 @@ type UnreadableNotice struct {
 }
 
 func (r LogArgs) query(g *node.Group) (q node.Query, err error) {
-	q = node.Query{After: r.After, UpTo: r.UpTo, Follow: r.Follow, Last: r.Last, Channel: r.Channel, Kind: r.Kind, All: r.All, Grep: r.Grep, Order: r.Order}
+	q = node.Query{After: r.After, UpTo: r.UpTo, Follow: r.Follow, Last: r.Last, Kind: r.Kind, All: r.All, Grep: r.Grep, Order: r.Order, Unread: r.Unread}
+	if q.Channel, err = address(g, r.Channel, r.With); err != nil {
+		return q, err
+	}
 	if r.SinceMs != nil {
 		q.Since = time.UnixMilli(*r.SinceMs)
 	}
@@ -101,7 +113,7 @@ func (a *logAnswer) send(e node.Entry) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if e.Retracted {
-		return a.call.Emit(retraction{e.ID, e.Cursor, e.Order, true})
+		return a.call.Emit(retraction{e.ID, e.Cursor, e.Order, true, e.Deleted, e.Edits})
 	}
 	return a.emit(a.encoder.Entry(a.call.Group, e))
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"idrelay/node"
@@ -54,6 +55,8 @@ var MemberList = declare(ops.List(ops.Spec{
 // MemberRemoveArgs are the arguments of MemberRemove.
 type MemberRemoveArgs struct {
 	Who string `json:"who,omitempty"`
+	// Erase also erases all their messages. It takes someone who is removed already, too.
+	Erase bool `json:"erase,omitempty"`
 }
 
 // MemberRemove is the operation member/remove.
@@ -63,6 +66,15 @@ var MemberRemove = declare(ops.One(ops.Spec{
 }, func(c *ops.Call, a MemberRemoveArgs) (node.Person, error) {
 	member, err := c.Group.Person(a.Who)
 	member.Waits = ""
+	if a.Erase {
+		if errors.Is(err, node.ErrNotFound) {
+			member.Member, err = c.Group.Author(a.Who)
+		}
+		if err == nil {
+			err = c.Group.RemoveAndErase(c, member.ID)
+		}
+		return member, err
+	}
 	// Someone who has left can be removed too, by its whole ID.
 	if err == nil || member.ID.UnmarshalText([]byte(a.Who)) == nil {
 		err = c.Group.Remove(c, member.ID)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,17 +17,43 @@ const inFlight = 4096
 
 // SendArgs are the arguments of Send and SendLines.
 type SendArgs struct {
-	Channel    string `json:"channel,omitempty"`
+	Channel string `json:"channel,omitempty"`
+	// To is a person, in place of Channel.
+	To string `json:"to,omitempty"`
+	// ReplyTo is a message's ID, or its first digits. The reply goes where that went.
+	ReplyTo    string `json:"reply_to,omitempty"`
 	Kind       string `json:"kind,omitempty"`
 	LifetimeMs int64  `json:"lifetime_ms,omitempty"`
 }
 
-func (a SendArgs) message(payload []byte) (node.Message, error) {
-	m := node.Message{Channel: a.Channel, Kind: a.Kind, Payload: payload, Expires: expiry(a.LifetimeMs)}
+// messages returns what makes each of a call's messages.
+func (a SendArgs) messages(g *node.Group) (_ func(payload []byte) node.Message, err error) {
+	m := node.Message{Kind: a.Kind}
 	if chain.Reserved(a.Kind) {
-		return m, fmt.Errorf("the kind %s is reserved for the protocol; choose one of your own, such as %s", a.Kind, node.DefaultKind)
+		return nil, fmt.Errorf("the kind %s is reserved for the protocol; choose one of your own, such as %s", a.Kind, node.DefaultKind)
 	}
-	return m, nil
+	if m.Channel, err = address(g, a.Channel, a.To); err == nil && a.ReplyTo != "" {
+		m.ReplyTo, err = idOf(g, a.ReplyTo)
+	}
+	return func(payload []byte) node.Message {
+		m.Payload, m.Expires = payload, expiry(a.LifetimeMs)
+		return m
+	}, err
+}
+
+func address(g *node.Group, channel, person string) (string, error) {
+	switch {
+	case person == "":
+		return channel, nil
+	case channel != "":
+		return "", errors.New("name a channel or a person, not both")
+	}
+	return g.Direct(person)
+}
+
+func idOf(g *node.Group, event string) (node.ID, error) {
+	e, err := g.Find(event)
+	return e.ID, err
 }
 
 // Send is the operation send.
@@ -38,11 +65,11 @@ var Send = declare(ops.One(ops.Spec{
 	if err != nil {
 		return node.Receipt{}, err
 	}
-	message, err := a.message(payload)
+	message, err := a.messages(c.Group)
 	if err != nil {
 		return node.Receipt{}, err
 	}
-	return c.Group.Publish(c, message)
+	return c.Group.Publish(c, message(payload))
 }))
 
 // SendLines is the operation send/lines.
@@ -53,6 +80,10 @@ var SendLines = declare(ops.Stream(ops.Spec{
 
 // sendLines submits while it answers, so the messages share their syncs.
 func sendLines(c *ops.Call, a SendArgs, emit func(node.Receipt) error) error {
+	message, err := a.messages(c.Group)
+	if err != nil {
+		return err
+	}
 	submitted, stop := make(chan node.Pending, inFlight), make(chan struct{})
 	defer close(stop)
 	var ended error
@@ -60,7 +91,7 @@ func sendLines(c *ops.Call, a SendArgs, emit func(node.Receipt) error) error {
 		defer close(submitted)
 		for ended == nil {
 			var pending node.Pending
-			if pending, ended = submitNext(c, a); ended == nil {
+			if pending, ended = submitNext(c, message); ended == nil {
 				select {
 				case submitted <- pending:
 				case <-stop:
@@ -86,16 +117,12 @@ func sendLines(c *ops.Call, a SendArgs, emit func(node.Receipt) error) error {
 	return fmt.Errorf("line %d: %w", line, ended)
 }
 
-func submitNext(c *ops.Call, a SendArgs) (node.Pending, error) {
+func submitNext(c *ops.Call, message func([]byte) node.Message) (node.Pending, error) {
 	payload, err := c.ReadItem(nil, node.MaxPayload)
 	if err != nil {
 		return node.Pending{}, err
 	}
-	message, err := a.message(payload)
-	if err != nil {
-		return node.Pending{}, err
-	}
-	return c.Group.Submit(c, message)
+	return c.Group.Submit(c, message(payload))
 }
 
 // expiry returns the end of a lifetime that begins now, or the zero time if there is none.
@@ -105,3 +132,70 @@ func expiry(lifetimeMs int64) time.Time {
 	}
 	return time.Now().Add(time.Duration(lifetimeMs) * time.Millisecond)
 }
+
+// DeliveryArgs are the arguments of Delivery.
+type DeliveryArgs struct {
+	// Wait holds the answer until it is yes.
+	Wait bool `json:"wait,omitempty"`
+}
+
+// Delivered is the result of Delivery.
+type Delivered struct {
+	Delivered bool `json:"delivered"`
+}
+
+// Delivery is the operation send/delivery.
+var Delivery = declare(ops.One(ops.Spec{
+	Name: "send/delivery", Console: true,
+	Doc: "Say whether another member has all that this node has sent",
+}, func(c *ops.Call, a DeliveryArgs) (Delivered, error) {
+	if a.Wait {
+		return Delivered{true}, c.Group.AwaitDelivery(c)
+	}
+	return Delivered{c.Group.Delivered(c)}, nil
+}))
+
+// MessageArgs are the arguments of Edit and Delete.
+type MessageArgs struct {
+	// ID is the message's, or its first digits.
+	ID string `json:"id,omitempty"`
+}
+
+// Edit is the operation edit.
+var Edit = declare(ops.One(ops.Spec{
+	Name: "edit", Console: true, Input: ops.RawInput,
+	Doc: "Make the input the new text of one's own message, and give the edit's entry",
+}, func(c *ops.Call, a MessageArgs) (ops.Entry, error) {
+	payload, err := io.ReadAll(io.LimitReader(c.Input, node.MaxPayload+1))
+	id, missing := idOf(c.Group, a.ID)
+	if err = cmp.Or(err, missing); err != nil {
+		return ops.Entry{}, err
+	}
+	receipt, err := c.Group.Edit(c, id, payload)
+	if err != nil {
+		return ops.Entry{}, err
+	}
+	return entryOf(c.Group, receipt.ID.String())
+}))
+
+// A Deleted is the result of Delete.
+type Deleted struct {
+	ops.Entry
+	// BytesStay says that the group is open, so the message is only hidden.
+	BytesStay bool `json:"bytes_stay"`
+}
+
+// Delete is the operation delete.
+var Delete = declare(ops.One(ops.Spec{
+	Name: "delete", Console: true,
+	Doc: "Take back a message, and give its entry",
+}, func(c *ops.Call, a MessageArgs) (d Deleted, _ error) {
+	id, err := idOf(c.Group, a.ID)
+	if err == nil {
+		err = c.Group.Delete(c, id)
+	}
+	if d.BytesStay = !c.Group.Encrypted(); err == nil {
+		d.Entry, err = entryOf(c.Group, id.String())
+	}
+	return d, err
+}))

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"cmp"
-
 	"idrelay/node"
 	"idrelay/node/internal/ops"
 )
@@ -28,24 +26,16 @@ var GroupSet = declare(ops.One(ops.Spec{
 	return c.Group.Settings(), err
 }))
 
-// ChannelList is the operation channel/list.
-var ChannelList = declare(ops.List(ops.Spec{
-	Name: "channel/list",
-	Doc:  "List the channels that have a mode",
-}, func(c *ops.Call, _ None) ([]node.Channel, error) { return c.Group.Channels(), nil }))
-
-// ChannelSetArgs are the arguments of ChannelSet.
-type ChannelSetArgs struct {
-	Name   string    `json:"name,omitempty"`
-	Mode   node.Mode `json:"mode,omitempty"`
-	KeepMs int64     `json:"keep_ms,omitempty"`
+// GroupRenameArgs are the arguments of GroupRename.
+type GroupRenameArgs struct {
+	Name string `json:"name,omitempty"`
 }
 
-// ChannelSet is the operation channel/set.
-var ChannelSet = declare(ops.One(ops.Spec{
-	Name: "channel/set", Console: true,
-	Doc: "Make a channel durable or live",
-}, func(c *ops.Call, a ChannelSetArgs) (node.Channel, error) {
-	err := c.Group.SetChannel(c, node.Channel{Name: a.Name, Mode: a.Mode, KeepMs: a.KeepMs})
-	return c.Group.Channel(cmp.Or(a.Name, node.DefaultChannel)), err
+// GroupRename is the operation group/rename.
+var GroupRename = declare(ops.One(ops.Spec{
+	Name: "group/rename", Console: true,
+	Doc: "Give the group a new name",
+}, func(c *ops.Call, a GroupRenameArgs) (ops.GroupInfo, error) {
+	err := c.Group.Rename(c, a.Name)
+	return infoOf(c.Group), err
 }))

@@ -38,16 +38,27 @@ type Entry struct {
 	AuthorLabel string  `json:"author_label,omitempty"`
 	Person      node.ID `json:"person,omitzero"`
 	// Summary is from node.Group.Describe.
-	Summary   string `json:"summary,omitempty"`
-	Seq       uint64 `json:"seq"`
-	Kind      string `json:"kind"`
-	Channel   string `json:"channel"`
-	TimeMs    int64  `json:"time_ms"`
-	ExpiresMs int64  `json:"expires_ms,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	Seq     uint64 `json:"seq"`
+	Kind    string `json:"kind"`
+	// Channel is an address, which send takes as it is.
+	Channel string `json:"channel"`
+	Private bool   `json:"private,omitempty"`
+	// To is the person written to in a direct conversation, and ToName what to show people.
+	To      node.ID `json:"to,omitzero"`
+	ToName  string  `json:"to_name,omitempty"`
+	ReplyTo node.ID `json:"reply_to,omitzero"`
+	// Edits is the message that this one gives a new text. That one is then Edited, and has a LatestText.
+	Edits      node.ID `json:"edits,omitzero"`
+	Edited     bool    `json:"edited,omitempty"`
+	LatestText *string `json:"latest_text,omitempty"`
+	TimeMs     int64   `json:"time_ms"`
+	ExpiresMs  int64   `json:"expires_ms,omitempty"`
 	Bytes
 	// File is the first that the message refers to.
 	*node.File
 	Compacted bool       `json:"compacted"`
+	Deleted   bool       `json:"deleted,omitempty"`
 	Via       node.Via   `json:"via"`
 	Hops      []node.Hop `json:"hops"`
 	Retracted bool       `json:"retracted,omitempty"`
@@ -74,6 +85,13 @@ func (a *Encoder) Entry(g *node.Group, e node.Entry) Entry {
 		Kind: e.Kind, Channel: e.Channel, TimeMs: e.Time.UnixMilli(), Compacted: e.Compacted,
 		Via: e.Via, Hops: append([]node.Hop{}, e.Hops()...), Retracted: e.Retracted, Restored: e.Restored,
 		Person: e.Person, Summary: g.Describe(e),
+		Private: e.Private, To: e.To, ReplyTo: e.ReplyTo, Edits: e.Edits, Edited: e.Edited, Deleted: e.Deleted,
+	}
+	if !e.To.IsZero() {
+		entry.ToName = g.Addressee(e)
+	}
+	if e.Edited && e.Latest != nil {
+		entry.LatestText = bytesOf(e.Latest).Text
 	}
 	if byline := g.Byline(e); byline != e.AuthorName {
 		entry.AuthorLabel = byline
