@@ -3,6 +3,7 @@ package eventstore
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -31,8 +32,12 @@ func (r *run) bodyExtent(i int) journal.Extent {
 	return journal.Extent{At: r.bodiesAt() + journal.Pos(r.bodyStart(i)), Size: r.bodyEnds[i] - r.bodyStart(i)}
 }
 
+// A stretch is the cursors between two.
+type stretch struct{ after, before uint64 }
+
 func (c *catalog) bodiesOf(r *run) ([]body, error) {
 	bodies, whole := make([]body, len(r.events)), c.erased.Branches[r.Branch]
+	places := make([]journal.Extent, len(bodies))
 	for i, e := range r.events {
 		if bodies[i].expires = r.expires; e != nil {
 			bodies[i].expires = e.Expires
@@ -41,10 +46,15 @@ func (c *catalog) bodiesOf(r *run) ([]body, error) {
 			bodies[i].doomed = whole.Doomed
 		}
 		if e != nil && r.BodySize > 0 {
-			bodies[i].places = []journal.Extent{r.bodyExtent(i)}
+			places[i], bodies[i].places = r.bodyExtent(i), places[i:i+1:i+1]
 		}
 	}
-	return bodies, c.table.Scan(key(keyBody), number(r.Cursor), func(k, size []byte) bool {
+	if known := c.untouched.Load(); known != nil && known.after < r.Cursor && r.lastCursor() < known.before {
+		return bodies, nil
+	}
+	around := &stretch{before: math.MaxUint64}
+	err := c.table.Scan(key(keyBody), number(r.Cursor), func(k, size []byte) bool {
+		around.before = min(around.before, numberOf(k))
 		i, at := numberOf(k)-r.Cursor, journal.Pos(numberOf(k[8:]))
 		if i < r.Count && at == 0 {
 			bodies[i].doomed = min(cmp.Or(bodies[i].doomed, never), int64(numberOf(size)))
@@ -53,6 +63,13 @@ func (c *catalog) bodiesOf(r *run) ([]body, error) {
 		}
 		return i < r.Count
 	})
+	if err != nil || around.before <= r.lastCursor() {
+		return bodies, err
+	}
+	if err = c.table.ScanBack(key(keyBody), number(r.Cursor), func(k, _ []byte) bool { around.after = numberOf(k); return false }); err == nil {
+		c.untouched.Store(around)
+	}
+	return bodies, err
 }
 
 // hasAllBodies looks only at those that were written with the run.
@@ -92,21 +109,24 @@ func (c *catalog) attach(r *run, how reading, now int64) ([]*chain.Event, []body
 			continue
 		}
 		var damaged bool
-		if events[i], damaged, err = c.withBody(events[i], b, how); c.log.damage.recordBody(r.Cursor+uint64(i), b.expires, damaged) && err == nil {
+		if events[i], damaged, err = c.withBody(events[i], b, how, r.private); c.log.damage.recordBody(r.Cursor+uint64(i), b.expires, damaged) && err == nil {
 			err = c.table.Write(index.Change{Key: key(keyAbsent, uint64(r.expires), r.lastCursor()), Value: []byte{}})
 		}
 	}
 	return events, bodies, err
 }
 
-func (c *catalog) withBody(e *chain.Event, b body, how reading) (_ *chain.Event, damaged bool, err error) {
+func (c *catalog) withBody(e *chain.Event, b body, how reading, inPlace bool) (_ *chain.Event, damaged bool, err error) {
 	for _, place := range b.places {
 		data, err := c.log.bytesAt(place.At, place.Size, how)
 		if err != nil {
 			return e, false, err
 		}
-		if whole := e.WithBody(data); whole != nil {
-			return whole, false, nil
+		if whole := e.WithBody(data); whole != nil && inPlace {
+			e.Body = whole.Body
+			return e, false, nil
+		} else if whole != nil {
+			return new(*whole), false, nil // a copy, so that whole stays off the heap
 		}
 		kept, err := c.log.journal.Kept(place.At, place.Size)
 		if err != nil {

@@ -89,6 +89,8 @@ type catalog struct {
 	erased erased
 
 	recentPage atomic.Pointer[[]*item]
+	// untouched is the last stretch that was found to have nothing under keyBody. Looking costs more than reading a short run does.
+	untouched atomic.Pointer[stretch]
 
 	open    page
 	ids     []idEntry
@@ -123,6 +125,9 @@ func (c *catalog) set(key, value []byte) {
 func (c *catalog) flush() error {
 	changes := c.changes
 	c.changes = nil
+	if slices.ContainsFunc(changes, func(change index.Change) bool { return change.Key[0] == keyBody }) {
+		c.untouched.Store(nil)
+	}
 	return c.table.Write(changes...)
 }
 

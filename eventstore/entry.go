@@ -118,6 +118,14 @@ func (f *finder) seek(cursor uint64) error {
 	return err
 }
 
+// offset returns the place in the current run of the cursor that was sought.
+func (f *finder) offset(cursor uint64) uint64 {
+	if f.run.holds(cursor) {
+		return cursor - f.run.Cursor
+	}
+	return cursor - f.home.Cursor
+}
+
 // at returns the entry at a cursor. It has no event if the cursor holds no sound one.
 func (f *finder) at(cursor uint64) (Entry, error) {
 	if cursor == 0 || cursor > f.cursor {
@@ -126,10 +134,7 @@ func (f *finder) at(cursor uint64) (Entry, error) {
 	if err := f.seek(cursor); err != nil {
 		return Entry{}, err
 	}
-	r, offset := f.run, cursor-f.run.Cursor
-	if !r.holds(cursor) {
-		offset = cursor - f.home.Cursor
-	}
+	r, offset := f.run, f.offset(cursor)
 	switch {
 	case r.Kind == itemUnfolding:
 		entry, err := f.at(r.Of)

@@ -19,6 +19,9 @@ type Filter struct {
 	// Author, if set, leaves out the others, but for the devices of Person.
 	Author chain.Key
 	Person chain.ID
+	// Payload, if set, may leave out an event whose payload it refuses. It is not asked about one that has blobs or
+	// lacks its body, nor about a retraction or a restoration. It must not keep the payload, or use the store.
+	Payload func([]byte) bool
 	// Shut has a Reader give the entries that wait for a key too, whether or not they count.
 	Shut bool
 }
@@ -31,6 +34,9 @@ type sieve struct {
 	datedUntil uint64
 	// picked holds the first and last of some cursors that previous need not look up again.
 	picked [2]uint64
+	// passed counts the events that Payload has ruled out in a row, and peeked is room for opening the next.
+	passed int
+	peeked []byte
 }
 
 func (s *sieve) picks(v *View, branch int) bool {

@@ -112,7 +112,7 @@ func (o *ordering) refill(w *orderedWalk) (more bool, err error) {
 				next, err = o.sieve.next(f.catalog, it.Cursor)
 			}
 			if f.how = o.how; err == nil && next <= it.Cursor {
-				w.entries, err = f.withParts(it)
+				w.entries, err = f.withParts(it, &o.sieve)
 			}
 			return err
 		}); err != nil {
@@ -129,9 +129,9 @@ func (o *ordering) refill(w *orderedWalk) (more bool, err error) {
 }
 
 // withParts returns a run's counted entries, each followed by its unfolding if it has one.
-func (f *finder) withParts(it *item) (entries []Entry, err error) {
+func (f *finder) withParts(it *item, s *sieve) (entries []Entry, err error) {
 	for cursor := it.Cursor; cursor <= it.lastCursor(); cursor++ {
-		entry, err := f.at(cursor)
+		entry, err := f.sifted(cursor, s)
 		if err != nil {
 			return nil, err
 		}

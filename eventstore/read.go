@@ -98,10 +98,13 @@ func (r *Reader) readItem(f *finder, it *item, entries []Entry) ([]Entry, error)
 		}
 		for i := r.cursor + 1 - it.Cursor; i < uint64(len(f.events)); i++ {
 			e, shown := f.events[i], i < it.Count-it.Hidden
-			if e != nil && it.Cursor <= r.start.cursor {
+			if e == nil || r.sieve.passesOver(f, i) {
+				continue
+			}
+			if it.Cursor <= r.start.cursor {
 				shown = r.start.counts(f.run, e)
 			}
-			if e != nil && shown {
+			if shown {
 				entries = appendOpen(entries, f.entry(i))
 			}
 		}
@@ -195,7 +198,7 @@ func (f *finder) itemBackwards(last uint64, s *sieve) (entries []Entry, before u
 	}
 	for cursor := last; cursor >= it.Cursor && err == nil; cursor-- {
 		var entry Entry
-		if entry, err = f.at(cursor); entry.Event != nil && !entry.Retracted {
+		if entry, err = f.sifted(cursor, s); entry.Event != nil && !entry.Retracted {
 			entries = appendOpen(entries, entry)
 		}
 	}

@@ -27,7 +27,7 @@ func (h *history) chatter(stretches int) *history {
 			if i == 0 && heard.Tenure != header.Tenure {
 				header.After = []chain.Ref{heard}
 			}
-			draft := chain.Draft{Kind: "chat.message", Channel: "busy"}
+			draft := chain.Draft{Kind: "chat.message", Channel: "busy", Payload: []byte{byte(h.IntN(4))}}
 			if h.IntN(200) == 0 {
 				draft.Channel = pick(h, []string{"rare", "RARE"})
 			} else if h.IntN(40) == 0 {
@@ -43,6 +43,7 @@ func (h *history) chatter(stretches int) *history {
 // wants is what a reader checks for itself.
 func (f Filter) wants(e Entry) bool {
 	return (f.Channel == "" || strings.EqualFold(f.Channel, string(e.Channel))) && (f.Author == chain.Key{} || f.Author == e.Author) &&
+		(f.Payload == nil || f.Payload(e.Payload()) || e.Retracted || e.Restored || len(e.Blobs) > 0) &&
 		e.Time+msPerDay >= f.Since && (f.Until == 0 || e.Time-msPerDay <= f.Until)
 }
 
@@ -58,6 +59,9 @@ func (h *history) filter() (f Filter) {
 	}
 	if h.IntN(4) == 0 {
 		f.Author = pick(h, h.events).Author
+	}
+	if h.IntN(2) == 0 {
+		f.Payload = func(payload []byte) bool { return string(payload) == "\x01" }
 	}
 	return f
 }
@@ -114,7 +118,8 @@ func (h *history) checkReadings(l *Log) (spared int) {
 func TestEveryWayOfReadingAgreesWithAPlainScan(t *testing.T) {
 	options := Options{ChannelKey: strings.ToLower, PartIDs: func(_ *chain.Event, n uint64) []chain.ID { return make([]chain.ID, n) }}
 	var spared, retracted, unfolded, saturated int
-	for seed := range uint64(max(*histories/9, 1)) {
+	// Keys are random, so a seed does not settle whether anything is retracted.
+	for seed := uint64(0); seed < uint64(max(*histories/9, 1)) || retracted == 0 && seed < 20; seed++ {
 		h := newHistory(t, seed).grow(200).chatter(100)
 		orders := map[chain.ID]string{}
 		for arrival := range 2 {

@@ -15,7 +15,7 @@ import (
 // cachedBytes is about how much of the latest and the last read runs stays decoded, for all groups together.
 const cachedBytes = 4 << 20
 
-// A run is an item and its events, which lack any body that can be deleted. It is shared, and only its labels change.
+// A run is an item and its events, which lack any body that can be deleted. Unless it is private it is shared, and only its labels change.
 type run struct {
 	*item
 	// events has nil for each that is damaged.
@@ -30,6 +30,8 @@ type run struct {
 	trail    []byte
 	expires  int64
 	sound    bool
+	// private says that one passing reader has it, so attach can give its events their bodies without copying them.
+	private bool
 	// named holds the IDs that are known of damaged events, by index.
 	named map[int]chain.ID
 }
@@ -37,6 +39,9 @@ type run struct {
 // newRun takes the item's events, or as many of the first as could be decoded.
 func newRun(it *item, events []*chain.Event, trail []byte) *run {
 	r := &run{item: it, events: events, orders: make([]link.Order, it.Count), trail: trail, expires: it.Expires, sound: true}
+	if it.BodySize > 0 {
+		r.bodyEnds = make([]int, 0, len(events))
+	}
 	if it.Sealed {
 		r.labels = make([]atomic.Pointer[seal.Label], it.Count)
 	}
@@ -119,7 +124,7 @@ func (c *catalog) load(it *item, how reading) (*run, error) {
 	events, _ := chain.Unpack(l.id, packed)
 	if sound && uint64(len(events)) == it.Count && events[len(events)-1].ID == it.Tip {
 		r := newRun(it, events, trail)
-		if how.window == nil {
+		if r.private = how.window != nil; !r.private {
 			l.store.runs.add(l, r)
 		}
 		return r, nil

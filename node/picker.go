@@ -95,7 +95,10 @@ func (p *picker) picksText(payload []byte, retractedAndGone bool) bool {
 // hint returns what the store may go by. It knows only the times of events, so
 // the bounds take in each stray checkpoint that has a message within the query's.
 func (p *picker) hint(view *eventstore.View) (f eventstore.Filter, err error) {
-	if f = (eventstore.Filter{Channel: p.room.Name, Author: p.From, Person: p.person}); p.Since.IsZero() && p.Until.IsZero() {
+	if f = (eventstore.Filter{Channel: p.room.Name, Author: p.From, Person: p.person}); p.text != nil {
+		f.Payload = p.text.In
+	}
+	if p.Since.IsZero() && p.Until.IsZero() {
 		return f, nil
 	}
 	f.Since, f.Until = max(p.since, 0), max(p.until, 1)

@@ -28,6 +28,8 @@ type contest struct {
 	// sides makes what all the runs share.
 	sides    func(*stage) (ours, peer side)
 	mostRuns int
+	// limit is the most that idrelay's figure should be, where the aim is no ratio.
+	limit float64
 }
 
 // inAtMost is for a contest whose runs take long.
@@ -43,6 +45,7 @@ func between(ours, peer side, rows ...row) contest {
 // A result holds the medians of a row, and the least and most of each side.
 type result struct {
 	row
+	Limit      float64    `json:"limit,omitempty"`
 	Ours       float64    `json:"ours"`
 	Peer       float64    `json:"peer"`
 	Ratio      *float64   `json:"ratio"` // nil if the peer's figure is 0
@@ -68,7 +71,7 @@ func (c contest) hold(parent *stage, runs int) (results []result) {
 		check(fmt.Errorf("%s: %w", c.rows[0].Name, err))
 	}
 	for i, row := range c.rows {
-		r := result{row: row}
+		r := result{row: row, Limit: c.limit}
 		r.Ours, r.OursSpread = summarise(figures["ours"], i)
 		r.Peer, r.PeerSpread = summarise(figures["peer"], i)
 		if r.Peer != 0 {

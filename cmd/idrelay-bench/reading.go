@@ -52,7 +52,7 @@ func lookups(few, many int) contest {
 	return contest{rows: rows, sides: func(shared *stage) (ours, peer side) { return reader(shared, many), reader(shared, few) }}
 }
 
-// encryptedGrep is the CPU that it takes to find the one message that has a word.
+// encryptedGrep is the CPU that it takes to find the one message that has a word. The aim is 3 s for a million.
 func encryptedGrep(history int) contest {
 	const line = "Who is bringing what on Saturday? I can do the bread and a salad, but not before seven. "
 	searcher := func(shared *stage, m member) side {
@@ -68,7 +68,8 @@ func encryptedGrep(history int) contest {
 			return []float64{self.cpuSeconds() - before}
 		}
 	}
-	return contest{rows: []row{{"encrypted-grep", "s of CPU", openGroup, true, 0}}, sides: func(shared *stage) (ours, peer side) {
+	rows := []row{{"encrypted-grep", "s of CPU", openGroup, true, 0}}
+	return contest{rows: rows, limit: 3 * float64(history) / 1e6, sides: func(shared *stage) (ours, peer side) {
 		return searcher(shared, foundEncrypted(shared)), searcher(shared, found(shared))
 	}}
 }

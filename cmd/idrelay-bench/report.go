@@ -19,6 +19,10 @@ func figure(value float64) string {
 func (r result) verdict() string {
 	words := map[bool]string{false: "at least", true: "at most"}[r.Lower]
 	switch {
+	case r.Limit > 0 && r.Ours < r.Limit:
+		return fmt.Sprintf("under %g %s: met", r.Limit, r.Unit)
+	case r.Limit > 0:
+		return fmt.Sprintf("under %g %s: missed", r.Limit, r.Unit)
 	case r.Target == 0:
 		return ""
 	case r.met():

@@ -2,6 +2,7 @@ package names
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strings"
 	"unicode/utf8"
 
@@ -49,7 +50,17 @@ func fold(text string) string {
 }
 
 func (n *Needle) appendFolded(folded, text []byte) []byte {
+	const each = 0x0101010101010101
 	for at := 0; at < len(text); {
+		// Eight ASCII letters at a time, unless an accent may follow the last. The sums carry into a byte's top bit from A on, and past Z.
+		for ; at+8 < len(text); at += 8 {
+			eight := binary.LittleEndian.Uint64(text[at:])
+			if (eight|uint64(text[at+8]))&(0x80*each) != 0 {
+				break
+			}
+			capitals := (eight + (0x80-'A')*each) &^ (eight + (0x7f-'Z')*each) & (0x80 * each)
+			folded = binary.LittleEndian.AppendUint64(folded, eight|capitals>>2)
+		}
 		if b := text[at]; b < utf8.RuneSelf && (at+1 == len(text) || text[at+1] < utf8.RuneSelf) {
 			if b-'A' < 26 {
 				b += 'a' - 'A'

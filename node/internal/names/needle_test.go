@@ -33,6 +33,9 @@ func TestFoldingByTheLetterIsFoldingTheWhole(t *testing.T) {
 		var text strings.Builder
 		for range 6 {
 			text.WriteRune(letters[random.IntN(len(letters))])
+			for range random.IntN(2) * random.IntN(20) {
+				text.WriteByte(byte(random.IntN(128)))
+			}
 		}
 		if got, want := string(n.appendFolded(nil, []byte(text.String()))), fold(text.String()); got != want {
 			t.Fatalf("%+q: %+q, and not %+q", text.String(), got, want)
