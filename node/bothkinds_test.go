@@ -36,6 +36,7 @@ func TestAProgramForAnOpenGroupRunsInAnEncryptedOne(t *testing.T) {
 		"files":         TestAFileCrossesABridgeAndOutlivesItsSender,
 		"sessions":      TestRemovalEndsWatchingAndWriting,
 		"live channels": TestALiveChannelReadsLikeADurableOne,
+		"to-do lists":   TestToDoListsAgreeAfterAPartition,
 		"last states":   TestAMemberWhoWasOfflineHasTheLastState,
 		"saved states":  TestTheLastStateOutlivesItsWritersCrash,
 		"attestations":  TestAnAttestationIsSettledByPartiesWhoSignedApart,
