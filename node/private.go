@@ -89,7 +89,8 @@ func (g *Group) AddToChannel(ctx context.Context, channel string, device MemberI
 		if err != nil {
 			return chain.Draft{}, err
 		}
-		keys, err := g.waits.Keys(v, personOf(v, device), c)
+		ring, _ := v.Ring()
+		keys, err := ring.Banning(c, personOf(v, device))
 		if err != nil {
 			return chain.Draft{}, err
 		}

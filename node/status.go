@@ -136,7 +136,7 @@ func (g *Group) Status() GroupStatus {
 	done, total := g.mesh.Progress()
 	coming, _ := g.audits.Backlog(view)
 	s := GroupStatus{
-		ID: g.ID(), Name: state.Name, Members: countPeople(state), Encrypted: g.Encrypted(),
+		ID: g.ID(), Name: state.LatestName(), Members: countPeople(state), Encrypted: g.Encrypted(),
 		Events: view.Counted(), Digest: view.Digest(), Waiting: g.log.Waiting(), Behind: total - done + coming,
 	}
 	s.Unopened, _ = view.Unopened() // a store that cannot be read has a warning of its own

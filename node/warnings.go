@@ -11,6 +11,7 @@ import (
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
+	"idrelay/node/internal/inbox"
 	"idrelay/relay"
 )
 
@@ -18,10 +19,13 @@ func (g *Group) warnings() (warnings []string) {
 	view := g.log.View()
 	state := view.State()
 	warn := func(format string, args ...any) {
-		warnings = append(warnings, fmt.Sprintf("group %q: ", state.Name)+fmt.Sprintf(format, args...))
+		warnings = append(warnings, fmt.Sprintf("group %q: ", g.Name())+fmt.Sprintf(format, args...))
 	}
 	if err := g.allowed(group.Carry); err != nil {
 		warn("%v", err)
+	}
+	if g.inbox.Full() {
+		warn("%d channels have unread messages, and those in any more are not counted; clear them with [Group.MarkRead]", inbox.MaxRooms)
 	}
 	for _, warning := range waitWarnings(g, view) {
 		warn("%s", warning)

@@ -179,3 +179,16 @@ func (r Ring) Barred() (map[*people.Person][]Bar, error) {
 		return true, errors.Join(err, failure)
 	})
 }
+
+// Banning returns the keys of a circle that shut a reader of the group out, for the list that is to take them back in.
+func (r Ring) Banning(c chain.Circle, p *people.Person) (keys []chain.Ref, err error) {
+	own := slices.DeleteFunc(r.holders(chain.Circle{}), func(h holder) bool { return h.person != p })
+	err = r.eachKey(nil, func(ref chain.Ref) (bool, error) {
+		k, err := r.record(ref)
+		if k != nil && k.circle == c && slices.ContainsFunc(own, func(h holder) bool { return r.shutsOut(k, h) }) {
+			keys = append(keys, ref)
+		}
+		return len(keys) < people.MaxNamed, err
+	})
+	return keys, err
+}

@@ -36,6 +36,7 @@ var hints = control.Wording{
 	"Group.Delete":          "`idrelay delete EVENT`",
 	"Group.Set":             "`idrelay group set person-quota SIZE`",
 	"Group.People":          "`idrelay member list`",
+	"Group.MarkRead":        "`idrelay channel read`",
 	"Node.Join":             "`idrelay join TICKET`",
 	"Node.Groups":           "`idrelay group list`",
 	"Node.Group and its ID": "--group",

@@ -51,13 +51,11 @@ func (l *List) bars(v *eventstore.View, p *people.Person) ([]keyring.Bar, error)
 	return l.barred[p], nil
 }
 
-// Keys returns those that nobody will share with a person until an approval names them, or a list of their circle. Given circles, it leaves out the others'.
-func (l *List) Keys(v *eventstore.View, p *people.Person, only ...chain.Circle) (keys []chain.Ref, err error) {
+// Keys returns those that nobody will share with a person until an approval names them.
+func (l *List) Keys(v *eventstore.View, p *people.Person) (keys []chain.Ref, err error) {
 	bars, err := l.bars(v, p)
 	for _, bar := range bars {
-		if len(only) == 0 || slices.Contains(only, bar.Circle) {
-			keys = append(keys, bar.Key)
-		}
+		keys = append(keys, bar.Key)
 	}
 	return keys, err
 }
