@@ -37,6 +37,15 @@ func (l *Log) SealNotice(ctx context.Context, c chain.Circle, content []byte, wr
 	return nil, errors.New("the group's key keeps changing; try again")
 }
 
+// NoticeCircle returns the circle that a notice is for. The error is as for OpenNotice.
+func (l *Log) NoticeCircle(notice []byte) (chain.Circle, error) {
+	held, err := l.heldKey(seal.NoticeKey(notice))
+	if held == nil {
+		return chain.Circle{}, cmp.Or(err, seal.ErrShut)
+	}
+	return held.circle, nil
+}
+
 // OpenNotice returns what an author has sealed for a circle. The error is seal.ErrShut if this node cannot open it, or not yet.
 func (l *Log) OpenNotice(c chain.Circle, author chain.Key, notice []byte) ([]byte, error) {
 	held, err := l.heldKey(seal.NoticeKey(notice))

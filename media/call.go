@@ -18,6 +18,18 @@ const maxName = 64
 // ErrLeft is returned once this node has left a call.
 var ErrLeft = errors.New("this node has left the call")
 
+// A Name tells a call from a group's others.
+type Name struct {
+	// Circle holds those who may know of the call and be in it. It is zero for all the group's readers.
+	Circle chain.Circle
+	Text   string
+}
+
+func (n Name) needs() group.Capability { return group.ReadIn(n.Circle) }
+
+// ErrJoined is returned by a second Join of one call.
+var ErrJoined = errors.New("this node is already in the call")
+
 // A Packet is one packet of one of a participant's tracks.
 type Packet struct {
 	From    chain.Key
@@ -28,7 +40,7 @@ type Packet struct {
 // A Call is this node's part in a call.
 type Call struct {
 	sw     *Switch
-	name   string
+	name   Name
 	ctx    context.Context
 	cancel context.CancelFunc
 	left   chan struct{}
@@ -75,8 +87,8 @@ func checkName(name string) error {
 }
 
 // Join enters a call, which exists while anyone is in it. It receives the usual tracks of everyone, until Want says otherwise.
-func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
-	if err := checkName(name); err != nil {
+func (s *Switch) Join(name Name, usual Tracks) (*Call, error) {
+	if err := checkName(name.Text); err != nil {
 		return nil, err
 	}
 	all, _ := s.gatherings()
@@ -91,7 +103,7 @@ func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.calls[name] != nil {
-		return nil, fmt.Errorf("this node is already in the call %q", name)
+		return nil, ErrJoined
 	}
 	if len(others.members) >= maxParticipants {
 		return nil, fmt.Errorf("the call is full: it holds %d", maxParticipants)
@@ -119,7 +131,7 @@ func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
 }
 
 // Call returns this node's part in a call, or nil.
-func (s *Switch) Call(name string) *Call {
+func (s *Switch) Call(name Name) *Call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.calls[name]

@@ -17,8 +17,9 @@ const (
 // A keyRequest opens a stream on which a sender gives its keys. Later ones only
 // say which tracks are wanted now, for the sender's count.
 type keyRequest struct {
-	Call   string `cbor:"1,keyasint"`
-	Tracks Tracks `cbor:"2,keyasint"`
+	Call   string       `cbor:"1,keyasint"`
+	Tracks Tracks       `cbor:"2,keyasint"`
+	Circle chain.Circle `cbor:"3,keyasint,omitzero"`
 }
 
 // A listener is a participant that holds this node's current key.
@@ -47,7 +48,7 @@ func (c *Call) vetLocked() {
 	}
 	c.vetted = state
 	for l := range c.listeners {
-		if !state.May(l.peer.member, serviceKeys.needs) {
+		if !state.May(l.peer.member, c.name.needs()) {
 			c.unlistenLocked(l)
 		}
 	}
@@ -59,9 +60,12 @@ func (s *Switch) serveKeys(peer chain.Key, stream stream) error {
 	if err := stream.Receive(&request, maxRequest); err != nil {
 		return err
 	}
-	c := s.Call(request.Call)
+	c := s.Call(Name{request.Circle, request.Call})
 	if c == nil {
 		return errors.New("not in that call")
+	}
+	if err := stream.require(c.name.needs()); err != nil {
+		return err
 	}
 	l, err := c.listen(peer, request.Tracks)
 	if err != nil {
@@ -136,7 +140,7 @@ func (c *Call) keepKeys(p *participant) {
 func (c *Call) followKeys(p *participant) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	defer cancel()
-	stream, err := c.sw.mesh.dial(ctx, p.member, serviceKeys)
+	stream, err := c.sw.mesh.dial(ctx, p.member, service{serviceKeys.name, c.name.needs()})
 	if err != nil {
 		return
 	}
@@ -151,7 +155,7 @@ func (c *Call) followKeys(p *participant) {
 	for p.wantsChanged.Ring(); ; {
 		select {
 		case <-p.wantsChanged:
-			if stream.Send(keyRequest{c.name, c.wanted(p.member)}) != nil {
+			if stream.Send(keyRequest{c.name.Text, c.wanted(p.member), c.name.Circle}) != nil {
 				stream.Abort()
 			}
 		case <-ended:

@@ -16,7 +16,8 @@ type service struct {
 
 var (
 	// Packets are encrypted, so whoever forwards them need not be able to read.
-	serviceLeg  = service{"call-leg", group.Carry}
+	serviceLeg = service{"call-leg", group.Carry}
+	// Each stream of keys also needs what its call does.
 	serviceKeys = service{"call-keys", group.Read}
 )
 
@@ -29,10 +30,10 @@ type mesh interface {
 	may(member chain.Key, c group.Capability) bool
 	// state is the same pointer for as long as may gives the same answers.
 	state() *group.State
-	// encrypted says whether names are for readers only. conceal then encrypts for those, and reveal opens what a member concealed.
+	// encrypted says whether names are for readers only. conceal then encrypts for a circle of those, and reveal opens what a member concealed.
 	encrypted() bool
-	conceal(ctx context.Context, content []byte) ([]byte, error)
-	reveal(member chain.Key, concealed []byte) ([]byte, error)
+	conceal(ctx context.Context, c chain.Circle, content []byte) ([]byte, error)
+	reveal(member chain.Key, concealed []byte) (chain.Circle, []byte, error)
 
 	// OfferWith puts a name and a value in this node's reach note, and EachOffer visits everyone's that begin with prefix.
 	OfferWith(name string, value []byte) (withdraw func(), err error)
@@ -51,7 +52,7 @@ type topology interface {
 	// PrivateMembers holds the relay of each member in privacy mode, and PublicMembers those that anyone can dial.
 	PrivateMembers() map[chain.Key]chain.Key
 	PublicMembers() map[chain.Key]bool
-	// Changed returns a channel that is closed at the next change to any of these, or to the offers.
+	// Changed returns a channel that is closed at the next change to any of these, to the offers, or to who reads what.
 	Changed() <-chan struct{}
 }
 
@@ -69,6 +70,8 @@ type stream interface {
 	Abort()
 	Close() error
 
+	// require has a stream that is being served last only while both ends have one more capability.
+	require(group.Capability) error
 	// receiveDatagrams returns the lane that the peer is to send them to, or 0 if the stream's path has none.
 	receiveDatagrams(take func(packet []byte)) (lane uint32)
 	// DatagramSender returns a function that reports false for a packet that must go as a message instead.

@@ -36,12 +36,15 @@ func (m relayMesh) may(member chain.Key, c group.Capability) bool {
 func (m relayMesh) state() *group.State { return m.Log().View().State() }
 func (m relayMesh) encrypted() bool     { return m.state().Rules() == group.Encrypted }
 
-func (m relayMesh) conceal(ctx context.Context, content []byte) ([]byte, error) {
-	return m.Log().SealNotice(ctx, chain.Circle{}, content, m.AwaitFirstWrite)
+func (m relayMesh) conceal(ctx context.Context, c chain.Circle, content []byte) ([]byte, error) {
+	return m.Log().SealNotice(ctx, c, content, m.AwaitFirstWrite)
 }
 
-func (m relayMesh) reveal(member chain.Key, concealed []byte) ([]byte, error) {
-	return m.Log().OpenNotice(chain.Circle{}, member, concealed)
+func (m relayMesh) reveal(member chain.Key, concealed []byte) (c chain.Circle, content []byte, err error) {
+	if c, err = m.Log().NoticeCircle(concealed); err == nil {
+		content, err = m.Log().OpenNotice(c, member, concealed)
+	}
+	return c, content, err
 }
 
 type relayStream struct {
@@ -52,6 +55,8 @@ type relayStream struct {
 func (s relayStream) receiveDatagrams(take func([]byte)) uint32 {
 	return s.group.ReceiveDatagrams(s.Stream, take)
 }
+
+func (s relayStream) require(c group.Capability) error { return s.group.Require(s.Stream, c) }
 
 func (s relayStream) bridged() bool { return len(s.Via) > 0 }
 func (s relayStream) distrust()     { s.group.Distrust(s.Via) }

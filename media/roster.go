@@ -2,6 +2,7 @@ package media
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -14,15 +15,18 @@ import (
 // keyPatience is how soon an offer that did not open is tried again.
 const keyPatience = time.Second
 
-// follow keeps a call's participants and paths in line with the reach notes, until it is left.
+// follow keeps a call's participants and paths in line with the reach notes, until it is left or this node is excluded.
 func (c *Call) follow() {
 	var followers sync.WaitGroup
 	defer followers.Wait()
-	mesh, purpose := c.sw.mesh, offerPrefix+c.name
+	mesh, purpose := c.sw.mesh, fmt.Sprint(offerPrefix, c.name)
 	defer mesh.Prefer(purpose, nil)
 	defer c.cancel()
 	for c.ctx.Err() == nil && mesh.Ended() == "" {
 		changed := mesh.Changed()
+		if !mesh.may(c.sw.self, c.name.needs()) {
+			return
+		}
 		all, shut := c.sw.gatherings()
 		if to := all[c.name].venue; to != c.venue && to.hidden() {
 			c.move(to)
@@ -141,9 +145,9 @@ func (c *Call) Status() Status {
 	return status
 }
 
-// Calls returns who is in each of the group's calls, by name.
-func (s *Switch) Calls() map[string][]chain.Key {
-	calls := map[string][]chain.Key{}
+// Calls returns who is in each of the calls that this node may know of.
+func (s *Switch) Calls() map[Name][]chain.Key {
+	calls := map[Name][]chain.Key{}
 	all, _ := s.gatherings()
 	for name, g := range all {
 		calls[name] = g.members

@@ -29,7 +29,7 @@ type Switch struct {
 
 	mu     sync.Mutex
 	rooms  map[string]*room
-	calls  map[string]*Call
+	calls  map[Name]*Call
 	silent map[chain.Key]time.Time
 }
 
@@ -67,7 +67,7 @@ type target struct {
 }
 
 func newSwitch(m mesh, self chain.Key, dropped func(reason string)) *Switch {
-	s := &Switch{mesh: m, self: self, dropped: dropped, rooms: map[string]*room{}, calls: map[string]*Call{}, silent: map[chain.Key]time.Time{}}
+	s := &Switch{mesh: m, self: self, dropped: dropped, rooms: map[string]*room{}, calls: map[Name]*Call{}, silent: map[chain.Key]time.Time{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	m.serve(serviceLeg, s.serveLeg)
 	m.serve(serviceKeys, s.serveKeys)

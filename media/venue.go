@@ -21,17 +21,17 @@ const (
 )
 
 // A venue is where a call is held. Reach notes and forwarders know it by its room, which in an open group is the
-// call's name. In an encrypted group the room is a salted hash, and only readers can open what the offer holds:
+// call's name. In an encrypted group the room is a salted hash, and only the call's circle can open what the offer holds:
 //
 //	time (8) | random (16) | size (1) | name | zeros, to 64 bytes of name
 //
 // Whoever begins a call picks the salt. If several do at once, all move to the least, which is the earliest.
 type venue struct {
-	name string
+	name Name
 	salt [24]byte
 }
 
-func newVenue(name string, encrypted bool) venue {
+func newVenue(name Name, encrypted bool) venue {
 	v := venue{name: name}
 	if encrypted {
 		binary.BigEndian.PutUint64(v.salt[:], uint64(time.Now().UnixMilli()))
@@ -44,23 +44,27 @@ func (v venue) hidden() bool { return v.salt != venue{}.salt }
 
 func (v venue) room() string {
 	if !v.hidden() {
-		return v.name
+		return v.name.Text
 	}
-	sum := domainRoom.Hash(v.salt[:], []byte(v.name))
+	var circle []byte // or whoever knows a private call's salt could put a public one in its room
+	if c := v.name.Circle; c != (chain.Circle{}) {
+		circle = slices.Concat(c[0][:], c[1][:])
+	}
+	sum := domainRoom.Hash(v.salt[:], circle, []byte(v.name.Text))
 	return hex.EncodeToString(sum[:16])
 }
 
 func (v venue) encode() []byte {
-	return slices.Concat(v.salt[:], []byte{byte(len(v.name))}, []byte(v.name), make([]byte, maxName-len(v.name)))
+	return slices.Concat(v.salt[:], []byte{byte(len(v.name.Text))}, []byte(v.name.Text), make([]byte, maxName-len(v.name.Text)))
 }
 
-func parseVenue(content []byte) (v venue, ok bool) {
+func parseVenue(c chain.Circle, content []byte) (v venue, ok bool) {
 	if len(content) != len(v.salt)+1+maxName || content[len(v.salt)] > maxName {
 		return v, false
 	}
 	rest := content[copy(v.salt[:], content):]
-	v.name = string(rest[1:][:rest[0]])
-	return v, v.hidden() && checkName(v.name) == nil && bytes.Equal(v.encode(), content)
+	v.name = Name{c, string(rest[1:][:rest[0]])}
+	return v, v.hidden() && checkName(v.name.Text) == nil && bytes.Equal(v.encode(), content)
 }
 
 // A gathering is those who are in a call, in order, and the venue that they are all to use.
@@ -70,22 +74,26 @@ type gathering struct {
 }
 
 // gatherings returns the group's calls, by name. Anyone can make an offer, but one who may not have the keys is
-// in no call, and takes nobody's place. shut says that some reader's offer waits for a key.
-func (s *Switch) gatherings() (all map[string]gathering, shut bool) {
-	all = map[string]gathering{}
+// in no call, and takes nobody's place. shut says that some reader's offer did not open, and may yet.
+func (s *Switch) gatherings() (all map[Name]gathering, shut bool) {
+	all = map[Name]gathering{}
 	encrypted := s.mesh.encrypted()
 	s.mesh.EachOffer(offerPrefix, func(member chain.Key, offer string, value []byte) {
 		if !s.mesh.may(member, serviceKeys.needs) {
 			return
 		}
 		room := strings.TrimPrefix(offer, offerPrefix)
-		v, ok := venue{name: room}, checkName(room) == nil
+		v, ok := venue{name: Name{Text: room}}, checkName(room) == nil
 		if encrypted {
-			content, err := s.mesh.reveal(member, value)
-			v, ok = parseVenue(content)
+			circle, content, err := s.mesh.reveal(member, value)
+			v, ok = parseVenue(circle, content)
 			shut = shut || err != nil
 		}
 		if !ok || v.room() != room {
+			return
+		}
+		// Someone who has been put out of a circle still has its old keys.
+		if needs := v.name.needs(); needs != serviceKeys.needs && (!s.mesh.may(member, needs) || !s.mesh.may(s.self, needs)) {
 			return
 		}
 		g, known := all[v.name]
@@ -105,7 +113,7 @@ func (s *Switch) offerOf(ctx context.Context, v venue) ([]byte, error) {
 	if !v.hidden() {
 		return []byte{1}, nil
 	}
-	return s.mesh.conceal(ctx, v.encode())
+	return s.mesh.conceal(ctx, v.name.Circle, v.encode())
 }
 
 // enterLocked puts a call in a venue, and takes it out of the one that it was in.

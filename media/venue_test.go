@@ -5,22 +5,26 @@ import (
 	"slices"
 	"testing"
 
+	"idrelay/chain"
 	"idrelay/chain/vectortest"
 )
 
 type venueVector struct {
 	Name    string         `json:"name"`
 	Refusal string         `json:"refusal,omitempty"`
+	Circle  chain.Circle   `json:"circle,omitzero"`
 	Content vectortest.Hex `json:"content"`
 	Call    string         `json:"call,omitempty"`
 	Room    string         `json:"room,omitempty"`
 }
 
 func venueVectors() []venueVector {
-	v := venue{"standup", [24]byte{7: 1, 23: 2}}
+	v := venue{Name{Text: "standup"}, [24]byte{7: 1, 23: 2}}
+	private := venue{Name{chain.Circle{{1}, {2}}, "@"}, v.salt}
 	content := v.encode()
 	return []venueVector{
-		{Name: "a call", Content: content, Call: v.name, Room: v.room()},
+		{Name: "a call", Content: content, Call: v.name.Text, Room: v.room()},
+		{Name: "a call in a circle", Circle: private.name.Circle, Content: private.encode(), Call: "@", Room: private.room()},
 		{Name: "no salt", Refusal: "malformed", Content: venue{name: v.name}.encode()},
 		{Name: "no name", Refusal: "malformed", Content: venue{salt: v.salt}.encode()},
 		{Name: "not padded", Refusal: "malformed", Content: content[:32]},
@@ -31,7 +35,7 @@ func venueVectors() []venueVector {
 
 func TestVenueVectors(t *testing.T) {
 	for _, want := range vectortest.Pinned(t, "venues.json", venueVectors()) {
-		if v, ok := parseVenue(want.Content); ok != (want.Refusal == "") || ok && (v.name != want.Call || v.room() != want.Room) {
+		if v, ok := parseVenue(want.Circle, want.Content); ok != (want.Refusal == "") || ok && (v.name.Text != want.Call || v.room() != want.Room) {
 			t.Errorf("%s: %+v, %t", want.Name, v, ok)
 		}
 	}
@@ -42,7 +46,7 @@ func FuzzVenue(f *testing.F) {
 		f.Add([]byte(v.Content))
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if v, ok := parseVenue(content); ok && (!bytes.Equal(v.encode(), content) || checkName(v.room()) != nil || v.room() == v.name) {
+		if v, ok := parseVenue(chain.Circle{}, content); ok && (!bytes.Equal(v.encode(), content) || checkName(v.room()) != nil || v.room() == v.name.Text) {
 			t.Fatalf("took %+v", v)
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"idrelay/node/internal/inbox"
 	"idrelay/node/internal/keeper"
 	"idrelay/node/internal/live"
+	"idrelay/node/internal/rooms"
 	"idrelay/node/internal/sources"
 	"idrelay/node/internal/steward"
 	"idrelay/relay"
@@ -37,7 +38,7 @@ func (n *Node) adopt(mesh *relay.Group) {
 	})
 	g.sessions = live.New(g.ctx, live.Config{
 		Self: n.ID(), Log: log, Mesh: sessionMesh{mesh}, Audits: g.audits, Allowed: g.allowed, Writable: g.writable,
-		KeepMs: func(channel string) int64 { return g.Channel(channel).KeepMs }, Spawn: g.spawn, Now: now, Dropped: n.dropped,
+		KeepMs: func(room rooms.Room) int64 { return int64(g.keepMs(room)) }, Spawn: g.spawn, Now: now, Dropped: n.dropped,
 	})
 	g.steward = &steward.Steward{Self: n.ID(), Log: log, Writable: g.writable, Now: now, Logger: n.config.Logger}
 	n.mu.Lock()
@@ -53,7 +54,7 @@ func (n *Node) adopt(mesh *relay.Group) {
 		})
 	})
 	g.spawn(func() { g.steward.Run(g.ctx) })
-	g.spawn(g.sessions.AbortOrphans)
+	g.spawn(g.sessions.KeepAborting)
 	g.spawn(func() { g.audits.Run(g.ctx) })
 	g.spawn(func() { g.keeper.KeepChecking(g.ctx) })
 	g.spawn(func() { g.keeper.KeepMending(g.ctx) })
@@ -96,4 +97,5 @@ type sessionStream struct {
 	mesh *relay.Group
 }
 
-func (s sessionStream) Distrust() { s.mesh.Distrust(s.Via) }
+func (s sessionStream) Require(needs group.Capability) error { return s.mesh.Require(s.Stream, needs) }
+func (s sessionStream) Distrust()                            { s.mesh.Distrust(s.Via) }

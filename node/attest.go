@@ -138,11 +138,11 @@ func loadAttestation(view *eventstore.View, id string) (Attestation, []*chain.Ev
 	if err != nil {
 		return Attestation{}, nil, err
 	}
-	events, err := attestationEvents(view, genesis)
+	events, err := attestationEvents(view, genesis.Event)
 	if err != nil {
 		return Attestation{}, nil, err
 	}
-	a, err := attest.Evaluate(genesis, events[1:])
+	a, err := attest.Evaluate(genesis.Event, events[1:])
 	return a, events, err
 }
 

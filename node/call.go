@@ -2,12 +2,14 @@ package node
 
 import (
 	"cmp"
-	"maps"
+	"errors"
+	"fmt"
 	"slices"
 
 	"idrelay/chain/group"
 	"idrelay/media"
 	"idrelay/node/internal/names"
+	"idrelay/node/internal/rooms"
 )
 
 type (
@@ -54,28 +56,69 @@ var ErrLeft = media.ErrLeft
 // JoinCall enters a call, which exists for as long as anyone is in it. The node
 // receives the usual tracks of each participant, until Call.Want says otherwise.
 // Packets are encrypted by their sender, and never stored. The name matches in any Unicode form.
+//
+// In an encrypted group the name is an address, as for Message. Each private channel and direct conversation has one
+// call, which only its readers can list or join. Whoever is put out of the channel leaves that too.
 func (g *Group) JoinCall(name string, usual Tracks) (*Call, error) {
-	if err := g.allowed(group.Read); err != nil {
+	room, err := rooms.Room{Name: name}, g.allowed(group.Read)
+	if err == nil && g.Encrypted() && names.Key(name) != "" {
+		if err = g.writable(g.ctx, group.Read); err == nil {
+			room, err = g.destination(g.ctx, name)
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
-	// A new call gets the composed name, so that two who begin it at once still meet.
-	return g.calls.Join(cmp.Or(callNamed(g.calls, name), names.Key(name)), usual)
+	call, err := g.calls.Join(callIn(g.calls, room), usual)
+	if errors.Is(err, media.ErrJoined) {
+		err = fmt.Errorf("%w %q", err, name)
+	}
+	return call, err
 }
 
-// callNamed returns how a call under way spells a name, with the one that this node is in first.
-func callNamed(calls *media.Switch, name string) string {
-	all := slices.Collect(maps.Keys(calls.Calls()))
-	own := slices.DeleteFunc(append(slices.Clone(all), name, names.Key(name)), func(other string) bool { return calls.Call(other) == nil })
-	return cmp.Or(names.Pick(name, own), names.Pick(name, all))
+// privateCall is the name of a circle's call. Its channel's name may be too long for one, or not have come yet.
+const privateCall = "@"
+
+// callIn returns the name of a room's call. One under way keeps its spelling, with the one that this node
+// is in first. A new one gets the composed name, so that two who begin it at once still meet.
+func callIn(calls *media.Switch, room rooms.Room) media.Name {
+	if !room.Public() {
+		return media.Name{Circle: room.Circle, Text: privateCall}
+	}
+	var all []string
+	for name := range calls.Calls() {
+		if name.Circle == room.Circle {
+			all = append(all, name.Text)
+		}
+	}
+	composed := names.Key(room.Name)
+	own := slices.DeleteFunc(append(slices.Clone(all), room.Name, composed), func(text string) bool { return calls.Call(media.Name{Text: text}) == nil })
+	return media.Name{Text: cmp.Or(names.Pick(room.Name, own), names.Pick(room.Name, all), composed)}
 }
 
 // Call returns this node's part in a call that it has joined.
 func (g *Group) Call(name string) (*Call, error) {
-	if call := g.calls.Call(callNamed(g.calls, name)); call != nil {
+	room, _, err := g.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if call := g.calls.Call(callIn(g.calls, room)); call != nil && name != "" {
 		return call, nil
 	}
 	return nil, notFound("this node is not in a call named %q; enter one with [Group.JoinCall]", name)
 }
 
-// Calls returns who is in each of the group's calls, by name.
-func (g *Group) Calls() map[string][]MemberID { return g.calls.Calls() }
+// Calls returns who is in each of the calls that this node may join, by the name that JoinCall takes.
+func (g *Group) Calls() map[string][]MemberID {
+	calls := map[string][]MemberID{}
+	atlas, err := g.rooms.Atlas()
+	if err != nil { // a store that cannot be read has a warning of its own
+		return calls
+	}
+	for name, members := range g.calls.Calls() {
+		if room := atlas.Room(name.Circle, name.Text); room.Public() || name.Text == privateCall {
+			calls[atlas.Address(room)] = members
+		}
+	}
+	return calls
+}

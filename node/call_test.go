@@ -22,7 +22,12 @@ type caller struct {
 
 func (m *member) joinCall(usual node.Tracks) *caller {
 	m.w.Helper()
-	call, err := m.g.JoinCall("standup", usual)
+	return m.joinCallAt("standup", usual)
+}
+
+func (m *member) joinCallAt(address string, usual node.Tracks) *caller {
+	m.w.Helper()
+	call, err := m.g.JoinCall(address, usual)
 	m.w.check(err)
 	c := &caller{member: m, call: call}
 	go func() {

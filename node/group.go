@@ -96,6 +96,8 @@ func (g *Group) allowed(needs group.Capability) error {
 		return eventstore.ErrBridge
 	case state.Member(g.node.ID()).Role == group.Waiting:
 		return cmp.Or(g.ownWait(g.log.View()), eventstore.ErrWaiting)
+	case needs != group.Administer:
+		return fmt.Errorf("%w: you are no longer in that private channel; its maker can add you again", ErrNotAllowed)
 	default:
 		return ErrNotAllowed
 	}

@@ -14,7 +14,7 @@ import (
 // LastState returns, as an UpdateState, the last that the writer of an audited session gave to
 // SetState, checked against the checkpoint that signed it. Replay has any frames from its Index on.
 //
-// Every member can have it once the session has ended, and for as long as the frames are kept. The
+// Whoever reads its channel can have it once the session has ended, and for as long as the frames are kept. The
 // writer saves each state just after its checkpoint, and so has one while the session is open, and after a crash.
 // The session is named as for Replay. The error is ErrNotFound if there is no state to give, or none yet.
 func (g *Group) LastState(ctx context.Context, id string) (Update, error) {

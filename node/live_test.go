@@ -32,9 +32,11 @@ func (v *viewing) take(u node.Update, err error) {
 func (v *viewing) err() error { return errors.Join(v.errs.all()...) }
 
 // watch reads no further while hold is open and not nil.
-func (m *member) watch(hold chan struct{}) *viewing {
+func (m *member) watch(hold chan struct{}) *viewing { return m.watchAt("", hold) }
+
+func (m *member) watchAt(address string, hold chan struct{}) *viewing {
 	v := &viewing{w: m.w}
-	updates := m.g.Watch(context.Background(), "")
+	updates := m.g.Watch(context.Background(), address)
 	go func() {
 		for u, err := range updates {
 			v.take(u, err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"idrelay/chain"
 	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
 )
@@ -31,25 +30,25 @@ func idPrefix(noun, id string) ([]byte, error) {
 }
 
 // findMarked returns the counted event that a table lists under an ID, or a unique prefix of one.
-func findMarked(view *eventstore.View, table marks.Table, noun, id string) (*chain.Event, error) {
+func findMarked(view *eventstore.View, table marks.Table, noun, id string) (eventstore.Entry, error) {
 	prefix, err := idPrefix(noun, id)
 	if err != nil {
-		return nil, err
+		return eventstore.Entry{}, err
 	}
-	var matches []*chain.Event
+	var matches []eventstore.Entry
 	err = view.Marked(append(table.Key(), prefix...), nil, func(entry eventstore.Entry) bool {
 		if !entry.Retracted && strings.HasPrefix(entry.ID.String(), strings.ToLower(id)) {
-			matches = append(matches, entry.Event)
+			matches = append(matches, entry)
 		}
 		return len(matches) < 2
 	})
 	switch {
 	case err != nil:
-		return nil, err
+		return eventstore.Entry{}, err
 	case len(matches) == 0:
-		return nil, notFound("this node has no %s %s in this group; see %s", noun, id, listing(noun))
+		return eventstore.Entry{}, notFound("this node has no %s %s in this group; see %s", noun, id, listing(noun))
 	case len(matches) > 1:
-		return nil, fmt.Errorf("%s is ambiguous; give more digits", id)
+		return eventstore.Entry{}, fmt.Errorf("%s is ambiguous; give more digits", id)
 	}
 	return matches[0], nil
 }

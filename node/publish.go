@@ -87,11 +87,8 @@ func (g *Group) Submit(ctx context.Context, m Message) (Pending, error) {
 	if err != nil {
 		return Pending{}, err
 	}
-	if draft.Circle != (chain.Circle{}) {
-		g.keepLikeFrames(&draft)
-	}
 	if g.goesLive(draft) {
-		frame, err := g.sessions.Send(ctx, draft.Channel, draft.Kind, draft.Payload)
+		frame, err := g.sessions.Send(ctx, roomOf(draft), draft.Kind, draft.Payload)
 		return Pending{frame: frame}, err
 	}
 	write, err := g.write(ctx, draft)

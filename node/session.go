@@ -1,9 +1,9 @@
 package node
 
 import (
-	"cmp"
 	"context"
 
+	"idrelay/chain/group"
 	"idrelay/node/internal/live"
 	"idrelay/session"
 )
@@ -18,6 +18,7 @@ const (
 
 // SessionOptions describe a live session. The zero value is valid.
 type SessionOptions struct {
+	// Channel is an address, as for Message. Only those who read there can watch or replay the session.
 	Channel string
 	// Window is how many bytes of recent frames to keep for watchers that are
 	// behind or resuming. The default is 64 MiB.
@@ -47,10 +48,17 @@ type SessionSummary struct {
 }
 
 // OpenSession signs a session's header. Several members, and one member several
-// times, can each write a session on one channel. Closing the node aborts it.
+// times, can each write a session on one channel. Closing the node aborts it,
+// and it fails with ErrNotAllowed when this person is out of its private channel.
 func (g *Group) OpenSession(ctx context.Context, options SessionOptions) (*Session, error) {
-	options.Channel = g.spelling(cmp.Or(options.Channel, DefaultChannel))
-	s, err := g.sessions.Open(ctx, live.Options(options))
+	if err := g.writable(ctx, group.Read); err != nil {
+		return nil, err
+	}
+	room, err := g.destination(ctx, options.Channel)
+	if err != nil {
+		return nil, err
+	}
+	s, err := g.sessions.Open(ctx, live.Options{Room: room, Window: options.Window, Audit: options.Audit, MaxFrame: options.MaxFrame})
 	if err != nil {
 		return nil, err
 	}

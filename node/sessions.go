@@ -17,10 +17,12 @@ type SessionInfo struct {
 	Session    ID       `json:"session"`
 	Author     MemberID `json:"author"`
 	AuthorName string   `json:"author_name"`
-	Channel    string   `json:"channel"`
+	// Channel is an address, and Private says that it is a private channel's or a direct conversation's.
+	Channel string `json:"channel"`
+	Private bool   `json:"private,omitempty"`
 	// TimeMs is when its writer claims to have opened it.
 	TimeMs int64 `json:"time_ms"`
-	// Open says that its writer is a member, and has not ended it. The writer may be offline.
+	// Open says that its writer still reads there, and has not ended it. The writer may be offline.
 	Open bool `json:"open"`
 	// Audited says that Replay can give its frames, until they expire.
 	Audited bool `json:"audited"`
@@ -30,21 +32,27 @@ type SessionInfo struct {
 
 // Sessions lists the open sessions and then the latest 10,000 closed ones, each newest
 // first. Those that carry a live channel's messages are left out, since Read gives what they hold.
+// So are those of a private channel that this person is not in.
 func (g *Group) Sessions() (all []SessionInfo, err error) {
 	view := g.log.View()
+	atlas, err := g.rooms.Atlas()
+	if err != nil {
+		return nil, err
+	}
 	var failure error
 	var seen int
 	err = view.Marked(marks.Session.Key(), nil, func(entry eventstore.Entry) bool {
 		header, malformed := session.ParseHeader(entry.Event)
-		if malformed != nil || entry.Retracted || header.Kind != "" {
+		room := atlas.Room(entry.Circle, string(entry.Channel))
+		if malformed != nil || entry.Retracted || header.Kind != "" || !room.Public() && !atlas.In(room) {
 			return true
 		}
 		writer := view.State().Tenure(entry.Tenure)
 		var last session.Checkpoint
 		last, failure = marks.LastCheckpoint(view, entry.Event)
 		all = append(all, SessionInfo{
-			Session: entry.ID, Author: entry.Author, AuthorName: writer.Name, Channel: string(entry.Channel), TimeMs: entry.Time,
-			Open: last.Ending == session.Continues && writer.Current(), Audited: header.Audited, Frames: last.End(),
+			Session: entry.ID, Author: entry.Author, AuthorName: writer.Name, Channel: atlas.Address(room), Private: !room.Public(), TimeMs: entry.Time,
+			Open: last.Ending == session.Continues && marks.MayGoOn(view, entry.Tenure, entry.Circle), Audited: header.Audited, Frames: last.End(),
 		})
 		if seen++; seen%maxClosedSessions == 0 {
 			all = foremostSessions(all)

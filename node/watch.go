@@ -1,12 +1,12 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"iter"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
 	"idrelay/session"
 )
@@ -50,8 +50,15 @@ const (
 // comes from its first frame; one already open comes from its latest state or,
 // without states, its latest checkpoint. A watcher that is too slow holds nobody
 // up, and gets a gap. An error is the last item.
+//
+// The channel is an address, as for Message. The watch keeps to what that stood for at
+// the call, and ends with ErrNotAllowed when this person is out of a private channel.
 func (g *Group) Watch(ctx context.Context, channel string) iter.Seq2[Update, error] {
-	run := g.sessions.Watch(cmp.Or(channel, DefaultChannel))
+	room, _, err := g.resolve(channel)
+	if err != nil {
+		return func(yield func(Update, error) bool) { yield(Update{}, err) }
+	}
+	run := g.sessions.Watch(room)
 	return func(yield func(Update, error) bool) {
 		ctx, cancel := g.bound(ctx)
 		defer cancel()
@@ -116,13 +123,13 @@ func (g *Group) replay(ctx context.Context, id string, tell func(Update) bool) e
 }
 
 // auditedSession returns a session's header, or says that it did not keep what is wanted.
-func (g *Group) auditedSession(id, wanted string) (*chain.Event, error) {
+func (g *Group) auditedSession(id, wanted string) (eventstore.Entry, error) {
 	opened, err := findMarked(g.log.View(), marks.Session, "session", id)
 	if err != nil {
-		return nil, err
+		return opened, err
 	}
-	if header, err := session.ParseHeader(opened); err != nil || !header.Audited {
-		return nil, notFound("session %s kept no %s, only checkpoints; open one with [SessionOptions.Audit]", opened.ID.Short(), wanted)
+	if header, err := session.ParseHeader(opened.Event); err != nil || !header.Audited {
+		return opened, notFound("session %s kept no %s, only checkpoints; open one with [SessionOptions.Audit]", opened.ID.Short(), wanted)
 	}
 	return opened, nil
 }

@@ -101,7 +101,7 @@ func (g *Group) save(key, value []byte) error {
 	return g.log.Put(eventstore.Pair{Key: key, Value: value})
 }
 
-// Changed is closed at the next change to links, routes or syncing.
+// Changed is closed at the next change to links, routes, syncing or who reads what.
 func (g *Group) Changed() <-chan struct{} { return g.changes.next() }
 
 // follow reacts to commits. Any change leads to a digest, whether or not its
@@ -147,6 +147,9 @@ func (g *Group) enforce(before, now *group.State) {
 	g.dialler.enforce(now, carried, newcomers)
 	g.notes.expect(newcomers)
 	g.topology.forget(func(author chain.Key) bool { return author != g.host.self && !now.May(author, group.Carry) })
+	if now.Rules() == group.Encrypted { // who reads what can change with no link changing
+		g.changes.announce()
+	}
 }
 
 // moved reacts to a change of this host's addresses: old failures say nothing about the new network.

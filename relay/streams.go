@@ -23,6 +23,15 @@ func (g *Group) Serve(service string, needs group.Capability, handler Handler) {
 	g.streams.register(service, registration{needs, handler})
 }
 
+// Require makes a stream that is being served need one more capability of both its ends, for a service that
+// learns which from the stream itself. No write may be under way.
+func (g *Group) Require(s *Stream, needs group.Capability) error {
+	if g.streams.bind(s, needs, s.Peer); !s.permitted() {
+		return errNotAllowed
+	}
+	return nil
+}
+
 type registration struct {
 	needs   group.Capability
 	handler Handler

@@ -8,6 +8,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/node/internal/marks"
+	"idrelay/node/internal/rooms"
 	"idrelay/session"
 )
 
@@ -23,8 +24,11 @@ type channels struct {
 	open map[topic]*Session
 }
 
-// A topic has a session of its own, since a header names one channel and one kind.
-type topic struct{ channel, kind string }
+// A topic has a session of its own, since a header names one room and one kind.
+type topic struct {
+	room rooms.Room
+	kind string
+}
 
 // A Sent is a live channel's message that has gone out, and may not be on disk yet.
 type Sent struct {
@@ -33,8 +37,8 @@ type Sent struct {
 }
 
 // Send makes a message the next frame of its topic's session, which it opens if there is none.
-func (all *Sessions) Send(ctx context.Context, channel, kind string, payload []byte) (Sent, error) {
-	c, key := &all.channels, topic{channel, kind}
+func (all *Sessions) Send(ctx context.Context, room rooms.Room, kind string, payload []byte) (Sent, error) {
+	c, key := &all.channels, topic{room, kind}
 	if err := c.lock.Acquire(ctx, 1); err != nil {
 		return Sent{}, err
 	}
@@ -50,7 +54,7 @@ func (all *Sessions) Send(ctx context.Context, channel, kind string, payload []b
 			delete(c.open, other)
 		}
 	}
-	s, err := all.open(ctx, Options{Channel: channel, Audit: true, Window: channelWindow}, kind)
+	s, err := all.open(ctx, Options{Room: room, Audit: true, Window: channelWindow}, kind)
 	if err != nil {
 		return Sent{}, err
 	}

@@ -55,7 +55,7 @@ func (s *Session) writeCheckpoints(header *eventstore.Pending) error {
 			closing = nil
 		}
 		s.writer.Tighten(s.all.limits())
-		w.keepMs = cmp.Or(s.all.KeepMs(s.channel), w.keepMs)
+		w.keepMs = cmp.Or(s.all.KeepMs(s.room), w.keepMs)
 		now := s.all.Now()
 		sealed, next := s.writer.Take(now)
 		s.taken.Ring()
@@ -113,7 +113,7 @@ func (w *sealer) release() {
 
 func (w *sealer) write(ctx context.Context, segment session.Sealed, now time.Time) error {
 	c := segment.Checkpoint
-	d := draft{kind: session.KindCheckpoint, channel: w.channel, after: w.last, payload: func(prev chain.ID) any {
+	d := draft{kind: session.KindCheckpoint, room: w.room, after: w.last, payload: func(prev chain.ID) any {
 		c.Session, c.Prev = w.id, prev
 		return &c
 	}}

@@ -4,6 +4,9 @@
 // Package session has the rules, and no IO. This package gives it its goroutines, its clock, its streams
 // and the log. Frames go by streams, from the writer to each watcher. Only a session's header and its
 // checkpoints are events, and each of those is written by [Sessions.write].
+//
+// A session is in one room, and all of it is for that room's readers: its events are sealed for the room's
+// circle, and a stream carries nothing more once either end has left that.
 package live
 
 import (
@@ -17,13 +20,19 @@ import (
 	"idrelay/chain/group"
 	"idrelay/chain/seal"
 	"idrelay/eventstore"
+	"idrelay/eventstore/bell"
+	"idrelay/node/internal/rooms"
 	"idrelay/session"
 )
 
 const service = "session"
 
-// needs is what a node must be allowed, to write or watch a session and at both ends of its streams.
-var needs = group.Read
+// needs is what a node must be allowed, to write or watch a room's sessions and at both ends of their streams.
+func needs(room rooms.Room) group.Capability { return group.ReadIn(room.Circle) }
+
+func roomOf(e eventstore.Entry) rooms.Room {
+	return rooms.Room{Circle: e.Circle, Name: string(e.Channel)}
+}
 
 // A Log is what sessions need of a group's log.
 type Log interface {
@@ -37,7 +46,7 @@ type Mesh interface {
 	// Serve has handler take each stream to a service. The stream is closed when it returns.
 	Serve(service string, needs group.Capability, handler func(peer chain.Key, s Stream) error)
 	Dial(ctx context.Context, member chain.Key, service string, needs group.Capability) (Stream, error)
-	// Changed returns a channel that is closed when routes, or this node's membership, next change.
+	// Changed returns a channel that is closed when routes, or what this node is allowed, next change.
 	Changed() <-chan struct{}
 }
 
@@ -47,6 +56,8 @@ type Stream interface {
 	// SetIdleTimeout limits how long a read or a write may make no progress, and SetWriteTimeout only a write.
 	SetIdleTimeout(time.Duration)
 	SetWriteTimeout(time.Duration)
+	// Require has a stream that is being served last only while both ends have one more capability.
+	Require(group.Capability) error
 	// Distrust has later streams avoid this one's bridges, where they can.
 	Distrust()
 	Close() error
@@ -77,8 +88,8 @@ type Config struct {
 	// Allowed says why this node lacks a capability, if it does. Writable also waits until the log may be written.
 	Allowed  func(group.Capability) error
 	Writable func(context.Context, group.Capability) error
-	// KeepMs returns how long a channel's audit blobs are kept, or 0 if it does not say.
-	KeepMs func(channel string) int64
+	// KeepMs returns how long a room's audit blobs are kept, or 0 if it does not say.
+	KeepMs func(rooms.Room) int64
 	// Spawn runs a task that the owner will wait for, unless the sessions' context has ended.
 	Spawn   func(task func()) (started bool)
 	Now     func() time.Time
@@ -92,6 +103,8 @@ type Sessions struct {
 	channels channels
 	// opening is held from before a header is published until its session can be served.
 	opening *semaphore.Weighted
+	// orphaned rings when a session has failed before its last checkpoint.
+	orphaned bell.Bell
 
 	mu sync.Mutex
 	// byID holds the sessions that this node writes, and those just closed.
@@ -100,17 +113,18 @@ type Sessions struct {
 
 // New serves watchers from now on. When ctx ends, so does each session that is still open.
 func New(ctx context.Context, config Config) *Sessions {
-	all := &Sessions{Config: config, ctx: ctx, opening: semaphore.NewWeighted(1), byID: map[chain.ID]*Session{}}
+	all := &Sessions{Config: config, ctx: ctx, opening: semaphore.NewWeighted(1), orphaned: bell.New(), byID: map[chain.ID]*Session{}}
 	all.channels = channels{lock: semaphore.NewWeighted(1), open: map[topic]*Session{}}
-	all.Mesh.Serve(service, needs, all.serve)
+	all.Mesh.Serve(service, group.Read, all.serve)
 	return all
 }
 
 // A draft is a header or a checkpoint that is still to be signed.
 type draft struct {
-	kind, channel string
-	blobs         []chain.BlobRef
-	blobKeys      [][32]byte
+	kind     string
+	room     rooms.Room
+	blobs    []chain.BlobRef
+	blobKeys [][32]byte
 	// after, if set, is a write that this one follows, and fails with. payload is given that write's ID, once it has one.
 	after   *eventstore.Pending
 	payload func(after chain.ID) any
@@ -120,7 +134,7 @@ type draft struct {
 
 // write queues a draft for the log.
 func (all *Sessions) write(ctx context.Context, d draft) (*eventstore.Pending, error) {
-	event := chain.Draft{Kind: d.kind, Channel: d.channel, Blobs: d.blobs, BlobKeys: d.blobKeys}
+	event := chain.Draft{Kind: d.kind, Circle: d.room.Circle, Channel: d.room.Name, Blobs: d.blobs, BlobKeys: d.blobKeys}
 	encode := func(after chain.ID) []byte { return chain.Encode(d.payload(after)) }
 	if d.after == nil {
 		event.Payload, encode = encode(chain.ID{}), nil

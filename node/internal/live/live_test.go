@@ -7,6 +7,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/node/internal/rooms"
 )
 
 type unlinkedMesh struct {
@@ -32,7 +33,7 @@ func TestABridgeNeitherWritesNorIsServedFrames(t *testing.T) {
 	if _, err := all.Open(t.Context(), Options{}); !errors.Is(err, group.ErrNotAllowed) {
 		t.Errorf("opening a session: %v", err)
 	}
-	if _, err := all.Send(t.Context(), "general", "chat.message", nil); !errors.Is(err, group.ErrNotAllowed) {
+	if _, err := all.Send(t.Context(), rooms.Room{Name: "general"}, "chat.message", nil); !errors.Is(err, group.ErrNotAllowed) {
 		t.Errorf("sending on a live channel: %v", err)
 	}
 }

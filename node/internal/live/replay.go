@@ -12,15 +12,15 @@ import (
 
 // Replay tells of an audited session's frames and checkpoints as a watch would have, until tell returns false.
 // It calls fetch for each checkpoint first. A blob that is not here even then is a gap.
-func (all *Sessions) Replay(ctx context.Context, header *chain.Event, fetch func(checkpoint *chain.Event), tell func(session.Update) bool) error {
+func (all *Sessions) Replay(ctx context.Context, header eventstore.Entry, fetch func(checkpoint *chain.Event), tell func(session.Update) bool) error {
 	view := all.Log.View()
 	r := replay{base: session.Update{Session: header.ID, Author: header.Author}, signed: session.Progress{Prev: header.ID}, tell: tell}
-	err := marks.EachCheckpoint(view, header, 0, func(e eventstore.Entry, c session.Checkpoint) bool {
+	err := marks.EachCheckpoint(view, header.Event, 0, func(e eventstore.Entry, c session.Checkpoint) bool {
 		fetch(e.Event)
 		salt, frames, err := all.Audits.Frames(e, &c)
 		return ctx.Err() == nil && r.segment(e.ID, c, salt, frames, err)
 	})
-	over := r.ending != session.Continues || !view.State().Tenure(header.Tenure).Current()
+	over := r.ending != session.Continues || !marks.MayGoOn(view, header.Tenure, header.Circle)
 	if err = errors.Join(err, context.Cause(ctx)); err == nil && over {
 		u := r.update(session.End)
 		u.Clean = r.ending == session.Closed && !r.faulty

@@ -37,6 +37,10 @@ func (all *Sessions) serve(watcher chain.Key, stream Stream) error {
 	if s == nil {
 		return session.Refuse(stream)
 	}
+	// Not Refuse, which is final: the watcher may have heard before this node that it is in the circle.
+	if err := stream.Require(needs(s.room)); err != nil {
+		return err
+	}
 	leave, err := s.seat(watcher)
 	if err != nil {
 		all.Dropped("too_many_watchers")

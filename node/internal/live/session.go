@@ -12,15 +12,16 @@ import (
 	"idrelay/chain"
 	"idrelay/eventstore"
 	"idrelay/eventstore/bell"
+	"idrelay/node/internal/rooms"
 	"idrelay/session"
 )
 
 // A Session is the writing end of one.
 type Session struct {
-	all     *Sessions
-	id      chain.ID
-	channel string
-	writer  *session.Writer
+	all    *Sessions
+	id     chain.ID
+	room   rooms.Room
+	writer *session.Writer
 
 	// taken rings when sealed segments have been taken from the writer, which makes room for more.
 	taken    bell.Bell
@@ -31,6 +32,7 @@ type Session struct {
 
 	mu       sync.Mutex
 	watching map[chain.Key]int
+	failure  error
 	// queued is the latest checkpoint given to the store, and segments how many there have been. advanced is closed at the next.
 	queued   *eventstore.Pending
 	segments uint64
@@ -43,9 +45,9 @@ type Summary struct {
 	Frames, Checkpoints uint64
 }
 
-func newSession(all *Sessions, id chain.ID, channel string, writer *session.Writer) *Session {
+func newSession(all *Sessions, id chain.ID, room rooms.Room, writer *session.Writer) *Session {
 	return &Session{
-		all: all, id: id, channel: channel, writer: writer,
+		all: all, id: id, room: room, writer: writer,
 		taken: bell.New(), watchers: semaphore.NewWeighted(maxWatchers), summary: Summary{Session: id},
 		watching: map[chain.Key]int{}, advanced: make(chan struct{}),
 	}
@@ -66,8 +68,11 @@ func (s *Session) start(header *eventstore.Pending) bool {
 		defer end()
 		err := s.writeCheckpoints(header)
 		s.writer.Close(session.Aborted, s.all.Now())
+		s.mu.Lock()
+		err = cmp.Or(s.failure, err)
+		s.mu.Unlock()
 		if endSealing(cmp.Or(err, session.ErrClosed)); err != nil {
-			s.all.Spawn(s.all.AbortOrphans)
+			s.all.orphaned.Ring()
 			return
 		}
 		s.linger()
@@ -76,6 +81,14 @@ func (s *Session) start(header *eventstore.Pending) bool {
 		end()
 	}
 	return started
+}
+
+// fail aborts the session, and has its writer told why.
+func (s *Session) fail(why error) {
+	s.mu.Lock()
+	s.failure = why
+	s.mu.Unlock()
+	s.writer.Close(session.Aborted, s.all.Now())
 }
 
 // ID returns the ID of the session's header.

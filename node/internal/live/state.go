@@ -18,15 +18,15 @@ var (
 
 // LastState returns the state that an audited session ended with, checked against the checkpoint that
 // signed it. Until then only the writer has one. It calls fetch before it reads a checkpoint's blob.
-func (all *Sessions) LastState(header *chain.Event, fetch func(checkpoint *chain.Event)) (session.Update, error) {
+func (all *Sessions) LastState(header eventstore.Entry, fetch func(checkpoint *chain.Event)) (session.Update, error) {
 	state := all.Audits.SavedState(header.ID) // before the view is taken, since it goes once the session has ended
 	view := all.Log.View()
-	last, err := marks.LastCheckpoint(view, header)
+	last, err := marks.LastCheckpoint(view, header.Event)
 	switch {
 	case err != nil:
 	case last.Ending != session.Continues:
-		state, err = all.closingState(view, header, last.Segment, fetch)
-	case state == nil && view.State().Tenure(header.Tenure).Current():
+		state, err = all.closingState(view, header.Event, last.Segment, fetch)
+	case state == nil && marks.MayGoOn(view, header.Tenure, header.Circle):
 		err = ErrOpen
 	case state == nil:
 		err = ErrNoState
@@ -34,7 +34,7 @@ func (all *Sessions) LastState(header *chain.Event, fetch func(checkpoint *chain
 	if err != nil {
 		return session.Update{}, err
 	}
-	_, signed, err := checkpointFrom(view, header, state.Segment())
+	_, signed, err := checkpointFrom(view, header.Event, state.Segment())
 	if err != nil {
 		return session.Update{}, err
 	}
@@ -60,7 +60,7 @@ func checkpointFrom(view *eventstore.View, header *chain.Event, segment uint64) 
 	return e, c, err
 }
 
-// dropEndedStates lets go of what was saved for sessions that can have no more checkpoints.
+// dropEndedStates lets go of what was saved for sessions that can have no more checkpoints. A writer may be let back into a circle.
 func (all *Sessions) dropEndedStates() {
 	view := all.Log.View()
 	for _, id := range all.Audits.SavedSessions() {

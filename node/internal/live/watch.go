@@ -11,14 +11,14 @@ import (
 	"idrelay/eventstore/bell"
 	"idrelay/node/internal/audit"
 	"idrelay/node/internal/marks"
-	"idrelay/node/internal/names"
+	"idrelay/node/internal/rooms"
 	"idrelay/session"
 )
 
-// A watch follows one channel's sessions. All but its inbox belongs to the app's goroutine.
+// A watch follows one room's sessions. All but its inbox belongs to the app's goroutine.
 type watch struct {
 	all      *Sessions
-	channel  string
+	room     rooms.Room
 	ctx      context.Context
 	yield    func(session.Update)
 	sessions map[chain.ID]*watched
@@ -31,17 +31,18 @@ type watch struct {
 	inbox   []delivery
 }
 
-// Watch begins to follow a channel: a session that opens after the call will come from its first frame.
+// Watch begins to follow a room: a session that opens after the call will come from its first frame.
 // run tells of each update until ctx ends or this node may watch no more, and returns why.
-func (all *Sessions) Watch(channel string) (run func(ctx context.Context, tell func(session.Update)) error) {
+func (all *Sessions) Watch(room rooms.Room) (run func(ctx context.Context, tell func(session.Update)) error) {
 	reader := all.Log.Tail()
-	open, err := openHeaders(reader.Start(), func(e *chain.Event) bool { return names.Same(string(e.Channel), channel) })
+	room = room.Key()
+	open, err := openHeaders(reader.Start(), func(e eventstore.Entry) bool { return roomOf(e).Key() == room })
 	return func(ctx context.Context, tell func(session.Update)) error {
 		if err != nil {
 			return err
 		}
 		ctx, cancel := context.WithCancel(ctx)
-		w := &watch{all: all, channel: channel, ctx: ctx, yield: tell, sessions: map[chain.ID]*watched{}, arrived: bell.New()}
+		w := &watch{all: all, room: room, ctx: ctx, yield: tell, sessions: map[chain.ID]*watched{}, arrived: bell.New()}
 		w.ended, _ = simplelru.NewLRU[chain.ID, *watched](256, nil)
 		defer w.tasks.Wait()
 		defer cancel()
@@ -49,14 +50,14 @@ func (all *Sessions) Watch(channel string) (run func(ctx context.Context, tell f
 	}
 }
 
-func (w *watch) run(reader *eventstore.Reader, open []*chain.Event) error {
+func (w *watch) run(reader *eventstore.Reader, open []eventstore.Entry) error {
 	view := reader.Start()
 	changed, err := w.allowed()
 	if err != nil {
 		return err
 	}
 	for _, header := range open {
-		if err := w.follow(header, view); err != nil {
+		if err := w.follow(header.Event, view); err != nil {
 			return err
 		}
 	}
@@ -89,10 +90,10 @@ func (w *watch) run(reader *eventstore.Reader, open []*chain.Event) error {
 // allowed also returns a channel that is closed when the answer may have changed.
 func (w *watch) allowed() (changed <-chan struct{}, err error) {
 	changed = w.all.Mesh.Changed()
-	return changed, w.all.Allowed(needs)
+	return changed, w.all.Allowed(needs(w.room))
 }
 
-// readLog picks the channel's headers and checkpoints from what is new in the log.
+// readLog picks the room's headers and checkpoints from what is new in the log.
 func (w *watch) readLog(reader *eventstore.Reader, view *eventstore.View) error {
 	for w.ctx.Err() == nil {
 		entries, err := reader.Next(view)
@@ -101,7 +102,7 @@ func (w *watch) readLog(reader *eventstore.Reader, view *eventstore.View) error 
 		}
 		for _, e := range entries {
 			switch {
-			case e.Retracted || e.Restored || audit.Unfolded(e) || !names.Same(string(e.Channel), w.channel):
+			case e.Retracted || e.Restored || audit.Unfolded(e) || roomOf(e).Key() != w.room:
 			case e.Kind == session.KindHeader:
 				if err := w.follow(e.Event, nil); err != nil {
 					return err

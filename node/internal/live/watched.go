@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/node/internal/marks"
 	"idrelay/session"
 )
 
@@ -74,7 +75,7 @@ func (s *watched) run(ctx context.Context) {
 		changed := all.Mesh.Changed()
 		err := s.receive(ctx, func() { heard, wait = time.Now(), firstRedial })
 		switch {
-		case !all.Log.View().State().Tenure(s.tenure).Current():
+		case !marks.MayGoOn(all.Log.View(), s.tenure, s.watch.room.Circle):
 			s.tell(ctx, (*session.Tracker).Silent)
 			s.tell(ctx, (*session.Tracker).Lost)
 			return
@@ -100,7 +101,7 @@ func (s *watched) run(ctx context.Context) {
 
 func (s *watched) receive(ctx context.Context, heard func()) error {
 	all := s.watch.all
-	stream, err := all.Mesh.Dial(ctx, s.author, service, needs)
+	stream, err := all.Mesh.Dial(ctx, s.author, service, needs(s.watch.room))
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/session"
 )
@@ -47,13 +48,19 @@ func EachCheckpoint(view *eventstore.View, header *chain.Event, from uint64, vis
 }
 
 // EachOpenSession visits the headers that have no last checkpoint, and whose writers could still sign one.
-func EachOpenSession(view *eventstore.View, visit func(header *chain.Event)) error {
+func EachOpenSession(view *eventstore.View, visit func(header eventstore.Entry)) error {
 	return view.Marked(openSession.Key(), nil, func(entry eventstore.Entry) bool {
-		if view.State().Tenure(entry.Tenure).Current() && !endedFirst(view, entry) {
-			visit(entry.Event)
+		if MayGoOn(view, entry.Tenure, entry.Circle) && !endedFirst(view, entry) {
+			visit(entry)
 		}
 		return true
 	})
+}
+
+// MayGoOn reports whether a tenure can still sign the checkpoints of a session in a circle.
+func MayGoOn(view *eventstore.View, tenure chain.ID, c chain.Circle) bool {
+	writer := view.State().Tenure(tenure)
+	return writer.Current() && (c == chain.Circle{} || view.State().May(writer.Author, group.ReadIn(c)))
 }
 
 // endedFirst reports whether a session's last checkpoint was opened before its header, whose key came later.
