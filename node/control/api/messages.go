@@ -146,7 +146,7 @@ type Delivered struct {
 
 // Delivery is the operation send/delivery.
 var Delivery = declare(ops.One(ops.Spec{
-	Name: "send/delivery", Console: true,
+	Name: "send/delivery",
 	Doc: "Say whether another member has all that this node has sent",
 }, func(c *ops.Call, a DeliveryArgs) (Delivered, error) {
 	if a.Wait {
@@ -163,7 +163,7 @@ type MessageArgs struct {
 
 // Edit is the operation edit.
 var Edit = declare(ops.One(ops.Spec{
-	Name: "edit", Console: true, Input: ops.RawInput,
+	Name: "edit", Input: ops.RawInput,
 	Doc: "Make the input the new text of one's own message, and give the edit's entry",
 }, func(c *ops.Call, a MessageArgs) (ops.Entry, error) {
 	payload, err := io.ReadAll(io.LimitReader(c.Input, node.MaxPayload+1))
@@ -187,7 +187,7 @@ type Deleted struct {
 
 // Delete is the operation delete.
 var Delete = declare(ops.One(ops.Spec{
-	Name: "delete", Console: true,
+	Name: "delete",
 	Doc: "Take back a message, and give its entry",
 }, func(c *ops.Call, a MessageArgs) (d Deleted, _ error) {
 	id, err := idOf(c.Group, a.ID)
