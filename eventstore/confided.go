@@ -7,10 +7,9 @@ import (
 	"idrelay/chain/seal"
 )
 
-const (
-	domainConfided chain.Domain = "confided"
-	confidedAtOnce              = 256
-)
+const domainConfided chain.Domain = "confided"
+
+const confidedAtOnce = 256
 
 // Confided is a table of memos that name channels. Like the rest of the store, it says nothing without the node's key.
 type Confided struct {
