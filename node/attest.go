@@ -65,6 +65,7 @@ func (g *Group) attest(ctx context.Context, draft drafter) (ID, error) {
 
 // Claim signs this node's outcome or, if it is the witness, its ruling. It can
 // never be taken back. The attestation is named by its ID, or a unique prefix of it.
+// All the group's readers see an attestation, so a private message cannot be its evidence.
 func (g *Group) Claim(ctx context.Context, attestation, outcome string, evidence ...ID) (ID, error) {
 	return g.attest(ctx, func(v *eventstore.View) (chain.Draft, error) {
 		a, err := g.Attestation(attestation)
@@ -74,9 +75,19 @@ func (g *Group) Claim(ctx context.Context, attestation, outcome string, evidence
 		if err := maySign(v.State(), g.node.ID(), a); err != nil {
 			return chain.Draft{}, err
 		}
+		for _, id := range evidence {
+			if e, err := v.Find(id[:]); err != nil && !errors.Is(err, eventstore.ErrNotFound) {
+				return chain.Draft{}, err
+			} else if isPrivate(e) {
+				return chain.Draft{}, fmt.Errorf("%w: %s is private, and the whole group reads an attestation; cite a public message", ErrNotAllowed, id.Short())
+			}
+		}
 		return attest.Claim{Attestation: a.ID, Outcome: outcome, Evidence: evidence}.Draft()
 	})
 }
+
+// isPrivate reports whether an event is for a few. Such a one is no part of an attestation, whose claims and export would give it away.
+func isPrivate(e eventstore.Entry) bool { return e.Circle != chain.Circle{} }
 
 // maySign goes by keys, not people, since an exported attestation is checked without the group's history.
 func maySign(state *group.State, self MemberID, a Attestation) error {
@@ -103,6 +114,9 @@ func attestationEvents(view *eventstore.View, genesis *chain.Event) ([]*chain.Ev
 	// read adds a signer's claims for as long as take wants more.
 	read := func(signer MemberID, take func(outcome string) (wanted, more bool)) {
 		err = errors.Join(err, view.Marked(marks.Claim.Key(genesis.ID, ID(signer)), nil, func(entry eventstore.Entry) bool {
+			if isPrivate(entry) {
+				return true
+			}
 			c, _ := attest.ParseClaim(entry.Event)
 			wanted, more := take(c.Outcome)
 			if wanted && !entry.Retracted {
@@ -135,6 +149,9 @@ func attestationEvents(view *eventstore.View, genesis *chain.Event) ([]*chain.Ev
 
 func loadAttestation(view *eventstore.View, id string) (Attestation, []*chain.Event, error) {
 	genesis, err := findMarked(view, marks.Attestation, "attestation", id)
+	if err == nil && isPrivate(genesis) {
+		err = notFound("%s was written in private, and so is no attestation", id)
+	}
 	if err != nil {
 		return Attestation{}, nil, err
 	}
@@ -156,7 +173,7 @@ func (g *Group) Attestation(id string) (Attestation, error) {
 func (g *Group) Attestations() (all []Attestation, err error) {
 	var failure error
 	err = g.log.View().Marked(marks.Attestation.Key(), nil, func(entry eventstore.Entry) bool {
-		if !entry.Retracted {
+		if !entry.Retracted && !isPrivate(entry) {
 			var a Attestation
 			a, failure = g.Attestation(entry.ID.String())
 			all = append(all, a)

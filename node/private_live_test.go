@@ -20,12 +20,7 @@ const warRoom = "war-room"
 // convene has m make warRoom, and waits until everyone that is running has heard.
 func (m *member) convene(with ...*member) {
 	m.w.Helper()
-	var devices []node.MemberID
-	for _, other := range with {
-		devices = append(devices, other.ID())
-	}
-	_, err := m.g.CreateChannel(m.w.Context(), warRoom, devices...)
-	m.w.check(err)
+	m.makeChannel(warRoom, with...)
 	m.w.pass(5 * time.Second)
 }
 
@@ -43,9 +38,7 @@ func (m *member) expelFromWarRoom(other *member) {
 
 func (m *member) tell(address, text string) node.ID {
 	m.w.Helper()
-	receipt, err := m.g.Publish(m.w.Context(), node.Message{Channel: address, Payload: []byte(text)})
-	m.w.check(err)
-	return receipt.ID
+	return m.mustPost(node.Message{Channel: address}, text)
 }
 
 func (m *member) listedSessions() []node.SessionInfo {
@@ -197,8 +190,8 @@ func TestAnExclusionEndsAWatchBeforeTheNextFrame(t *testing.T) {
 		stays.ends(time.Minute, true)
 		same(w, "cat's frames", stays.frames(), all...)
 		same(w, "the excluded's frames", goes.frames(), before...)
-		for u := range phone.g.Replay(w.Context(), s.ID().String()) {
-			if bytes.Equal(u.Payload, []byte("afterwards")) {
+		for u, err := range phone.g.Replay(w.Context(), s.ID().String()) {
+			if w.check(err); bytes.Equal(u.Payload, []byte("afterwards")) {
 				w.Fatal("the excluded replays what came later")
 			}
 		}

@@ -122,7 +122,7 @@ func (g *Group) draft(ctx context.Context, m Message) (chain.Draft, error) {
 	room, err := rooms.Room{}, error(nil)
 	switch {
 	case !seal.Sealable(d.Kind):
-		room.Name = g.spelling(cmp.Or(m.Channel, DefaultChannel))
+		room, err = g.roomInTheClear(m)
 	case m.ReplyTo.IsZero():
 		room, err = g.destination(ctx, m.Channel)
 	default:

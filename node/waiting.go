@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 )
@@ -42,11 +43,21 @@ func (g *Group) Unreadable() error {
 	if err != nil || n == 0 {
 		return err
 	}
+	if missed := g.waits.Missed(view, personOf(view, g.node.ID())); len(missed) > 0 {
+		return fmt.Errorf("some messages of the private channel %q were written while you were shut out; "+
+			"its maker can let you read them with [Group.AddToChannel]", g.addressOf(missed[0]))
+	}
 	subject := fmt.Sprint(n, " messages wait")
 	if n == 1 {
 		subject = "1 message waits"
 	}
 	return fmt.Errorf("%s for a key, which comes by itself once a reader who has it is online; keep this node running", subject)
+}
+
+// addressOf returns that of a private channel.
+func (g *Group) addressOf(c chain.Circle) string {
+	atlas, _ := g.rooms.Atlas() // a store that cannot be read has a warning of its own
+	return atlas.Address(atlas.Room(c, ""))
 }
 
 func (g *Group) ownWait(view *eventstore.View) error {
@@ -71,6 +82,12 @@ func waitWarnings(g *Group, view *eventstore.View) (warnings []string) {
 		if wait := g.waits.Of(view, p, g.node.config.Now()); p != self && wait != nil && wait.Cause != "" {
 			if waiting++; waiting <= mostWaitingShown {
 				warnings = append(warnings, fmt.Sprintf("%q %v, or run [Group.Remove for %s]", g.names.Roster(view.State()).Label(wait.Device), wait, wait.Device))
+			}
+		}
+		for _, c := range g.waits.Missed(view, p) {
+			if p != self && state.Maker(c) == self && len(warnings) < mostWaitingShown {
+				warnings = append(warnings, fmt.Sprintf("%q cannot read what was written in your private channel %q while they were shut out; [Group.AddToChannel] lets them",
+					g.names.Roster(view.State()).Label(p.Lead().Key), g.addressOf(c)))
 			}
 		}
 	}

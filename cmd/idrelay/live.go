@@ -25,6 +25,7 @@ func (c *cli) listSessions(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
+	rooms := c.roomNamer(ctx)
 	return showTable(ctx, c, api.LiveList, api.None{}, "SESSION\tOPENED\tWRITER\tCHANNEL\tFRAMES\tSTATE", "No session yet. Open one with `idrelay live send`.",
 		func(w io.Writer, info node.SessionInfo) {
 			state := "closed"
@@ -34,12 +35,22 @@ func (c *cli) listSessions(ctx context.Context, _ []string) error {
 			if info.Audited {
 				state += ", audited"
 			}
-			fprintf(w, "%s\t%s\t%s\t#%s\t%d\t%s\n", info.Session.Short(), clock(info.TimeMs), s.label(info.Author, info.AuthorName), info.Channel, info.Frames, state)
+			fprintf(w, "%s\t%s\t%s\t%s\t%d\t%s\n", info.Session.Short(), clock(info.TimeMs), s.label(info.Author, info.AuthorName), rooms("#", info.Channel, info.Private), info.Frames, state)
 		})
 }
 
-func channelFlag(command *cobra.Command, channel *string) {
+// roomFlags adds --channel, and a flag that names a person in its place.
+func (c *cli) roomFlags(command *cobra.Command, channel, who *string, flag, usage string) {
 	command.Flags().StringVar(channel, "channel", node.DefaultChannel, "the `NAME` of the channel")
+	c.personFlag(command, who, flag, usage)
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		if *who != "" && command.Flags().Changed("channel") {
+			return wrongCallf("--%s takes the place of --channel; give one of them", flag)
+		} else if *who != "" {
+			*channel = ""
+		}
+		return needValues(command, flag)
+	}
 }
 
 func (c *cli) liveSendCommand() *cobra.Command {
@@ -49,6 +60,9 @@ func (c *cli) liveSendCommand() *cobra.Command {
 	command := c.command("send", "Open a session, and send each line of stdin as a frame", func(ctx context.Context, _ []string) error {
 		if limit > node.MaxLargeFrame {
 			return wrongCallf("--max-frame is at most 8 MiB; use `idrelay send --file` for more")
+		}
+		if err := c.needEncryption(ctx, o.To != ""); err != nil {
+			return err
 		}
 		o.MaxFrame = int(limit)
 		if typed {
@@ -73,7 +87,7 @@ Only the session's header and its checkpoints enter the history.
 
 With --json-input a line is {"text":"a frame"} or {"type":"state","text":"all so far"}, with
 "data" in base64 in place of "text" for any bytes. A late watcher begins from the latest state.`
-	channelFlag(command, &o.Channel)
+	c.roomFlags(command, &o.Channel, &o.To, "to", "open it for `WHO` alone, in an encrypted group")
 	command.Flags().BoolVar(&o.Audit, "audit", false, "keep the frames and the last state for 90 days, so that the session can be replayed")
 	command.Flags().BoolVar(&typed, "json-input", false, "read each line as a frame or a state in JSON")
 	command.Flags().Var(&limit, "max-frame", "the longest line, up to 8MiB; a watcher of an older release gets a gap for one over 64KiB")
@@ -89,14 +103,16 @@ func (c *cli) printSession(s node.SessionSummary) {
 }
 
 func (c *cli) liveWatchCommand() *cobra.Command {
-	var channel string
-	var once bool
+	var o api.LiveWatchArgs
 	command := c.command("watch", "Follow every session on a channel, open now or later", func(ctx context.Context, _ []string) error {
-		return untilInterrupted(ctx, show(ctx, c, api.LiveWatch, api.LiveWatchArgs{Channel: channel, Once: once}, nil, c.updatePrinter(ctx)))
+		if err := c.needEncryption(ctx, o.With != ""); err != nil {
+			return err
+		}
+		return untilInterrupted(ctx, show(ctx, c, api.LiveWatch, o, nil, c.updatePrinter(ctx)))
 	})
 	command.Long = command.Short + ".\nFrames are provisional until a checkpoint confirms them."
-	channelFlag(command, &channel)
-	command.Flags().BoolVar(&once, "once", false, "exit when the first session ends")
+	c.roomFlags(command, &o.Channel, &o.With, "with", "follow the sessions between you and `WHO`, in an encrypted group")
+	command.Flags().BoolVar(&o.Once, "once", false, "exit when the first session ends")
 	return command
 }
 
@@ -124,7 +140,7 @@ func (c *cli) liveStateCommand() *cobra.Command {
 		})
 	})
 	command.Long = command.Short + `.
-Every member can have it once the session has ended, and its writer at any time.
+Whoever reads its channel can have it once the session has ended, and its writer at any time.
 A file or a pipe gets its exact bytes.`
 	return command
 }

@@ -20,7 +20,7 @@ const (
 // A board watches a group's live sessions for one page, and keeps the end of each.
 type board struct {
 	ctx     context.Context
-	watches map[string]context.CancelFunc
+	watches map[place]context.CancelFunc
 	tasks   sync.WaitGroup
 	changed chan struct{}
 
@@ -28,8 +28,14 @@ type board struct {
 	sessions *simplelru.LRU[node.ID, *liveSession]
 }
 
+// A place is what a watch is on. A public channel's name passes to a private one, if the user is added to one so called.
+type place struct {
+	name    string
+	private bool
+}
+
 func newBoard(ctx context.Context) *board {
-	b := &board{ctx: ctx, watches: map[string]context.CancelFunc{}, changed: make(chan struct{}, 1)}
+	b := &board{ctx: ctx, watches: map[place]context.CancelFunc{}, changed: make(chan struct{}, 1)}
 	b.sessions, _ = simplelru.NewLRU[node.ID, *liveSession](maxSessions, nil)
 	return b
 }
@@ -39,19 +45,24 @@ func newBoard(ctx context.Context) *board {
 func (b *board) watch(g *node.Group, channels []channel) {
 	channels = slices.SortedStableFunc(slices.Values(channels), func(a, b channel) int { return cmp.Compare(b.lastSession, a.lastSession) })
 	channels = slices.DeleteFunc(channels, func(c channel) bool { return c.lastSession == 0 && c.Name != node.DefaultChannel })
-	channels = channels[:min(len(channels), maxWatched)]
-	for name, stop := range b.watches {
-		if !slices.ContainsFunc(channels, func(c channel) bool { return c.Name == name }) {
-			stop()
-			delete(b.watches, name)
+	var places []place
+	for _, c := range channels[:min(len(channels), maxWatched)] {
+		if now, err := g.Conversation(c.Name); err == nil && c.Name != "" {
+			places = append(places, place{c.Name, now.Private})
 		}
 	}
-	for _, c := range channels {
-		if b.watches[c.Name] == nil && c.Name != "" {
+	for p, stop := range b.watches {
+		if !slices.Contains(places, p) {
+			stop()
+			delete(b.watches, p)
+		}
+	}
+	for _, p := range places {
+		if b.watches[p] == nil {
 			ctx, stop := context.WithCancel(b.ctx)
-			b.watches[c.Name] = stop
-			updates := g.Watch(ctx, c.Name)
-			b.tasks.Go(func() { b.take(c.Name, updates) })
+			b.watches[p] = stop
+			updates := g.Watch(ctx, p.name)
+			b.tasks.Go(func() { b.take(p.name, updates) })
 		}
 	}
 }

@@ -21,6 +21,8 @@ const rtpBuffer = 2 << 20
 // CallJoinArgs are the arguments of CallJoin.
 type CallJoinArgs struct {
 	Name string `json:"name,omitempty"`
+	// With names a person, in place of Name.
+	With string `json:"with,omitempty"`
 	// In is the UDP address at which to take this node's packets.
 	In string `json:"in,omitempty"`
 	// Out holds an address for each WHO, and under the empty name one for everyone else.
@@ -38,6 +40,8 @@ var CallJoin = declare(ops.Stream(ops.Spec{
 // CallStatusArgs are the arguments of CallStatus.
 type CallStatusArgs struct {
 	Name string `json:"name,omitempty"`
+	// With names a person, in place of Name.
+	With string `json:"with,omitempty"`
 }
 
 // CallStatus is the operation call/status.
@@ -45,7 +49,11 @@ var CallStatus = declare(ops.One(ops.Spec{
 	Name: "call/status",
 	Doc:  "Say how the node hears each other participant",
 }, func(c *ops.Call, a CallStatusArgs) (node.CallStatus, error) {
-	call, err := c.Group.Call(a.Name)
+	name, err := address(c.Group, a.Name, a.With)
+	if err != nil {
+		return node.CallStatus{}, err
+	}
+	call, err := c.Group.Call(name)
 	if err != nil {
 		return node.CallStatus{}, err
 	}
@@ -59,10 +67,15 @@ var CallList = declare(ops.List(ops.Spec{
 }, func(c *ops.Call, _ None) (infos []ops.CallInfo, _ error) {
 	calls := c.Group.Calls()
 	for _, name := range slices.Sorted(maps.Keys(calls)) {
-		infos = append(infos, ops.CallInfo{Name: name, Participants: calls[name]})
+		infos = append(infos, ops.CallInfo{Name: name, Participants: calls[name], Private: isPrivate(c.Group, name)})
 	}
 	return infos, nil
 }))
+
+func isPrivate(g *node.Group, address string) bool {
+	conversation, err := g.Conversation(address)
+	return err == nil && conversation.Private
+}
 
 // An rtpOut sends each participant's packets to its own address. The zero ID stands for everyone else.
 type rtpOut map[node.MemberID]net.Conn
@@ -123,10 +136,13 @@ func joinCall(c *ops.Call, r CallJoinArgs, emit func(ops.JoinedCall) error) erro
 	if err := out.open(c, g, r.Out); err != nil {
 		return err
 	}
-	joined := ops.JoinedCall{Name: r.Name}
+	name, err := address(g, r.Name, r.With)
+	if err != nil {
+		return err
+	}
+	joined := ops.JoinedCall{Name: name}
 	var in net.PacketConn
 	if r.In != "" {
-		var err error
 		if in, err = new(net.ListenConfig).ListenPacket(c, "udp", r.In); err != nil {
 			return fmt.Errorf("cannot take packets at %s: %w; choose another [CallJoinArgs.In]", r.In, errors.Unwrap(err))
 		}
@@ -138,11 +154,12 @@ func joinCall(c *ops.Call, r CallJoinArgs, emit func(ops.JoinedCall) error) erro
 	if out[node.MemberID{}] != nil {
 		usual = node.AllTracks
 	}
-	call, err := g.JoinCall(r.Name, usual)
+	call, err := g.JoinCall(name, usual)
 	if err != nil {
 		return err
 	}
 	defer call.Leave()
+	joined.Private = isPrivate(g, name)
 	for member := range out {
 		call.Want(member, node.AllTracks)
 	}
@@ -152,7 +169,11 @@ func joinCall(c *ops.Call, r CallJoinArgs, emit func(ops.JoinedCall) error) erro
 		defer context.AfterFunc(ctx, func() { _ = in.Close() })()
 		tasks.Go(func() error { return capture(in, call) })
 	}
-	return errors.Join(emit(joined), tasks.Wait())
+	err = errors.Join(emit(joined), tasks.Wait())
+	if joined.Private && errors.Is(err, node.ErrLeft) {
+		return fmt.Errorf("%w, since you are no longer in its channel or its group", node.ErrLeft)
+	}
+	return err
 }
 
 func capture(in net.PacketConn, call *node.Call) error {

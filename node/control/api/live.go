@@ -14,6 +14,8 @@ import (
 // LiveSendArgs are the arguments of LiveSend and LiveWrite, as node.SessionOptions explains them.
 type LiveSendArgs struct {
 	Channel string `json:"channel,omitempty"`
+	// To names a person, in place of Channel.
+	To string `json:"to,omitempty"`
 	// Audit has all members keep the frames and the last state: for 90 days, or as long as a live channel says.
 	Audit  bool `json:"audit,omitempty"`
 	Window int  `json:"window,omitempty"`
@@ -42,7 +44,11 @@ var LiveSend = declare(ops.One(ops.Spec{
 
 // writeSession opens a session, and calls next until that fails. Only io.EOF closes it cleanly.
 func writeSession(c *ops.Call, a LiveSendArgs, next func(*node.Session) error) (node.SessionSummary, error) {
-	s, err := c.Group.OpenSession(c, node.SessionOptions{Channel: a.Channel, Audit: a.Audit, Window: a.Window, MaxFrame: a.MaxFrame})
+	channel, err := address(c.Group, a.Channel, a.To)
+	if err != nil {
+		return node.SessionSummary{}, err
+	}
+	s, err := c.Group.OpenSession(c, node.SessionOptions{Channel: channel, Audit: a.Audit, Window: a.Window, MaxFrame: a.MaxFrame})
 	if err != nil {
 		return node.SessionSummary{}, err
 	}
@@ -65,6 +71,8 @@ var LiveList = declare(ops.List(ops.Spec{
 // LiveWatchArgs are the arguments of LiveWatch.
 type LiveWatchArgs struct {
 	Channel string `json:"channel,omitempty"`
+	// With names a person, in place of Channel.
+	With string `json:"with,omitempty"`
 	// Once ends the call when the first session ends.
 	Once bool `json:"once,omitempty"`
 }
@@ -74,7 +82,11 @@ var LiveWatch = declare(ops.Stream(ops.Spec{
 	Name: "live/watch", Stay: ops.Follower,
 	Doc: "Follow every session on a channel, open now or later",
 }, func(c *ops.Call, a LiveWatchArgs, emit func(ops.Update) error) error {
-	updates := c.Group.Watch(c, a.Channel)
+	channel, err := address(c.Group, a.Channel, a.With)
+	if err != nil {
+		return err
+	}
+	updates := c.Group.Watch(c, channel)
 	if err := c.Begin(); err != nil {
 		return err
 	}

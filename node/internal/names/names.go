@@ -33,3 +33,6 @@ func Pick(name string, known []string) (spelling string) {
 
 // EdgePresence is the service by which edges tell each other who is connected. Unlike an app's, it is open to bridges.
 const EdgePresence = "edge-presence"
+
+// EdgeChannel is the channel of all the edge's events. It is public for them, whatever private channel has the name.
+const EdgeChannel = "edge"

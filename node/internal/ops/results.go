@@ -33,10 +33,13 @@ type SentFile struct {
 type CallInfo struct {
 	Name         string          `json:"name"`
 	Participants []node.MemberID `json:"participants"`
+	// Private says that Name is the address of a private channel or a direct conversation.
+	Private bool `json:"private,omitempty"`
 }
 
 // A JoinedCall is the first result of joining a call.
 type JoinedCall struct {
-	Name  string `json:"name"`
-	RTPIn string `json:"rtp_in"`
+	Name    string `json:"name"`
+	RTPIn   string `json:"rtp_in"`
+	Private bool   `json:"private,omitempty"`
 }

@@ -51,13 +51,29 @@ func (l *List) bars(v *eventstore.View, p *people.Person) ([]keyring.Bar, error)
 	return l.barred[p], nil
 }
 
+// forMaker reports whether a bar is in a private channel. Who reads there is for its maker's lists to say, and no admin's business.
+func forMaker(bar keyring.Bar) bool { return bar.Circle != chain.Circle{} && !bar.Circle.IsPair() }
+
 // Keys returns those that nobody will share with a person until an approval names them.
 func (l *List) Keys(v *eventstore.View, p *people.Person) (keys []chain.Ref, err error) {
 	bars, err := l.bars(v, p)
 	for _, bar := range bars {
-		keys = append(keys, bar.Key)
+		if !forMaker(bar) {
+			keys = append(keys, bar.Key)
+		}
 	}
 	return keys, err
+}
+
+// Missed returns the private channels of a person's that have messages from while they were shut out.
+func (l *List) Missed(v *eventstore.View, p *people.Person) (circles []chain.Circle) {
+	bars, _ := l.bars(v, p) // a store that cannot be read has a warning of its own
+	for _, bar := range bars {
+		if bar.Used && forMaker(bar) && !slices.Contains(circles, bar.Circle) {
+			circles = append(circles, bar.Circle)
+		}
+	}
+	return circles
 }
 
 // Of returns nil for a person of the view's who does not wait.
@@ -73,7 +89,7 @@ func (l *List) Of(v *eventstore.View, p *people.Person, now time.Time) *Wait {
 		return w
 	}
 	bars, _ := l.bars(v, p) // a store that cannot be read has a warning of its own
-	if !slices.ContainsFunc(bars, func(bar keyring.Bar) bool { return bar.Used }) {
+	if !slices.ContainsFunc(bars, func(bar keyring.Bar) bool { return bar.Used && !forMaker(bar) }) {
 		return nil
 	}
 	w.Cause = "some messages were written while it was shut out"

@@ -12,6 +12,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/node"
+	"idrelay/node/internal/names"
 )
 
 // Prefix is what the kind of every record begins with.
@@ -27,7 +28,7 @@ const (
 	kindHostRemove = Prefix + "host-remove"
 
 	// Channel is the channel of all the edge's events.
-	Channel = "edge"
+	Channel = names.EdgeChannel
 
 	domainToken chain.Domain = "edge-token"
 )
