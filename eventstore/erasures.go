@@ -41,7 +41,7 @@ func (c *catalog) indexClaim(e *chain.Event, at link.Spot, cursor uint64) {
 	if erasure, ok := group.ParseErasure(e); ok {
 		made := claim{Branch: at.Branch, Seq: at.Seq, Erasure: erasure}
 		c.set(slices.Concat(key(keyErasure), made.subject(), number(cursor)), encode(made))
-		if erasure.Target.Tenure != e.Tenure {
+		if erasure.All || erasure.Target.Tenure != e.Tenure {
 			c.set(append(key(keyForeign), made.subject()...), []byte{})
 		}
 	}
@@ -164,7 +164,7 @@ func (j *judge) settle(subject []byte) error {
 		err = j.settleMessage(erasure.Target, holding)
 	}
 	if errors.Is(err, ErrNotFound) || errors.Is(err, ErrDamaged) {
-		return nil
+		err = nil
 	}
 	if err == nil && len(j.settled) >= verdictsAtOnce {
 		err = j.record()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"idrelay/chain/group"
 	"idrelay/node/internal/rooms"
@@ -18,6 +19,9 @@ func (g *Group) Direct(who string) (string, error) {
 		return "", errNotPrivate
 	}
 	person, err := g.personNamed(who)
+	if bare, listed := strings.CutPrefix(who, rooms.Direct); listed && errors.Is(err, ErrNotFound) {
+		person, err = g.personNamed(bare)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -152,11 +152,14 @@ func (g *Group) Delete(ctx context.Context, id ID) error {
 			return err
 		}
 	}
-	return nil
+	if e, err = g.stored(id); err == nil && !e.Erased {
+		err = fmt.Errorf("%s is not deleted: this node's history has forked since, as after restoring a backup; another device of yours or an admin can delete it", id.Short())
+	}
+	return err
 }
 
-// RemoveAndErase is Remove, and then Delete for all that the member or person wrote, in one event. It also takes someone who is
-// removed already. Newcomers no longer download those messages. Every node frees its disk after 7 days, or at CompactErased.
+// RemoveAndErase is Remove, and then Delete for all the member's or person's messages that it takes, in one event. It also takes someone
+// who is removed already. Newcomers no longer download those messages. Every node frees its disk after 7 days, or at CompactErased.
 func (g *Group) RemoveAndErase(ctx context.Context, id MemberID) error {
 	removed := func() (stays []*group.Tenure) {
 		state := g.state()

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"idrelay/chain"
+	"idrelay/eventstore"
 	"idrelay/node"
 )
 
@@ -193,23 +195,52 @@ func TestThePersonQuotaRefusesAtTheSenderUntilThereIsRoom(t *testing.T) {
 	})
 }
 
-func TestDeliveryIsKnownOnlyOnceSomeoneHasTheMessage(t *testing.T) {
+func TestABridgeNeitherLacksNorFetchesADeletedFile(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.foundEncrypted("ann")
+		bridge := ann.addBridge("bridge", func(c *node.Config) { c.KeepFiles = 1 << 20 })
+		sent, _, err := ann.g.PublishFile(w.Context(), node.Message{}, strings.NewReader(bulk()))
+		w.check(err)
+		bridge.tallies(1, 0, 0)
+		w.check(ann.g.Delete(w.Context(), sent.ID))
+		bridge.tallies(0, 0, 0)
+		bridge.stop()
+		bridge.start()
+		w.pass(time.Minute)
+		bridge.tallies(0, 0, 0)
+	})
+}
+
+func TestADeletionWithNoEffectIsAnError(t *testing.T) {
 	simulate(t, func(w *world) {
 		ann := w.found("ann")
 		bo := w.add("bo").join(ann.ticket(1))
-		ann.say("one")
-		w.check(ann.g.AwaitDelivery(w.Context()))
-		bo.stop()
-		id := ann.say("two")
-		ann.stop()
-		ann.start()
-		if ann.g.Delivered(w.Context()) {
-			t.Fatal("delivered to nobody")
+		w.converge(time.Minute, ann, bo)
+		head := bo.head()
+		branches := []*chain.Event{bo.craft(head, "one"), bo.craft(head, "other")}
+		w.check(bo.g.Mesh().Log().Take(w.Context(), &eventstore.Source{Via: eventstore.Sync}, branches...))
+		for _, e := range branches {
+			bo.gets(time.Minute, e.ID)
+			if err := bo.g.Delete(w.Context(), e.ID); (err == nil) != bo.entry(e.ID).Deleted {
+				t.Errorf("Delete says %v of %+v", err, bo.entry(e.ID))
+			}
 		}
-		bo.start()
-		w.check(ann.g.AwaitDelivery(w.Context()))
-		if bo.entry(id); !ann.g.Delivered(w.Context()) {
-			t.Error("not delivered")
+	})
+}
+
+func TestABotIsNotOfferedWhatWasDeletedWhileItWasAway(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.found("ann")
+		bot := w.add("bot").join(ann.ticket(1))
+		w.converge(time.Minute, ann, bot)
+		w.check(ann.g.Delete(w.Context(), ann.say("slip")))
+		ann.say("meant")
+		w.converge(time.Minute, ann, bot)
+		heard, stop := bot.listen("app")
+		defer stop()
+		w.within(time.Minute, "the bot hears", func() bool { return len(heard()) > 0 })
+		if got := heard(); !strings.Contains(got[0], "meant") {
+			t.Errorf("it heard %q", got)
 		}
 	})
 }

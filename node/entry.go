@@ -50,10 +50,11 @@ type Entry struct {
 	Compacted, Deleted bool
 	// ReplyTo is the message that this one answers, and Edits the one that it gives a new text.
 	ReplyTo, Edits ID
-	// Edited says that the author has replaced Payload, and Latest is with what.
-	Edited bool
-	Latest []byte
-	Via    Via
+	// Edited says that the author has replaced Payload. Latest is with what, and LatestEdit the entry that did.
+	Edited     bool
+	Latest     []byte
+	LatestEdit ID
+	Via        Via
 	// Retracted says that an earlier entry with this ID no longer counts, such as
 	// when it is Deleted, or its author turns out to have been removed before writing it.
 	// Restored says that it counts again.

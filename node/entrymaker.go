@@ -111,7 +111,7 @@ func (m *entryMaker) relate(e *Entry, stored eventstore.Entry) error {
 	}
 	latest, err := m.edits.Latest(m.view, stored)
 	if latest.Event != nil {
-		e.Edited, e.Latest = true, latest.Payload()
+		e.Edited, e.Latest, e.LatestEdit = true, latest.Payload(), latest.ID
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"idrelay/chain"
@@ -50,6 +51,8 @@ type Group struct {
 	rooms    rooms.Book
 	inbox    *inbox.Inbox
 	meter    quota.Meter
+	// delivered is a cursor up to which another member is known to have this node's messages.
+	delivered atomic.Uint64
 	// listing is held while a private channel's list is drafted and written, since two at once would undo each other.
 	listing sync.Mutex
 }

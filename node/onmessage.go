@@ -82,7 +82,7 @@ func offer(ctx context.Context, g *Group, notes Notes, handle func(*Group, Entry
 		if err != nil {
 			return err
 		}
-		if e.Retracted || e.Order < since || isOwn(g, e) {
+		if e.Retracted || e.Deleted || e.Order < since || isOwn(g, e) {
 			continue
 		}
 		if err = context.Cause(ctx); err == nil {

@@ -51,7 +51,7 @@ func (g *Group) CreateChannel(ctx context.Context, name string, with ...MemberID
 	if err := (chain.Draft{Kind: DefaultKind, Channel: name}).Check(); err != nil {
 		return Conversation{}, err
 	} else if !rooms.Plain(name) {
-		return Conversation{}, fmt.Errorf("a private channel cannot be called %q: %s is always public, and a leading @ or an ending such as ~public has a meaning", name, DefaultChannel)
+		return Conversation{}, fmt.Errorf("a private channel cannot be called %q: %s is always public, and a ~ or a leading @ has a meaning", name, DefaultChannel)
 	}
 	g.listing.Lock()
 	defer g.listing.Unlock()
@@ -131,7 +131,10 @@ func (g *Group) changeChannel(ctx context.Context, channel string, draft func(*e
 	}
 	g.listing.Lock()
 	defer g.listing.Unlock()
-	if err = g.mayWriteIn(atlas, room); err == nil {
+	if g.state().People().Maker(room.Circle) != atlas.Self { // a maker who has left is still the only one who can change the list
+		err = g.mayWriteIn(atlas, room)
+	}
+	if err == nil {
 		_, err = g.compose(ctx, group.Read, func(v *eventstore.View) (chain.Draft, error) { return draft(v, room.Circle) })
 	}
 	if err != nil {

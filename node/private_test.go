@@ -188,3 +188,50 @@ func TestADirectConversationReachesBothPeoplesDevicesAndNobodyElse(t *testing.T)
 		cy.finds(node.Query{}, toBo+": ", toBo+": yes")
 	})
 }
+
+func TestASlipInAnAddressNeverMakesAPublicChannel(t *testing.T) {
+	simulate(t, func(w *world) {
+		_, readers := w.star("ann", "bo", "cy")
+		ann, bo, cy := readers[0], readers[1], readers[2]
+		w.converge(time.Minute, readers...)
+		heard := cy.follow(node.Query{Channel: "#Plans", Follow: true})
+		bo.makeChannel("plans", cy)
+		near := []string{"plans~Private", "'plans'", `"#plans"`, "“plans”", "«plans»"}
+		for _, address := range append(near, "#@cy") {
+			bo.mustPost(node.Message{Channel: address}, "hush")
+		}
+		for _, address := range []string{"plans~privat", "plans ~ private", "plans~3fa94c01", "plans～private", "＠cy", "'@cy'", "unheard~priv"} {
+			bo.refusesToPost(address, "is neither")
+		}
+		if _, err := bo.g.Direct("@cy"); err != nil {
+			t.Error(err)
+		}
+		bo.mustPost(node.Message{Channel: "a~b~public"}, "meant")
+		w.converge(time.Minute, readers...)
+		ann.finds(node.Query{}, "a~b~public: meant")
+		w.within(time.Minute, "a follower from before turns to the private channel", func() bool { return len(heard()) == len(near) })
+	})
+}
+
+func TestAMakerWhoHasLeftKeepsTheListAndCanUseTheNameAgain(t *testing.T) {
+	simulate(t, func(w *world) {
+		_, readers := w.star("ann", "bo")
+		ann, bo := readers[0], readers[1]
+		w.converge(time.Minute, readers...)
+		ann.makeChannel("plans", bo)
+		_, err := ann.g.LeaveChannel(w.Context(), "plans")
+		w.check(err)
+		left, err := ann.g.RemoveFromChannel(w.Context(), "plans", bo.ID())
+		if w.check(err); len(left.People) != 0 {
+			t.Errorf("it still has %v", left.People)
+		}
+		_, err = ann.g.AddToChannel(w.Context(), "plans", ann.ID())
+		w.check(err)
+		ann.mustPost(node.Message{Channel: "plans"}, "back")
+		_, err = ann.g.LeaveChannel(w.Context(), "plans")
+		w.check(err)
+		ann.makeChannel("plans")
+		ann.mustPost(node.Message{Channel: "plans"}, "afresh")
+		ann.finds(node.Query{Channel: "plans"}, "plans: afresh")
+	})
+}

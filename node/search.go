@@ -59,7 +59,8 @@ func (s *search) turnTo(view *eventstore.View) (err error) {
 		return err
 	}
 	room, err := s.group.resolveIn(s.maker.atlas, s.Channel)
-	if _, s.anyCircle = errors.AsType[rooms.Shared](err); s.anyCircle {
+	_, shared := errors.AsType[rooms.Shared](err)
+	if s.anyCircle = shared && rooms.Plain(s.Channel); s.anyCircle {
 		room, err = rooms.Room{Name: s.Channel}, nil
 	}
 	if err == nil {
@@ -83,12 +84,17 @@ func (s *search) run(visit func(Entry) bool) (err error) {
 	}
 	reader := s.start.Read(s.start.Cursor(), 0, s.hint)
 	for view := s.start; err == nil; {
+		drained := view
 		select {
 		case <-view.Replaced():
 			view = s.group.log.View()
 		case <-s.ctx.Done():
 		}
-		if err = s.turnTo(view); err == nil {
+		if err = s.turnTo(view); s.hint.Channel != s.room.Name {
+			s.hint.Channel = s.room.Name
+			reader = drained.Read(drained.Cursor(), 0, s.hint)
+		}
+		if err == nil {
 			err = drain(s.ctx, reader, view, func(stored eventstore.Entry) error { return s.expand(view, stored, visit) })
 		}
 	}

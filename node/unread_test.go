@@ -115,3 +115,18 @@ func TestAFloodOfChannelsIsBoundedAndShown(t *testing.T) {
 		}
 	})
 }
+
+func TestWritingToManyChannelsDoesNotStopTheCount(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.found("ann")
+		bot := w.add("bot").join(ann.ticket(1))
+		for i := range 4100 {
+			_, err := bot.g.Submit(w.Context(), node.Message{Channel: fmt.Sprint("c", i)})
+			w.check(err)
+		}
+		bot.sayOn("c0", "done")
+		w.converge(time.Minute, ann, bot)
+		ann.say("counted")
+		bot.unread(map[string]int{"general": 1})
+	})
+}

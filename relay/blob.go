@@ -32,6 +32,7 @@ func (g *Group) serveBlobs(s *Stream) error {
 	}
 	defer closeFile()
 	var own *ownBlob
+	defer func() { own.letGo() }()
 	for piece := []byte(nil); ; {
 		var request blobRequest
 		if err := s.Receive(&request, maxPreface); errors.Is(err, io.EOF) {
@@ -42,9 +43,10 @@ func (g *Group) serveBlobs(s *Stream) error {
 		} else if err != nil {
 			return err
 		}
-		if last := g.handover.blob.Load(); last != nil && last.hash == request.Hash {
+		if last := g.handover.blob.Load(); last != nil && last.hash == request.Hash && last != own {
+			own.letGo()
 			own = last
-			own.asked.Store(true)
+			own.takers.Add(1)
 		}
 		if file == nil || file.Hash != request.Hash {
 			closeFile()

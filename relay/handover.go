@@ -2,13 +2,11 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"idrelay/chain"
-	"idrelay/chain/group"
 )
 
 const (
@@ -27,8 +25,16 @@ type handover struct {
 type ownBlob struct {
 	hash    chain.ID
 	written time.Time
-	// taken says that a member who asked for it has ended its stream, and so has stored what it got.
-	asked, taken atomic.Bool
+	// takers counts the streams that have asked for it and go on.
+	takers atomic.Int32
+	// taken says that one has ended in order, and so has stored what it got. offered says that AwaitBlob has given them time.
+	taken, offered atomic.Bool
+}
+
+func (b *ownBlob) letGo() {
+	if b != nil {
+		b.takers.Add(-1)
+	}
 }
 
 func (h *handover) wrote(events []*chain.Event) {
@@ -43,8 +49,22 @@ func (h *handover) wrote(events []*chain.Event) {
 // handOverBlob lets a neighbour fetch the blob that this node has just written, or ctx end. Without that, a
 // live channel's last message would stay behind on a node that is stopped as soon as it is sent.
 func (g *Group) handOverBlob(ctx context.Context) {
-	b := g.handover.blob.Load()
-	for b != nil && !b.taken.Load() && (b.asked.Load() || time.Since(b.written) < askingTime) && len(g.Routes()) > 0 {
+	if b := g.handover.blob.Load(); b != nil {
+		g.awaitTaker(ctx, b, b.written)
+	}
+}
+
+// AwaitBlob lets a member who fetches it unasked take the blob that this node wrote last. It is for when the event has
+// just reached a member, which may be long after the write.
+func (g *Group) AwaitBlob(ctx context.Context) {
+	if b := g.handover.blob.Load(); b != nil && !b.offered.Load() {
+		g.awaitTaker(ctx, b, time.Now())
+		b.offered.Store(ctx.Err() == nil)
+	}
+}
+
+func (g *Group) awaitTaker(ctx context.Context, b *ownBlob, known time.Time) {
+	for !b.taken.Load() && (b.takers.Load() > 0 || time.Since(known) < askingTime) && len(g.Routes()) > 0 {
 		select {
 		case <-time.After(20 * time.Millisecond):
 		case <-ctx.Done():
@@ -75,35 +95,3 @@ func (g *Group) HandOver(ctx context.Context) {
 		}
 	}
 }
-
-// AwaitCopy is HandOver for a caller who must know. It returns nil only once a neighbour has shown that it has all that this
-// node wrote before the call, even in an earlier run. With patient it also waits for a neighbour, and otherwise fails if there is none.
-func (g *Group) AwaitCopy(ctx context.Context, patient bool) error {
-	view := g.log.View()
-	self := view.State().Member(g.host.self)
-	if self == nil {
-		return group.ErrNotAllowed
-	}
-	tips := view.Cut(self.ID)
-	for pause := time.Millisecond; g.handover.shared.Load() < view.Cursor(); pause = min(2*pause, time.Second/4) {
-		if len(g.links.all()) == 0 && !patient {
-			return ErrNoCopy
-		}
-		if len(g.Copies(ctx, tips)) == len(tips) { // a neighbour serves an event only once it has stored all before it
-			break
-		}
-		g.links.sendDigests(true)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	return nil
-}
-
-// ErrNoCopy means that no member is in reach.
-var ErrNoCopy = errors.New("no other member is in reach")
-
-// AwaitBlob lets a member who fetches it unasked take the blob that this node wrote last.
-func (g *Group) AwaitBlob(ctx context.Context) { g.handOverBlob(ctx) }

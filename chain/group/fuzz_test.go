@@ -45,3 +45,24 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzErasure(f *testing.F) {
+	own, cited := chain.Ref{Tenure: chain.ID{1}, Seq: 3, ID: chain.ID{2}}, chain.Ref{Tenure: chain.ID{3}, Seq: 1, ID: chain.ID{4}}
+	join := chain.Ref{Tenure: cited.Tenure, ID: cited.Tenure}
+	for _, er := range []Erasure{{Target: own}, {Target: cited, Basis: []chain.Ref{own}}, {Target: join}, {Target: join, All: true}, {Target: cited, All: true}} {
+		f.Add(chain.Encode(er))
+	}
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		e := &chain.Event{Header: chain.Header{Kind: KindErase, Tenure: own.Tenure, After: []chain.Ref{cited}}, Body: payload}
+		er, ok := ParseErasure(e)
+		if !ok {
+			return
+		}
+		if again := chain.Encode(er); !bytes.Equal(again, payload) {
+			t.Fatalf("encoded again as %x", again)
+		}
+		if er.All && er.Target.Seq != 0 || !er.All && er.Target.Tenure != own.Tenure && er.Target != cited {
+			t.Fatalf("a node may link it before its target: %+v", er)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,14 +47,17 @@ func (c *cli) channelCommand() *cobra.Command {
 	set.Flags().Var(&keep, "keep", "how long a live channel's history is kept (default 90d)")
 	_ = set.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{string(node.Durable), string(node.Live)}, cobra.ShellCompDirectiveNoFileComp))
 	read := c.command("read [NAME]", "Mark a channel's messages as read, or those of all", func(ctx context.Context, args []string) error {
+		if slices.Contains(args, "") {
+			return wrongCallf("NAME is empty; leave it out to mark all channels")
+		}
 		return show(ctx, c, api.ChannelRead, api.ChannelReadArgs{Name: strings.Join(args, "")}, nil, func(api.None) { c.printf("Marked as read.\n") })
 	})
 	leave := c.command("leave NAME", "Leave a private channel", func(ctx context.Context, args []string) error {
-		return show(ctx, c, api.ChannelLeave, api.ChannelLeaveArgs{Name: args[0]}, nil, c.printPrivate)
+		return showPrivate(ctx, c, api.ChannelLeave, api.ChannelLeaveArgs{Name: args[0]})
 	})
 	change := func(op api.Op[api.ChannelPersonArgs, node.Conversation], verb, short string) *cobra.Command {
 		return c.command(verb+" NAME WHO", short, func(ctx context.Context, args []string) error {
-			return show(ctx, c, op, api.ChannelPersonArgs{Name: args[0], Who: args[1]}, nil, c.printPrivate)
+			return showPrivate(ctx, c, op, api.ChannelPersonArgs{Name: args[0], Who: args[1]})
 		})
 	}
 	return family("channel", "List channels, make private ones, and choose how long messages are kept", c.channelListCommand(), read, set, c.channelCreateCommand(),
@@ -67,7 +71,7 @@ func (c *cli) channelCreateCommand() *cobra.Command {
 		if len(with) == 0 {
 			return wrongCallf("--with is missing: name each person, or yourself for a channel of your own. A public channel needs no making: send to it with --channel")
 		}
-		return show(ctx, c, api.ChannelCreate, api.ChannelCreateArgs{Name: args[0], With: with}, nil, c.printPrivate)
+		return showPrivate(ctx, c, api.ChannelCreate, api.ChannelCreateArgs{Name: args[0], With: with})
 	})
 	command.Long = command.Short + `. Only you can change who is in it.
 
@@ -79,14 +83,21 @@ If a public channel has the same name, NAME means the private one and NAME~publi
 	return command
 }
 
-func (c *cli) printPrivate(channel node.Conversation) {
-	c.printf("#%s is private, for %s.\n", channel.Name, cmp.Or(peopleIn(channel), "nobody now"))
+func showPrivate[A any](ctx context.Context, c *cli, op api.Op[A, node.Conversation], args A) error {
+	s, err := c.status(ctx)
+	if err != nil {
+		return err
+	}
+	return show(ctx, c, op, args, nil, func(channel node.Conversation) {
+		c.printf("#%s is private, for %s.\n", channel.Name, cmp.Or(peopleIn(s, channel), "nobody now"))
+	})
 }
 
-func peopleIn(channel node.Conversation) string {
+// peopleIn uses labels, or a namesake could pass for someone else.
+func peopleIn(s status, channel node.Conversation) string {
 	var names []string
 	for _, p := range channel.People {
-		names = append(names, p.Name)
+		names = append(names, s.label(p.ID, p.Name))
 	}
 	return strings.Join(names, ", ")
 }
@@ -94,17 +105,21 @@ func peopleIn(channel node.Conversation) string {
 func (c *cli) channelListCommand() *cobra.Command {
 	var args api.ChannelListArgs
 	command := c.command("list", "List channels and direct conversations, with what is unread", func(ctx context.Context, _ []string) error {
+		s, err := c.status(ctx)
+		if err != nil {
+			return err
+		}
 		return showTable(ctx, c, api.ChannelList, args, "NAME\tMODE\tKEPT\tUNREAD\tFOR", "", func(w io.Writer, channel node.Conversation) {
 			name, unread := channel.Name, strconv.Itoa(channel.Unread)
 			if channel.With != nil {
-				name = "@" + channel.With.Name
+				name = "@" + s.label(channel.With.ID, channel.With.Name)
 			}
 			if channel.Unread == node.MaxUnread {
 				unread += "+"
 			}
 			readers := "everyone"
 			if channel.Private {
-				readers = "only " + peopleIn(channel)
+				readers = "only " + peopleIn(s, channel)
 			}
 			fprintf(w, "%s\t%s\t%s\t%s\t%s\n", name, channel.Mode, kept(channel.Channel), unread, readers)
 		})

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
@@ -20,24 +19,42 @@ const maxEdited = 100_000
 // A narration prints each message with its latest text, and so leaves out the edits that led to that.
 type narration struct {
 	*cli
-	// printed holds a hash of each text.
-	printed map[node.ID][sha256.Size]byte
+	// latest holds, for a message that was printed as edited, the edit that it was printed with.
+	latest map[node.ID]node.ID
+	// lastDeleted is the author of the last entry if that was a deleted one, and skipped how many more of those were left out.
+	lastDeleted string
+	skipped     int
 }
 
 func (t *narration) print(e control.Entry) {
-	if text, ok := t.printed[e.Edits]; ok && !e.Retracted {
-		if e.Text != nil && sha256.Sum256([]byte(*e.Text)) == text {
-			delete(t.printed, e.Edits)
+	if edit, ok := t.latest[e.Edits]; ok && !e.Retracted {
+		if e.ID == edit {
+			delete(t.latest, e.Edits)
 		}
 		return
 	}
-	if e.Deleted && !e.Edits.IsZero() && !e.Retracted {
+	gone := e.Deleted && !e.Retracted
+	if gone && !e.Edits.IsZero() {
+		return
+	} else if gone && e.Author == t.lastDeleted { // an erased flood must not bury the rest
+		t.skipped++
 		return
 	}
-	if e.LatestText != nil && len(t.printed) < maxEdited {
-		t.printed[e.ID] = sha256.Sum256([]byte(*e.LatestText))
+	if t.pause(); gone {
+		t.lastDeleted = e.Author
+	}
+	if e.LatestText != nil && len(t.latest) < maxEdited {
+		t.latest[e.ID] = e.LatestEdit
 	}
 	t.printEntry(e)
+}
+
+// pause ends a run of deleted messages.
+func (t *narration) pause() {
+	if t.skipped > 0 {
+		t.printf("(and %s of theirs)\n", count(t.skipped, "more deleted message"))
+	}
+	t.lastDeleted, t.skipped = "", 0
 }
 
 func (c *cli) printEntry(e control.Entry) {
@@ -76,7 +93,7 @@ func (c *cli) printEntry(e control.Entry) {
 	case chain.Reserved(e.Kind):
 		c.printf("[%s]\n", e.Kind)
 		return
-	case e.Kind != node.DefaultKind && (e.File == nil || e.Kind != node.FileKind):
+	case e.Kind != node.DefaultKind && (e.File == nil && !e.Deleted || e.Kind != node.FileKind):
 		c.printf("[%s] ", e.Kind)
 	}
 	switch {

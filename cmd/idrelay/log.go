@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -37,7 +36,7 @@ func (c *cli) logCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		empty, shown := true, &narration{c, map[node.ID][sha256.Size]byte{}}
+		empty, shown := true, &narration{cli: c, latest: map[node.ID]node.ID{}}
 		reading := c.startReading(ctx, &f)
 		err = each(ctx, c, api.Log, args, nil, func(line []byte) error {
 			if bytes.HasPrefix(line, []byte(`{"damaged":`)) {
@@ -48,6 +47,7 @@ func (c *cli) logCommand() *cobra.Command {
 			}
 			return cmp.Or(showLine(c, line, shown.print), reading.saw(line))
 		})
+		shown.pause()
 		err = reading.finish(untilInterrupted(ctx, err))
 		if err == nil && ctx.Err() == nil && empty && !c.json && f.After == 0 && f.Last != node.None {
 			f.noteEmpty()

@@ -32,7 +32,7 @@ func (c *cli) removeCommand() *cobra.Command {
 		}
 		settings, err := ask(ctx, c, api.GroupSettings, api.None{})
 		if _, encrypted := settings[node.PersonQuota]; encrypted {
-			notef("Their messages are erased. Each node frees its disk after 7 days, or at once with `idrelay compact --erased`.\n")
+			notef("Their messages are erased, but for those of live channels and the kinds that last for ever.\nEach node frees its disk after 7 days, or at once with `idrelay compact --erased`.\n")
 		} else if err == nil {
 			notef("Their messages are hidden. %s\n", bytesStay)
 		}

@@ -21,10 +21,17 @@ type sendOptions struct {
 	files                    []string
 	lines, wait              bool
 	lifetime                 duration
+	given                    func(flag string) bool
 }
 
 func (o *sendOptions) args() api.SendArgs {
-	return api.SendArgs{Channel: o.channel, To: o.to, ReplyTo: o.reply, Kind: o.kind, LifetimeMs: o.lifetime.ms()}
+	ifGiven := func(flag, value string) *string {
+		if !o.given(flag) {
+			return nil
+		}
+		return &value
+	}
+	return api.SendArgs{Channel: ifGiven("channel", o.channel), To: ifGiven("to", o.to), ReplyTo: ifGiven("reply", o.reply), Kind: o.kind, LifetimeMs: o.lifetime.ms()}
 }
 
 func (c *cli) sendCommand() *cobra.Command {
@@ -50,9 +57,7 @@ func (c *cli) sendCommand() *cobra.Command {
 		return showSent(ctx, c, o.wait, api.Send, o.args(), input, c.printReceipt)
 	})
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
-		if !command.Flags().Changed("channel") {
-			o.channel = ""
-		} else if o.to != "" {
+		if o.given = command.Flags().Changed; o.given("channel") && o.to != "" {
 			return wrongCallf("--to takes the place of --channel; give one of them")
 		}
 		if slices.Contains(o.files, "") { // as from an unset variable

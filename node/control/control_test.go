@@ -60,7 +60,7 @@ func TestTypedAndNamedCallsMeet(t *testing.T) {
 			return []string{group + r.Word}, nil
 		})
 	})
-	sent := only[node.Receipt](control.Start(t.Context(), c, api.Send, api.SendArgs{Channel: "ops"}, strings.NewReader("hello")))
+	sent := only[node.Receipt](control.Start(t.Context(), c, api.Send, api.SendArgs{Channel: new("ops")}, strings.NewReader("hello")))
 	if e := only[control.Entry](c.Call(t.Context(), "log", control.Args{"channel": "ops"}, nil)); e.ID != sent.ID || *e.Text != "hello" {
 		t.Errorf("sent %v and read %v", sent, e)
 	}

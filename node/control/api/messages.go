@@ -17,13 +17,14 @@ const inFlight = 4096
 
 // SendArgs are the arguments of Send and SendLines.
 type SendArgs struct {
-	Channel string `json:"channel,omitempty"`
+	// Channel is a name or an address. An encrypted group refuses an empty one.
+	Channel *string `json:"channel,omitempty"`
 	// To is a person, in place of Channel.
-	To string `json:"to,omitempty"`
+	To *string `json:"to,omitempty"`
 	// ReplyTo is a message's ID, or its first digits. The reply goes where that went.
-	ReplyTo    string `json:"reply_to,omitempty"`
-	Kind       string `json:"kind,omitempty"`
-	LifetimeMs int64  `json:"lifetime_ms,omitempty"`
+	ReplyTo    *string `json:"reply_to,omitempty"`
+	Kind       string  `json:"kind,omitempty"`
+	LifetimeMs int64   `json:"lifetime_ms,omitempty"`
 }
 
 // messages returns what makes each of a call's messages.
@@ -32,14 +33,22 @@ func (a SendArgs) messages(g *node.Group) (_ func(payload []byte) node.Message, 
 	if chain.Reserved(a.Kind) {
 		return nil, fmt.Errorf("the kind %s is reserved for the protocol; choose one of your own, such as %s", a.Kind, node.DefaultKind)
 	}
-	if m.Channel, err = address(g, a.Channel, a.To); err == nil && a.ReplyTo != "" {
-		m.ReplyTo, err = idOf(g, a.ReplyTo)
+	// Left out, these mean everyone. Given empty, they are likelier an unset variable.
+	if blank(a.To) || blank(a.ReplyTo) || blank(a.Channel) && g.Encrypted() {
+		return nil, errors.New("the channel, the person or the message to answer is empty; name it, or leave it out to write to everyone")
+	}
+	if m.Channel, err = address(g, text(a.Channel), text(a.To)); err == nil && a.ReplyTo != nil {
+		m.ReplyTo, err = idOf(g, *a.ReplyTo)
 	}
 	return func(payload []byte) node.Message {
 		m.Payload, m.Expires = payload, expiry(a.LifetimeMs)
 		return m
 	}, err
 }
+
+func blank(arg *string) bool { return arg != nil && *arg == "" }
+
+func text(arg *string) string { return *cmp.Or(arg, new("")) }
 
 func address(g *node.Group, channel, person string) (string, error) {
 	switch {

@@ -111,6 +111,9 @@ func (in *Inbox) save() error {
 func (in *Inbox) open(r rooms.Room) *box {
 	key := r.Key()
 	if in.boxes[key] == nil {
+		if !in.Full() {
+			in.tidy()
+		}
 		if len(in.boxes) >= MaxRooms {
 			in.full.Store(true)
 			return nil
@@ -121,15 +124,17 @@ func (in *Inbox) open(r rooms.Room) *box {
 	return in.boxes[key]
 }
 
-// tidy makes place by forgetting the rooms in which nothing is unread.
+// tidy makes place by forgetting the rooms in which nothing is unread, and last those that the user has a part in.
 func (in *Inbox) tidy() {
-	if len(in.boxes) < MaxRooms {
-		return
-	}
-	for key, b := range in.boxes {
-		if b.Last <= b.Floor && !b.Wrote && key.Public() {
-			delete(in.boxes, key)
-			in.unsaved[key] = true
+	for _, evenOwn := range []bool{false, true} {
+		if len(in.boxes) < MaxRooms {
+			break
+		}
+		for key, b := range in.boxes {
+			if b.Last <= b.Floor && (evenOwn || !b.Wrote && !b.Untold && !key.Circle.IsPair()) {
+				delete(in.boxes, key)
+				in.unsaved[key] = true
+			}
 		}
 	}
 	in.full.Store(in.full.Load() && len(in.boxes) >= MaxRooms)
@@ -153,7 +158,7 @@ func (in *Inbox) catchUp(ctx context.Context) (*user, error) {
 	in.tidy()
 	err = scan(ctx, u.view, in.scanned, u.view.Cursor(), "", func(e eventstore.Entry) {
 		if in.scanned = lastCursor(e); e.Kind == seal.KindRead && u.wrote(e) {
-			in.hear(e)
+			in.hear(u.view.State(), e)
 		} else if !isMessage(e) {
 			return
 		} else if b := in.open(roomOf(e)); b != nil && u.wrote(e) {

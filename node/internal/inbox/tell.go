@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/node/internal/rooms"
@@ -25,14 +26,23 @@ type report struct {
 	Seen map[chain.ID]uint64
 }
 
-func (in *Inbox) hear(e eventstore.Entry) {
+// hear takes a report by another device. That may be a thief's, so made-up tenures and names cannot fill the memory.
+func (in *Inbox) hear(state *group.State, e eventstore.Entry) {
 	var reports []report
 	if chain.Decode(e.Payload(), &reports) != nil {
 		return
 	}
 	for _, r := range reports {
+		if (chain.Draft{Kind: e.Kind, Channel: r.Room.Name}).Check() != nil {
+			continue
+		}
 		if b := in.open(r.Room); b != nil {
-			b.see(r.Seen)
+			if len(b.Seen) >= seqsAtOnce {
+				maps.DeleteFunc(r.Seen, func(tenure chain.ID, _ uint64) bool { return state.Tenure(tenure) == nil })
+			}
+			if len(r.Seen) <= seqsAtOnce {
+				b.see(r.Seen)
+			}
 		}
 	}
 }

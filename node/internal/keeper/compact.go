@@ -28,6 +28,7 @@ func (k *Keeper) Compact(ctx context.Context, erased bool) (blobs, bytes uint64,
 		})
 		if bytes += freed; removed {
 			blobs++
+			k.Stock.setVoid(stockName{k, hash}, true)
 			k.Stock.charge(stockName{k, hash}, 0, false)
 		}
 		stuck = cmp.Or(stuck, err)

@@ -44,6 +44,8 @@ type stocked struct {
 	// cost is what it takes of the limit now.
 	cost  uint64
 	whole bool
+	// void says that no message that counts refers to it now, as when that was deleted. It may count again.
+	void bool
 	// due is when it may be asked for again, after a wait that doubles.
 	due  time.Time
 	wait time.Duration
@@ -74,6 +76,7 @@ func (s *Stock) Tally() Tally {
 		switch {
 		case f.whole:
 			t.Files++
+		case f.void:
 		case costOf(f.size) <= room:
 			t.Missing++
 		default:
@@ -90,7 +93,7 @@ func (s *Stock) add(f *stocked) {
 	defer s.mu.Unlock()
 	if known := s.byName[f.stockName]; known != nil {
 		s.removeLocked(known)
-		if known.size, known.due = min(known.size, f.size), f.due; newestFirst(f, known) < 0 {
+		if known.size, known.due, known.void = min(known.size, f.size), f.due, known.void && f.void; newestFirst(f, known) < 0 {
 			known.timeMs, known.cursor = f.timeMs, f.cursor
 		}
 		f = known
@@ -162,6 +165,14 @@ func (s *Stock) postpone(f *stocked) {
 	defer s.mu.Unlock()
 	f.wait = min(max(2*f.wait, firstMend), slowestMend)
 	f.due = time.Now().Add(f.wait)
+}
+
+func (s *Stock) setVoid(name stockName, void bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f := s.byName[name]; f != nil {
+		f.void = void
+	}
 }
 
 // charge records what a file takes now, and deletes older ones until all fit.

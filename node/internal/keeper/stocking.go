@@ -67,7 +67,7 @@ func (k *Keeper) takeStock(ctx context.Context, view *eventstore.View, after uin
 	}
 	now := k.Now()
 	return marks.EachFileSince(view, after, func(r marks.Reference) bool {
-		f := &stocked{stockName: stockName{k, r.Hash}, size: r.Size, cursor: r.Entry.Cursor, timeMs: r.Entry.Time}
+		f := &stocked{stockName: stockName{k, r.Hash}, size: r.Size, void: !r.Counts(), cursor: r.Entry.Cursor, timeMs: r.Entry.Time}
 		if f.timeMs > now.Add(aheadOfClock).UnixMilli() {
 			f.timeMs = 0
 		}
@@ -99,6 +99,7 @@ func (k *Keeper) stock(ctx context.Context, fetcher sources.Fetcher, f *stocked,
 		k.Stock.remove(f.stockName)
 		return
 	}
+	k.Stock.setVoid(f.stockName, err == nil && len(found) == 0)
 	found = slices.DeleteFunc(found, func(r marks.Reference) bool { return costOf(r.Size) > room })
 	if len(found) == 0 || k.Holdings.Keep(f.hash) != nil { // status tells of a full disk
 		return

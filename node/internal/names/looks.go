@@ -31,5 +31,10 @@ func misleads(appearance [2]string) bool {
 	return appearance[1] == "" || slices.ContainsFunc(labelParts, func(part string) bool { return strings.Contains(appearance[1], part) })
 }
 
-// ChannelLook returns what all the ways share in which someone might type a channel's name: in any case, and with a # or without.
-func ChannelLook(name string) string { return strings.TrimLeft(looks(name)[1], "#") }
+// ChannelLook returns what all the ways share in which someone might type a channel's name: in any case, with a # or without, and in
+// quotes that no shell took off. The skeleton of most of those is made of apostrophes.
+func ChannelLook(name string) string {
+	return strings.TrimRight(strings.TrimLeft(looks(name)[1], "#"+quotes), quotes)
+}
+
+const quotes = "'„«»"

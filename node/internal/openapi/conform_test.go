@@ -157,7 +157,9 @@ func TestRealAnswersFitTheDocument(t *testing.T) {
 		b.do("join?ticket=%s", a.do("invite")["ticket"])
 		talk(a, b)
 		play(a, b)
+		amend(a, b)
 		if encrypted {
+			confide(a, b)
 			addDevices(a)
 		} else {
 			serveAccounts(a)
@@ -194,6 +196,41 @@ func talk(a, b *client) {
 	a.do("attest/show?id=%s", opened)
 	a.do("attest/list")
 	a.download("attest/export?id=%s", opened)
+}
+
+func amend(a, b *client) {
+	asked := a.post("send?channel=lunch", "at one?").last()["id"]
+	a.want(a.do("send/delivery?wait")["delivered"], true)
+	following := b.post("log?follow&channel=lunch", "")
+	following.next()
+	b.want(b.do("log?unread&channel=lunch")["id"], asked)
+	b.do("channel/read?name=lunch")
+	b.post(routeOf("send?reply_to=%s", asked), "yes").last()
+	b.want(following.next()["reply_to"], asked)
+	edit := a.post(routeOf("edit?id=%s", asked), "at two?").last()
+	b.want(following.next()["edits"], asked)
+	b.want(b.do("trace?id=%s", asked)["latest_edit"], edit["id"])
+	a.want(a.do("delete?id=%s", asked)["deleted"], true)
+	b.want(following.next()["deleted"], true)
+	a.do("send/delivery")
+	for _, route := range []string{"send?to=", "send?reply_to="} {
+		a.want(a.post(route, "for whom?").next()["code"], "failed")
+	}
+}
+
+func confide(a, b *client) {
+	a.want(a.do("channel/create?name=plans&with=b")["private"], true)
+	a.post("send?channel=plans~private", "hush").last()
+	a.do("channel/remove?name=plans&who=b")
+	a.do("channel/add?name=plans&who=b")
+	a.post("send?to=b", "just you").last()
+	b.want(b.post("log?follow&with=a", "").next()["to_name"], "b")
+	b.do("channel/list?all")
+	b.do("channel/read?with=a")
+	a.do("channel/leave?name=plans")
+	a.do("group/set?key=person-quota&value=1")
+	a.want(a.post("send", "too much").next()["code"], "over_quota")
+	a.do("group/set?key=person-quota&value=0")
 }
 
 func play(a, b *client) {
@@ -240,7 +277,7 @@ func administer(a, b *client) {
 	for _, route := range []string{
 		"status", "status?group=team", "doctor", "ping?who=b", "group/list", "group/use?name=team", "group/settings", "group/set?key=max-hops&value=3",
 		"channel/set?name=typing&mode=live", "channel/list", "invite/list", "member/list", "member/promote?who=b", "member/demote?who=b",
-		"rename?name=ana", "verify", "compact",
+		"rename?name=ana", "group/rename?name=crew", "verify", "compact", "compact?erased",
 	} {
 		a.post(route, "").last()
 	}
@@ -249,6 +286,7 @@ func administer(a, b *client) {
 	b.post("import", a.download("export")).last()
 	a.download("backup")
 	a.do("member/remove?who=b")
+	a.do("member/remove?who=b&erase")
 	a.do("group/leave")
 	a.do("group/forget?name=team")
 }

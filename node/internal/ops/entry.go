@@ -48,10 +48,11 @@ type Entry struct {
 	To      node.ID `json:"to,omitzero"`
 	ToName  string  `json:"to_name,omitempty"`
 	ReplyTo node.ID `json:"reply_to,omitzero"`
-	// Edits is the message that this one gives a new text. That one is then Edited, and has a LatestText.
+	// Edits is the message that this one gives a new text. That one is then Edited, and has the LatestText of its LatestEdit.
 	Edits      node.ID `json:"edits,omitzero"`
 	Edited     bool    `json:"edited,omitempty"`
 	LatestText *string `json:"latest_text,omitempty"`
+	LatestEdit node.ID `json:"latest_edit,omitzero"`
 	TimeMs     int64   `json:"time_ms"`
 	ExpiresMs  int64   `json:"expires_ms,omitempty"`
 	Bytes
@@ -85,7 +86,7 @@ func (a *Encoder) Entry(g *node.Group, e node.Entry) Entry {
 		Kind: e.Kind, Channel: e.Channel, TimeMs: e.Time.UnixMilli(), Compacted: e.Compacted,
 		Via: e.Via, Hops: append([]node.Hop{}, e.Hops()...), Retracted: e.Retracted, Restored: e.Restored,
 		Person: e.Person, Summary: g.Describe(e),
-		Private: e.Private, To: e.To, ReplyTo: e.ReplyTo, Edits: e.Edits, Edited: e.Edited, Deleted: e.Deleted,
+		Private: e.Private, To: e.To, ReplyTo: e.ReplyTo, Edits: e.Edits, Edited: e.Edited, LatestEdit: e.LatestEdit, Deleted: e.Deleted,
 	}
 	if !e.To.IsZero() {
 		entry.ToName = g.Addressee(e)

@@ -39,6 +39,7 @@ var codes = []struct {
 	{node.ErrHeld, "held", http.StatusConflict},
 	{node.ErrTooLarge, "too_large", http.StatusRequestEntityTooLarge},
 	{node.ErrDiskFull, "disk_full", http.StatusInsufficientStorage},
+	{node.ErrQuota, "over_quota", http.StatusInsufficientStorage},
 }
 
 func (m *Mux) failure(c *Call, err error) (_ Failure, status int) {

@@ -8,6 +8,7 @@
 //	plans~3fa94c01be77  one of several private ones
 //	@WHO                a direct conversation
 //
+// Any other text with a ~, or with a leading @, is refused: it is likelier a slip than a new public channel.
 // In an open group every name is a public channel's, as it stands.
 package rooms
 
@@ -18,6 +19,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"idrelay/chain"
 	"idrelay/chain/people"
@@ -31,7 +33,7 @@ const (
 	Direct = "@"
 )
 
-var suffixed = regexp.MustCompile(`(?s)^(.*)~(public|private|[0-9a-f]{12})$`)
+var suffixed = regexp.MustCompile(`(?si)^(.*)~(public|private|[0-9a-f]{12})$`)
 
 // A Room is one conversation. Its circle is zero if it is public.
 type Room struct {
@@ -68,14 +70,13 @@ type Atlas struct {
 // Plain reports whether a name can stand alone as the address of a private channel.
 func Plain(name string) bool {
 	look := names.ChannelLook(name)
-	return look != "" && look != defaultLook && !isAddress(name)
+	return look != "" && look != defaultLook && !isAddress(look) && utf8.ValidString(name) // JSON would make another name of it
 }
 
 var defaultLook = names.ChannelLook(Default)
 
-func isAddress(name string) bool {
-	name = names.Key(name)
-	return strings.HasPrefix(name, Direct) || suffixed.MatchString(name)
+func isAddress(look string) bool {
+	return strings.HasPrefix(look, Direct) || strings.Contains(look, "~")
 }
 
 func suffix(c chain.Circle) string { return c[0].String()[:12] }
@@ -110,12 +111,12 @@ func (a *Atlas) Address(r Room) string {
 	switch {
 	case a == nil || r.Public() && r.Name == Default:
 	case r.Public():
-		if isAddress(r.Name) || len(a.once) > 0 && a.once[names.ChannelLook(r.Name)] {
+		if look := names.ChannelLook(r.Name); isAddress(look) || a.once[look] {
 			return r.Name + "~public"
 		}
 	case r.Circle.IsPair() && a.Self != nil:
 		return Direct + Partner(r.Circle, a.Self.ID).String()
-	case !Plain(r.Name) || len(a.byLook[names.ChannelLook(r.Name)]) != 1:
+	case !Plain(r.Name) || !slices.Equal(a.byLook[names.ChannelLook(r.Name)], []Room{r}):
 		return r.Name + "~" + suffix(r.Circle)
 	}
 	return r.Name
@@ -131,15 +132,15 @@ func (a *Atlas) Resolve(address string, person func(who string) (chain.ID, error
 	}
 	name, which := address, ""
 	if parts := suffixed.FindStringSubmatch(names.Key(address)); parts != nil {
-		name, which = parts[1], parts[2]
-	} else if who, direct := strings.CutPrefix(names.Key(address), Direct); direct {
+		name, which = parts[1], strings.ToLower(strings.ToUpper(parts[2])) // both, to fold as the pattern does
+	} else if who, direct := strings.CutPrefix(strings.TrimLeft(names.Key(address), "#"), Direct); direct {
 		other, err := person(who)
 		if err != nil || a.Self == nil {
 			return Room{}, cmp.Or(err, people.ErrNotAllowed)
 		}
 		return Room{Circle: chain.Pair(a.Self.ID, other), Name: Direct}, nil
 	}
-	if which == "public" || which == "" && len(a.once) == 0 {
+	if which == "public" {
 		return Room{Name: cmp.Or(name, Default)}, nil
 	}
 	look := names.ChannelLook(name)
@@ -148,6 +149,8 @@ func (a *Atlas) Resolve(address string, person func(who string) (chain.ID, error
 		found = slices.DeleteFunc(slices.Clone(a.Private), func(r Room) bool { return suffix(r.Circle) != which })
 	}
 	switch {
+	case which == "" && isAddress(look):
+		return Room{}, fmt.Errorf("%q is neither @WHO, NAME~private nor an address from [Group.Conversations]; for a public channel of that name, say %q", address, address+"~public")
 	case which == "" && !a.once[look]:
 		return Room{Name: name}, nil
 	case len(found) == 1:
@@ -162,6 +165,26 @@ func (a *Atlas) Resolve(address string, person func(who string) (chain.ID, error
 
 // ErrNoPrivate is for an address that only a private channel could have.
 var ErrNoPrivate = errors.New("this node knows no private channel")
+
+// list files the private channels under their names. One that Self made and is in hides those that Self has left.
+func (a *Atlas) list(circles []chain.Circle) {
+	a.byLook = map[string][]Room{}
+	for _, c := range circles {
+		r := a.Room(c, "")
+		if a.Private = append(a.Private, r); Plain(r.Name) {
+			look := names.ChannelLook(r.Name)
+			a.byLook[look] = append(a.byLook[look], r)
+		}
+	}
+	for look, all := range a.byLook {
+		if len(all) == 1 {
+			continue
+		}
+		if in := slices.DeleteFunc(slices.Clone(all), func(r Room) bool { return !a.In(r) }); len(in) == 1 && a.state.Maker(in[0].Circle) == a.Self {
+			a.byLook[look] = in
+		}
+	}
+}
 
 func (a *Atlas) choices(rooms []Room) (lines string) {
 	for _, r := range rooms {

@@ -8,7 +8,6 @@ import (
 	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
-	"idrelay/node/internal/names"
 )
 
 // A description is what a circle's own events say of it. The first in the common order gives the name for good, and the last the mode.
@@ -75,6 +74,9 @@ func (a *Atlas) take(e eventstore.Entry) {
 	if author := a.state.Device(e.Tenure); author == nil || !e.Circle.IsPair() && author.Person != a.state.Maker(e.Circle) {
 		return
 	}
+	if e.Circle.IsPair() && (a.state.Person(e.Circle[0]) == nil || a.state.Person(e.Circle[1]) == nil) {
+		return // or made-up pairs would fill the memory
+	}
 	d, order := a.described[e.Circle], e.Order()
 	if d.first == "" || order < d.first {
 		d.name, d.first = string(e.Channel), order
@@ -92,7 +94,7 @@ const MaxKeepMs = 36500 * 86_400_000
 // channel can cease to count and take its name with it, and that must not then be a public one's.
 func (b *Book) complete(view *eventstore.View, a *Atlas) error {
 	table := b.Log.Confided("private")
-	if a.once, a.byLook = map[string]bool{}, map[string][]Room{}; b.atlas != nil {
+	if a.once = map[string]bool{}; b.atlas != nil {
 		a.once = maps.Clone(b.atlas.once)
 	} else if err := table.Each(func(look []byte) { a.once[string(look)] = true }); err != nil {
 		return err
@@ -102,13 +104,9 @@ func (b *Book) complete(view *eventstore.View, a *Atlas) error {
 			a.Self = a.state.Person(t.Person)
 		}
 	}
-	for _, c := range a.state.PrivateCircles(a.Self) {
-		r := a.Room(c, "")
-		if a.Private = append(a.Private, r); !Plain(r.Name) {
-			continue
-		}
-		look := names.ChannelLook(r.Name)
-		if a.byLook[look] = append(a.byLook[look], r); !a.once[look] {
+	a.list(a.state.PrivateCircles(a.Self))
+	for look := range a.byLook {
+		if !a.once[look] {
 			a.once[look] = true
 			_ = table.Put(eventstore.Pair{Key: []byte(look), Value: []byte(look)}) // a full disk must not stop reading, and the next start tries again
 		}

@@ -1,0 +1,99 @@
+package node_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"idrelay/node"
+)
+
+func TestDeliveryIsKnownOnlyOnceSomeoneHasTheMessage(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.found("ann")
+		bo := w.add("bo").join(ann.ticket(1))
+		ann.say("one")
+		w.check(ann.g.AwaitDelivery(w.Context()))
+		bo.stop()
+		id := ann.say("two")
+		ann.stop()
+		ann.start()
+		if ann.g.Delivered(w.Context()) {
+			t.Fatal("delivered to nobody")
+		}
+		bo.start()
+		w.check(ann.g.AwaitDelivery(w.Context()))
+		if bo.entry(id); !ann.g.Delivered(w.Context()) {
+			t.Error("not delivered")
+		}
+	})
+}
+
+func TestDeliveryOnALiveChannelCoversTheText(t *testing.T) {
+	for name, found := range map[string]func(*world, string, ...func(*node.Config)) *member{"open": (*world).found, "encrypted": (*world).foundEncrypted} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				ann := found(w, "ann")
+				bo := w.add("bo").join(ann.ticket(1))
+				ann.goesLive(time.Hour)
+				w.converge(time.Minute, ann, bo)
+				bo.stop()
+				id := ann.say("before the lid closes")
+				w.pass(time.Minute)
+				bo.start()
+				w.check(ann.g.AwaitDelivery(w.Context()))
+				ann.vanish()
+				bo.gets(time.Minute, id)
+			})
+		})
+	}
+}
+
+func TestWaitingForDeliveryLetsAKeeperTakeAFileSentLongAgo(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.foundEncrypted("ann")
+		bridge := ann.addBridge("bridge", func(c *node.Config) { c.KeepFiles = 1 << 20 })
+		bridge.stop()
+		_, _, err := ann.g.PublishFile(w.Context(), node.Message{}, strings.NewReader(bulk()))
+		w.check(err)
+		w.pass(time.Minute)
+		bridge.start()
+		w.check(ann.g.AwaitDelivery(w.Context()))
+		ann.vanish()
+		bridge.tallies(1, 0, 0)
+	})
+}
+
+func TestASilentNeighbourDoesNotHoldUpDelivery(t *testing.T) {
+	simulate(t, func(w *world) {
+		team := w.team("ann", "bo", "cy", "di")
+		w.within(time.Minute, "ann is linked to all", func() bool { return team[0].links() == 3 })
+		team[2].vanish()
+		team[3].vanish()
+		for range 5 {
+			if team[0].say("anyone?"); !team[0].g.Delivered(w.Context()) {
+				t.Fatal("not delivered")
+			}
+		}
+	})
+}
+
+func TestWaitingForDeliveryEndsWithTheMembership(t *testing.T) {
+	simulate(t, func(w *world) {
+		team := w.team("ann", "bo")
+		ann, bo := team[0], team[1]
+		id := bo.ID()
+		bo.stop()
+		w.check(ann.g.Remove(w.Context(), id))
+		ann.stop()
+		bo.start()
+		bo.say("too late")
+		ended := make(chan error)
+		go func() { ended <- bo.g.AwaitDelivery(w.Context()) }()
+		ann.start()
+		if err := <-ended; !errors.Is(err, node.ErrNotMember) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
