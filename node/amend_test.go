@@ -244,3 +244,23 @@ func TestABotIsNotOfferedWhatWasDeletedWhileItWasAway(t *testing.T) {
 		}
 	})
 }
+
+func TestAnErasureOfAllTakesEffectWithTheRemovalWhoeverWroteIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		team := w.team("ann", "bo")
+		ann, bo := team[0], team[1]
+		w.check(ann.g.Promote(w.Context(), bo.ID()))
+		id := bo.say("mine")
+		w.converge(time.Minute, ann, bo)
+		state := bo.view().State()
+		early, _ := state.EraseAll(bo.ID(), state.Member(bo.ID())) // the refusal comes with the draft
+		_, err := bo.g.Mesh().Log().Commit(w.Context(), early)
+		w.check(err)
+		w.converge(time.Minute, ann, bo)
+		before := ann.entry(id).Deleted
+		w.check(ann.g.Remove(w.Context(), bo.ID()))
+		if before || !ann.entry(id).Deleted {
+			t.Errorf("deleted before the removal: %t; after it: %+v", before, ann.entry(id))
+		}
+	})
+}

@@ -1,11 +1,13 @@
 package node_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
 	"time"
 
+	"idrelay/chain/group"
 	"idrelay/node"
 )
 
@@ -95,5 +97,22 @@ func TestWaitingForDeliveryEndsWithTheMembership(t *testing.T) {
 		if err := <-ended; !errors.Is(err, node.ErrNotMember) {
 			t.Errorf("got %v", err)
 		}
+	})
+}
+
+func TestATransferThatBreaksOffDoesNotHoldUpDelivery(t *testing.T) {
+	simulate(t, func(w *world) {
+		team := w.team("ann", "bo")
+		ann, bo := team[0], team[1]
+		file := ann.sendsNoise(1000)
+		s, err := bo.g.Mesh().DialFor(w.Context(), ann.ID(), "blob", group.Carry)
+		w.check(err)
+		w.check(s.Send(map[int]any{1: file.Blob, 2: 0, 3: file.Size}))
+		_, err = s.ReadMessage(nil, 2000)
+		w.check(err)
+		s.Abort()
+		ctx, cancel := context.WithTimeout(w.Context(), time.Hour)
+		defer cancel()
+		w.check(ann.g.AwaitDelivery(ctx))
 	})
 }
