@@ -86,8 +86,8 @@ func checkName(name string) error {
 	return nil
 }
 
-// Join enters a call, which exists while anyone is in it. It receives the usual tracks of everyone, until Want says otherwise.
-func (s *Switch) Join(name Name, usual Tracks) (*Call, error) {
+// JoinNamed is Join for a call that may be a circle's.
+func (s *Switch) JoinNamed(name Name, usual Tracks) (*Call, error) {
 	if err := checkName(name.Text); err != nil {
 		return nil, err
 	}
@@ -130,8 +130,8 @@ func (s *Switch) Join(name Name, usual Tracks) (*Call, error) {
 	return c, nil
 }
 
-// Call returns this node's part in a call, or nil.
-func (s *Switch) Call(name Name) *Call {
+// CallNamed is Call for a call that may be a circle's.
+func (s *Switch) CallNamed(name Name) *Call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.calls[name]
@@ -226,3 +226,11 @@ func (c *Call) openLocked(p *participant, sealed packet) {
 		c.sw.dropped("media_not_received_in_time")
 	}
 }
+
+// Join enters a call of the whole group's, which exists while anyone is in it. It receives the usual tracks of everyone, until Want says otherwise.
+func (s *Switch) Join(name string, usual Tracks) (*Call, error) {
+	return s.JoinNamed(Name{Text: name}, usual)
+}
+
+// Call returns this node's part in a call of the whole group's, or nil.
+func (s *Switch) Call(name string) *Call { return s.CallNamed(Name{Text: name}) }

@@ -60,7 +60,7 @@ func (s *Switch) serveKeys(peer chain.Key, stream stream) error {
 	if err := stream.Receive(&request, maxRequest); err != nil {
 		return err
 	}
-	c := s.Call(Name{request.Circle, request.Call})
+	c := s.CallNamed(Name{request.Circle, request.Call})
 	if c == nil {
 		return errors.New("not in that call")
 	}

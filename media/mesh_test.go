@@ -43,7 +43,7 @@ func TestABridgeForwardsButIsInNoCall(t *testing.T) {
 	if want := (map[string]group.Capability{"call-leg": group.Carry, "call-keys": group.Read}); !maps.Equal(m.services, want) {
 		t.Errorf("the services need %v, not %v", m.services, want)
 	}
-	if calls := s.Calls(); len(calls) != 1 || !slices.Equal(calls[Name{Text: "both"}], []chain.Key{reader}) {
+	if calls := s.Calls(); len(calls) != 1 || !slices.Equal(calls["both"], []chain.Key{reader}) {
 		t.Errorf("the calls are %v, and should be one with only %v", calls, reader)
 	}
 }

@@ -145,12 +145,23 @@ func (c *Call) Status() Status {
 	return status
 }
 
-// Calls returns who is in each of the calls that this node may know of.
-func (s *Switch) Calls() map[Name][]chain.Key {
+// AllCalls is Calls with those of the circles that this node is in.
+func (s *Switch) AllCalls() map[Name][]chain.Key {
 	calls := map[Name][]chain.Key{}
 	all, _ := s.gatherings()
 	for name, g := range all {
 		calls[name] = g.members
+	}
+	return calls
+}
+
+// Calls returns who is in each of the whole group's calls.
+func (s *Switch) Calls() map[string][]chain.Key {
+	calls := map[string][]chain.Key{}
+	for name, members := range s.AllCalls() {
+		if name.Circle == (chain.Circle{}) {
+			calls[name.Text] = members
+		}
 	}
 	return calls
 }

@@ -69,7 +69,7 @@ func (g *Group) JoinCall(name string, usual Tracks) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	call, err := g.calls.Join(callIn(g.calls, room), usual)
+	call, err := g.calls.JoinNamed(callIn(g.calls, room), usual)
 	if errors.Is(err, media.ErrJoined) {
 		err = fmt.Errorf("%w %q", err, name)
 	}
@@ -86,13 +86,13 @@ func callIn(calls *media.Switch, room rooms.Room) media.Name {
 		return media.Name{Circle: room.Circle, Text: privateCall}
 	}
 	var all []string
-	for name := range calls.Calls() {
+	for name := range calls.AllCalls() {
 		if name.Circle == room.Circle {
 			all = append(all, name.Text)
 		}
 	}
 	composed := names.Key(room.Name)
-	own := slices.DeleteFunc(append(slices.Clone(all), room.Name, composed), func(text string) bool { return calls.Call(media.Name{Text: text}) == nil })
+	own := slices.DeleteFunc(append(slices.Clone(all), room.Name, composed), func(text string) bool { return calls.CallNamed(media.Name{Text: text}) == nil })
 	return media.Name{Text: cmp.Or(names.Pick(room.Name, own), names.Pick(room.Name, all), composed)}
 }
 
@@ -102,7 +102,7 @@ func (g *Group) Call(name string) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	if call := g.calls.Call(callIn(g.calls, room)); call != nil && name != "" {
+	if call := g.calls.CallNamed(callIn(g.calls, room)); call != nil && name != "" {
 		return call, nil
 	}
 	return nil, notFound("this node is not in a call named %q; enter one with [Group.JoinCall]", name)
@@ -115,7 +115,7 @@ func (g *Group) Calls() map[string][]MemberID {
 	if err != nil { // a store that cannot be read has a warning of its own
 		return calls
 	}
-	for name, members := range g.calls.Calls() {
+	for name, members := range g.calls.AllCalls() {
 		if room := atlas.Room(name.Circle, name.Text); room.Public() || name.Text == privateCall {
 			calls[atlas.Address(room)] = members
 		}
