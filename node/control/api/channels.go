@@ -16,7 +16,7 @@ type ChannelListArgs struct {
 // ChannelList is the operation channel/list.
 var ChannelList = declare(ops.List(ops.Spec{
 	Name: "channel/list",
-	Doc: "List the channels and direct conversations, with what is unread",
+	Doc:  "List the channels and direct conversations, with what is unread",
 }, func(c *ops.Call, a ChannelListArgs) ([]node.Conversation, error) {
 	return c.Group.Conversations(c, a.All)
 }))
@@ -49,7 +49,7 @@ type ChannelCreateArgs struct {
 // ChannelCreate is the operation channel/create.
 var ChannelCreate = declare(ops.One(ops.Spec{
 	Name: "channel/create",
-	Doc: "Make a private channel",
+	Doc:  "Make a private channel",
 }, func(c *ops.Call, a ChannelCreateArgs) (node.Conversation, error) {
 	var with []node.MemberID
 	for _, who := range a.With {
@@ -71,13 +71,13 @@ type ChannelPersonArgs struct {
 // ChannelAdd is the operation channel/add.
 var ChannelAdd = declare(ops.One(ops.Spec{
 	Name: "channel/add",
-	Doc: "Let a person read a private channel",
+	Doc:  "Let a person read a private channel",
 }, changeChannel((*node.Group).AddToChannel)))
 
 // ChannelRemove is the operation channel/remove.
 var ChannelRemove = declare(ops.One(ops.Spec{
 	Name: "channel/remove",
-	Doc: "Take a person out of a private channel",
+	Doc:  "Take a person out of a private channel",
 }, changeChannel((*node.Group).RemoveFromChannel)))
 
 func changeChannel(change func(*node.Group, context.Context, string, node.MemberID) (node.Conversation, error)) func(*ops.Call, ChannelPersonArgs) (node.Conversation, error) {
@@ -98,7 +98,7 @@ type ChannelLeaveArgs struct {
 // ChannelLeave is the operation channel/leave.
 var ChannelLeave = declare(ops.One(ops.Spec{
 	Name: "channel/leave",
-	Doc: "Leave a private channel",
+	Doc:  "Leave a private channel",
 }, func(c *ops.Call, a ChannelLeaveArgs) (node.Conversation, error) {
 	return c.Group.LeaveChannel(c, a.Name)
 }))
@@ -115,7 +115,7 @@ type ChannelReadArgs struct {
 // ChannelRead is the operation channel/read.
 var ChannelRead = declare(ops.One(ops.Spec{
 	Name: "channel/read",
-	Doc: "Mark messages as read",
+	Doc:  "Mark messages as read",
 }, func(c *ops.Call, a ChannelReadArgs) (None, error) {
 	name, err := address(c.Group, a.Name, a.With)
 	if err != nil {

@@ -156,7 +156,7 @@ type Delivered struct {
 // Delivery is the operation send/delivery.
 var Delivery = declare(ops.One(ops.Spec{
 	Name: "send/delivery",
-	Doc: "Say whether another member has all that this node has sent",
+	Doc:  "Say whether another member has all that this node has sent",
 }, func(c *ops.Call, a DeliveryArgs) (Delivered, error) {
 	if a.Wait {
 		return Delivered{true}, c.Group.AwaitDelivery(c)
@@ -197,7 +197,7 @@ type Deleted struct {
 // Delete is the operation delete.
 var Delete = declare(ops.One(ops.Spec{
 	Name: "delete",
-	Doc: "Take back a message, and give its entry",
+	Doc:  "Take back a message, and give its entry",
 }, func(c *ops.Call, a MessageArgs) (d Deleted, _ error) {
 	id, err := idOf(c.Group, a.ID)
 	if err == nil {
