@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"context"
 	"errors"
 	"iter"
 
@@ -210,4 +211,20 @@ func appendOpen(entries []Entry, e Entry) []Entry {
 		return entries
 	}
 	return append(entries, e)
+}
+
+// Drain visits what the reader gives up to the end of a view, until visit fails or ctx ends.
+func (r *Reader) Drain(ctx context.Context, view *View, visit func(Entry) error) error {
+	for ctx.Err() == nil {
+		entries, err := r.Next(view)
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		for _, entry := range entries {
+			if err := visit(entry); err != nil {
+				return err
+			}
+		}
+	}
+	return context.Cause(ctx)
 }

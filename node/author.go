@@ -64,11 +64,9 @@ func isStatement(state *group.State, t *group.Tenure) bool {
 }
 
 // personBehind returns the person whose device a key is, or once was. It is zero in an open group.
-func personBehind(state *group.State, device MemberID) (person ID) {
-	for _, t := range state.TenuresOf(device) {
-		if t.Admitted && (person.IsZero() || t.Current()) {
-			person = t.Person
-		}
+func personBehind(state *group.State, device MemberID) ID {
+	if t := names.Stay(state, device); t != nil {
+		return t.Person
 	}
-	return person
+	return ID{}
 }

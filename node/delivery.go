@@ -10,7 +10,6 @@ import (
 	"idrelay/eventstore"
 	"idrelay/node/internal/audit"
 	"idrelay/node/internal/marks"
-	"idrelay/session"
 )
 
 const (
@@ -62,7 +61,7 @@ func (g *Group) unconfirmedFrames(view *eventstore.View, tips []Position) (blobs
 			if err != nil || e.Seq == 0 || e.Cursor <= g.delivered.Load() {
 				break
 			}
-			if at = e.PrevRef(); sealsMessages(view, e) {
+			if at = e.PrevRef(); audit.SealsMessages(view, e) {
 				if ref := e.Blobs[len(e.Blobs)-1]; !marks.Expired(ref, g.node.config.Now()) && g.log.Blobs.Has(ref.Hash) {
 					blobs = append(blobs, ref)
 				}
@@ -70,20 +69,4 @@ func (g *Group) unconfirmedFrames(view *eventstore.View, tips []Position) (blobs
 		}
 	}
 	return blobs
-}
-
-func sealsMessages(view *eventstore.View, e eventstore.Entry) bool {
-	if e.Kind != session.KindCheckpoint || len(e.Blobs) == 0 {
-		return false
-	}
-	checkpoint, err := session.ParseCheckpoint(e.Event)
-	if err != nil {
-		return false
-	}
-	opened, err := view.Find(checkpoint.Session[:])
-	if err != nil {
-		return false
-	}
-	header, err := session.ParseHeader(opened.Event)
-	return err == nil && audit.HoldsMessages(header)
 }

@@ -45,7 +45,7 @@ func (m *entryMaker) make(stored eventstore.Entry) (Entry, error) {
 	}
 	e := Entry{
 		ID: stored.ID, Cursor: stored.Cursor, Order: stored.Order(), Author: stored.Author, Seq: stored.Seq, Position: stored.Ref(),
-		Kind: stored.Kind, Channel: m.address(stored), Private: stored.Circle != chain.Circle{}, Time: time.UnixMilli(stored.Time),
+		Kind: stored.Kind, Channel: m.address(stored), Private: isPrivate(stored), Time: time.UnixMilli(stored.Time),
 		Payload: stored.Payload(), Compacted: stored.Body == nil, Deleted: stored.Erased, Via: vias[stored.Via],
 		Retracted: stored.Retracted, Restored: stored.Restored, hops: m.hops,
 	}

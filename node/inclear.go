@@ -11,7 +11,7 @@ import (
 func (g *Group) roomInTheClear(m Message) (room rooms.Room, err error) {
 	switch {
 	case !m.ReplyTo.IsZero():
-		err = fmt.Errorf("the kind %s is never encrypted, and cannot be a reply", m.Kind)
+		err = fmt.Errorf("the kind %s is never encrypted, so it cannot be a reply", m.Kind)
 	case m.Channel == names.EdgeChannel: // or anyone could stop a hub by adding it to a private channel of that name
 		room.Name = m.Channel
 	default:

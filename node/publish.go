@@ -121,8 +121,6 @@ func (g *Group) draft(ctx context.Context, m Message) (chain.Draft, error) {
 	}
 	room, err := rooms.Room{}, error(nil)
 	switch {
-	case !seal.Sealable(d.Kind) && !m.ReplyTo.IsZero():
-		return d, fmt.Errorf("the kind %s is never encrypted, so it cannot be a reply", d.Kind)
 	case !seal.Sealable(d.Kind):
 		room, err = g.roomInTheClear(m)
 	case m.ReplyTo.IsZero():

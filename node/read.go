@@ -101,22 +101,6 @@ func (g *Group) Read(ctx context.Context, q Query) iter.Seq2[Entry, error] {
 // errEnough ends a visit early.
 var errEnough = errors.New("no more entries are wanted")
 
-// drain visits what a reader gives up to the end of a view.
-func drain(ctx context.Context, reader *eventstore.Reader, view *eventstore.View, visit func(eventstore.Entry) error) error {
-	for ctx.Err() == nil {
-		entries, err := reader.Next(view)
-		if err != nil || len(entries) == 0 {
-			return err
-		}
-		for _, entry := range entries {
-			if err := visit(entry); err != nil {
-				return err
-			}
-		}
-	}
-	return context.Cause(ctx)
-}
-
 // Find returns the event whose ID is, or begins with, at least 8 hex digits.
 // An event that does not count comes as Retracted.
 func (g *Group) Find(id string) (Entry, error) {

@@ -95,7 +95,7 @@ func (s *search) run(visit func(Entry) bool) (err error) {
 			reader = drained.Read(drained.Cursor(), 0, s.hint)
 		}
 		if err == nil {
-			err = drain(s.ctx, reader, view, func(stored eventstore.Entry) error { return s.expand(view, stored, visit) })
+			err = reader.Drain(s.ctx, view, func(stored eventstore.Entry) error { return s.expand(view, stored, visit) })
 		}
 	}
 	return err
@@ -105,7 +105,7 @@ func (s *search) run(visit func(Entry) bool) (err error) {
 func (s *search) history(from beginning, visit func(Entry) bool) (err error) {
 	common := s.Order == CommonOrder
 	if !common || s.After > 0 && from.Cursor == 0 {
-		err = drain(s.ctx, s.start.Read(s.After, from.Cursor, s.hint), s.start, func(stored eventstore.Entry) error {
+		err = s.start.Read(s.After, from.Cursor, s.hint).Drain(s.ctx, s.start, func(stored eventstore.Entry) error {
 			switch {
 			case stored.Cursor > s.UpTo:
 				return errPastTheEnd

@@ -76,10 +76,9 @@ On a live channel it returns at the next checkpoint, by default within 2 s.`
   tail -f app.log | idrelay send --lines --channel ops --kind log.line`
 	flags := command.Flags()
 	flags.StringVar(&o.channel, "channel", node.DefaultChannel, "the `NAME` of the channel to send to")
-	flags.StringVar(&o.to, "to", "", "write to `WHO` alone, in an encrypted group")
+	c.personFlag(command, &o.to, "to", "write to `WHO` alone, in an encrypted group")
 	flags.StringVar(&o.reply, "reply", "", "answer the message with this `EVENT` ID, in its channel")
 	flags.BoolVar(&o.wait, "wait", false, "return only once another member has it")
-	_ = command.RegisterFlagCompletionFunc("to", c.completeMembers())
 	flags.StringVar(&o.kind, "kind", "", "what `KIND` of message it is, for apps (default "+node.DefaultKind+", or "+node.FileKind+" with --file)")
 	flags.StringArrayVar(&o.files, "file", nil, "store the file at `PATH`, and send a reference to it; repeatable")
 	flags.BoolVar(&o.lines, "lines", false, "send each line of stdin, and print a result for each")

@@ -58,3 +58,12 @@ func (h *headers) auditedBy(view *eventstore.View, e eventstore.Entry) (c sessio
 	header, err = session.ParseHeader(opened.Event)
 	return c, header, err
 }
+
+// SealsMessages reports whether an entry is a checkpoint whose audit blob holds a live channel's messages.
+func SealsMessages(view *eventstore.View, e eventstore.Entry) bool {
+	if e.Kind != session.KindCheckpoint {
+		return false
+	}
+	_, header, err := new(headers).auditedBy(view, e)
+	return err == nil && HoldsMessages(header)
+}

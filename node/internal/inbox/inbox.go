@@ -7,6 +7,7 @@ package inbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -140,10 +141,6 @@ func (in *Inbox) tidy() {
 	in.full.Store(in.full.Load() && len(in.boxes) >= MaxRooms)
 }
 
-func roomOf(e eventstore.Entry) rooms.Room {
-	return rooms.Room{Circle: e.Circle, Name: string(e.Channel)}
-}
-
 func lastCursor(e eventstore.Entry) uint64 { return e.Cursor + max(e.Parts, 1) - 1 }
 
 // catchUp returns nil while the history lacks the user's join. The caller holds mu.
@@ -161,7 +158,7 @@ func (in *Inbox) catchUp(ctx context.Context) (*user, error) {
 			in.hear(u.view.State(), e)
 		} else if !isMessage(e) {
 			return
-		} else if b := in.open(roomOf(e)); b != nil && u.wrote(e) {
+		} else if b := in.open(rooms.Of(e)); b != nil && u.wrote(e) {
 			b.Wrote = true
 		} else if b != nil && u.mayBeNew(e) {
 			if b.Last <= b.Floor {
@@ -181,21 +178,21 @@ func (in *Inbox) catchUp(ctx context.Context) (*user, error) {
 
 // scan visits the entries that count between two cursors, of a channel at least.
 func scan(ctx context.Context, view *eventstore.View, after, upTo uint64, channel string, visit func(eventstore.Entry)) error {
-	for reader := view.Read(after, 0, eventstore.Filter{Channel: channel}); ctx.Err() == nil; {
-		entries, err := reader.Next(view)
-		if err != nil || len(entries) == 0 {
-			return err
+	err := view.Read(after, 0, eventstore.Filter{Channel: channel}).Drain(ctx, view, func(e eventstore.Entry) error {
+		if e.Cursor > upTo {
+			return errPastTheEnd
+		} else if !e.Retracted && !e.Erased {
+			visit(e)
 		}
-		for _, e := range entries {
-			if e.Cursor > upTo {
-				return nil
-			} else if !e.Retracted && !e.Erased {
-				visit(e)
-			}
-		}
+		return nil
+	})
+	if errors.Is(err, errPastTheEnd) {
+		return nil
 	}
-	return context.Cause(ctx)
+	return err
 }
+
+var errPastTheEnd = errors.New("the entry is past the last cursor that is wanted")
 
 // MarkRead notes on disk that the user has read, up to a cursor, one room or with nil all of them.
 func (in *Inbox) MarkRead(ctx context.Context, only *rooms.Room, upTo uint64) error {
@@ -216,7 +213,7 @@ func (in *Inbox) MarkRead(ctx context.Context, only *rooms.Room, upTo uint64) er
 		channel = only.Name
 	}
 	err = scan(ctx, u.view, after, upTo, channel, func(e eventstore.Entry) {
-		if seqs := seen[roomOf(e).Key()]; seqs != nil && isMessage(e) && u.mayBeNew(e) {
+		if seqs := seen[rooms.Of(e).Key()]; seqs != nil && isMessage(e) && u.mayBeNew(e) {
 			seqs[e.Tenure] = max(seqs[e.Tenure], e.Seq+1)
 		}
 	})

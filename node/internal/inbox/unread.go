@@ -1,12 +1,14 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
 	"idrelay/node/internal/audit"
+	"idrelay/node/internal/names"
 	"idrelay/node/internal/refers"
 	"idrelay/node/internal/rooms"
 )
@@ -20,15 +22,11 @@ type user struct {
 }
 
 func userOf(view *eventstore.View, self chain.Key) (*user, error) {
-	u := &user{view: view, key: self}
-	var join chain.ID
-	for _, t := range view.State().TenuresOf(self) {
-		if t.Admitted && (join.IsZero() || t.Current()) {
-			if u.person, join = t.Person, t.ID; !u.person.IsZero() {
-				join = u.person
-			}
-		}
+	stay := names.Stay(view.State(), self)
+	if stay == nil {
+		return nil, nil
 	}
+	u, join := &user{view: view, key: self, person: stay.Person}, cmp.Or(stay.Person, stay.ID)
 	e, err := view.Get(chain.Ref{Tenure: join, ID: join})
 	if errors.Is(err, eventstore.ErrNotFound) {
 		return nil, nil
@@ -105,7 +103,7 @@ func (t *Tally) Unread(e eventstore.Entry) bool {
 	if t.user == nil || e.Retracted || e.Erased || !isMessage(e) || !t.user.mayBeNew(e) {
 		return false
 	}
-	b, kept := t.boxes[roomOf(e).Key()]
+	b, kept := t.boxes[rooms.Of(e).Key()]
 	return e.Cursor > t.Cursor || kept && lastCursor(e) > b.Floor && e.Cursor <= b.Last && e.Seq >= b.Seen[e.Tenure]
 }
 

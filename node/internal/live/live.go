@@ -30,10 +30,6 @@ const service = "session"
 // needs is what a node must be allowed, to write or watch a room's sessions and at both ends of their streams.
 func needs(room rooms.Room) group.Capability { return group.ReadIn(room.Circle) }
 
-func roomOf(e eventstore.Entry) rooms.Room {
-	return rooms.Room{Circle: e.Circle, Name: string(e.Channel)}
-}
-
 // A Log is what sessions need of a group's log.
 type Log interface {
 	View() *eventstore.View

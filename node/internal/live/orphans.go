@@ -12,6 +12,7 @@ import (
 	"idrelay/chain/people"
 	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
+	"idrelay/node/internal/rooms"
 	"idrelay/session"
 )
 
@@ -84,7 +85,7 @@ func (all *Sessions) abort(ctx context.Context, header eventstore.Entry) error {
 	}
 	now := all.Now().UnixMilli()
 	last := session.Sealed{Checkpoint: progress.Abort(header.ID, now)}
-	d := draft{kind: session.KindCheckpoint, room: roomOf(header), payload: func(chain.ID) any { return last.Checkpoint }}
+	d := draft{kind: session.KindCheckpoint, room: rooms.Of(header), payload: func(chain.ID) any { return last.Checkpoint }}
 	if state := all.Audits.SavedState(header.ID); state != nil {
 		last.Carry(state)
 		release, err := all.attach(&d, last, now+cmp.Or(all.KeepMs(d.room), DefaultKeep.Milliseconds()))

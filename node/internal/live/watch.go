@@ -36,7 +36,7 @@ type watch struct {
 func (all *Sessions) Watch(room rooms.Room) (run func(ctx context.Context, tell func(session.Update)) error) {
 	reader := all.Log.Tail()
 	room = room.Key()
-	open, err := openHeaders(reader.Start(), func(e eventstore.Entry) bool { return roomOf(e).Key() == room })
+	open, err := openHeaders(reader.Start(), func(e eventstore.Entry) bool { return rooms.Of(e).Key() == room })
 	return func(ctx context.Context, tell func(session.Update)) error {
 		if err != nil {
 			return err
@@ -102,7 +102,7 @@ func (w *watch) readLog(reader *eventstore.Reader, view *eventstore.View) error 
 		}
 		for _, e := range entries {
 			switch {
-			case e.Retracted || e.Restored || audit.Unfolded(e) || roomOf(e).Key() != w.room:
+			case e.Retracted || e.Restored || audit.Unfolded(e) || rooms.Of(e).Key() != w.room:
 			case e.Kind == session.KindHeader:
 				if err := w.follow(e.Event, nil); err != nil {
 					return err

@@ -157,3 +157,13 @@ func (r *Roster) Byline(author chain.Key, at chain.Ref) string {
 	}
 	return r.labels[use{author, then}] + renamed + r.labels[use{author, now}] + ")"
 }
+
+// Stay returns the tenure that a key goes by: a current one, or else its first. It is nil if the key was never admitted.
+func Stay(state *group.State, key chain.Key) (stay *group.Tenure) {
+	for _, t := range state.TenuresOf(key) {
+		if t.Admitted && (stay == nil || t.Current()) {
+			stay = t
+		}
+	}
+	return stay
+}

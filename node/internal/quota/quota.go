@@ -85,21 +85,16 @@ func (m *Meter) catchUp(ctx context.Context) error {
 	if self == nil || m.cursor == view.Cursor() {
 		return nil
 	}
-	for reader := view.Read(m.cursor, 0, eventstore.Filter{Author: m.Self, Person: self.Person.ID}); ctx.Err() == nil; {
-		entries, err := reader.Next(view)
-		if err != nil {
-			return err
-		} else if len(entries) == 0 {
-			m.cursor = view.Cursor()
-			return nil
+	err := view.Read(m.cursor, 0, eventstore.Filter{Author: m.Self, Person: self.Person.ID}).Drain(ctx, view, func(e eventstore.Entry) error {
+		if m.cursor = e.Cursor; e.Signed().Kind == chain.KindSealed && e.Parts == 0 && view.State().Tenure(e.Tenure).Person == self.Person.ID {
+			m.add(e, now)
 		}
-		for _, e := range entries {
-			if m.cursor = e.Cursor; e.Signed().Kind == chain.KindSealed && e.Parts == 0 && view.State().Tenure(e.Tenure).Person == self.Person.ID {
-				m.add(e, now)
-			}
-		}
+		return nil
+	})
+	if err == nil {
+		m.cursor = view.Cursor()
 	}
-	return context.Cause(ctx)
+	return err
 }
 
 func (m *Meter) add(e eventstore.Entry, now time.Time) {

@@ -23,6 +23,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/people"
+	"idrelay/eventstore"
 	"idrelay/node/internal/names"
 )
 
@@ -41,6 +42,9 @@ type Room struct {
 	Circle chain.Circle
 	Name   string
 }
+
+// Of returns an entry's room, under the name that its author gave. Atlas.Room gives the name to show.
+func Of(e eventstore.Entry) Room { return Room{Circle: e.Circle, Name: string(e.Channel)} }
 
 // Public reports whether all the group's readers are in the room.
 func (r Room) Public() bool { return r.Circle == chain.Circle{} }

@@ -8,6 +8,7 @@ import (
 	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
+	"idrelay/node/internal/names"
 )
 
 // A description is what a circle's own events say of it. The first in the common order gives the name for good, and the last the mode.
@@ -99,10 +100,8 @@ func (b *Book) complete(view *eventstore.View, a *Atlas) error {
 	} else if err := table.Each(func(look []byte) { a.once[string(look)] = true }); err != nil {
 		return err
 	}
-	for _, t := range view.State().TenuresOf(b.Self) {
-		if t.Admitted && (a.Self == nil || t.Current()) {
-			a.Self = a.state.Person(t.Person)
-		}
+	if t := names.Stay(view.State(), b.Self); t != nil {
+		a.Self = a.state.Person(t.Person)
 	}
 	a.list(a.state.PrivateCircles(a.Self))
 	for look := range a.byLook {
