@@ -16,16 +16,18 @@ import (
 )
 
 // indexVersion names the keys below. Raising it, or Options.IndexVersion, makes every store index its journal again.
-const indexVersion = "3"
+const indexVersion = "4"
 
 const domainTag chain.Domain = "channel-tag"
 
 // A key is one of these letters, then numbers of 8 bytes, big-endian, so that keys sort as those do.
 const (
+	keyBack     = 'B' // a page's last cursor → the least cursor of an earlier page that it unfolds or reveals
 	keyDoomed   = 'D' // time, cursor → nothing; a run has an erased body to delete from then on
 	keyErasure  = 'E' // what is erased, the erasure's cursor → claim
 	keyForeign  = 'F' // what an erasure of another tenure's names → nothing
 	keyPage     = 'L' // last cursor → the page's items
+	keyShifts   = 'R' // 0, the last cursor of a page that retracts or restores → its first
 	keyClosing  = 'S' // → closing
 	keyAct      = 'a' // cursor → item
 	keyChannel  = 'c' // hash of a channel, a page's last cursor → its first
@@ -149,6 +151,7 @@ func (c *catalog) apply(items []*item, how reading) error {
 			}
 			err = c.applyReveal(it, how)
 		case itemShifts:
+			c.tag(tag{keyShifts, 0})
 			err = c.tagShifts(it, how)
 		case itemGap:
 			it = &item{Kind: itemGap, Cursor: c.cursor + 1, Count: max(it.Of, c.cursor) - c.cursor}
@@ -322,6 +325,9 @@ func (c *catalog) closePage() error {
 		}
 		for branch, seq := range lastSeqs {
 			c.set(key(keyPosition, uint64(branch), seq), number(c.cursor))
+		}
+		if back := reachBack(p.items, p.items[0].Cursor); back < p.items[0].Cursor {
+			c.set(key(keyBack, c.cursor), number(back))
 		}
 		for t := range p.tags {
 			c.set(key(t.letter, t.value, c.cursor), number(p.items[0].Cursor))

@@ -45,8 +45,13 @@ func (e Entry) Signed() *chain.Event { return cmp.Or(e.sealed, e.Event) }
 // Order returns the event's place in the order that is the same on every node, as text that sorts bytewise.
 // It is later than that of each of its ancestors, and otherwise follows the times that the events claim.
 func (e Entry) Order() string {
-	place := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 48), uint64(e.order.Time)), e.order.Count)
-	return hex.EncodeToString(append(place[1:], e.ID[:]...))
+	return string(hex.AppendEncode(appendPlace(make([]byte, 0, 96), e.order), e.ID[:]))
+}
+
+// appendPlace appends the text that begins the Order of each event at a place.
+func appendPlace(text []byte, o link.Order) []byte {
+	place := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(o.Time)), o.Count)
+	return hex.AppendEncode(text, place[1:])
 }
 
 // entry returns the current run's event at an index, which must be sound.

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"idrelay/chain"
+	"idrelay/eventstore/internal/link"
 )
 
 // A Filter says what a reader is looking for, so that the index can spare it most of the rest. The reader must still check each entry.
@@ -16,6 +17,9 @@ type Filter struct {
 	Channel string
 	// Since and Until, if set, bound the claimed times, in Unix ms. An event up to a day outside them is kept too, for its parts.
 	Since, Until int64
+	// FromOrder and BeforeOrder, if set, bound Entry.Order, and any text that begins with it. They leave out no
+	// retraction or restoration, so with no room between them a Reader goes straight to those.
+	FromOrder, BeforeOrder string
 	// Author, if set, leaves out the others, but for the devices of Person.
 	Author chain.Key
 	Person chain.ID
@@ -49,7 +53,21 @@ func (s *sieve) picks(v *View, branch int) bool {
 
 // shows reports whether an item gives cursors to events that the filter may pick.
 func (s *sieve) shows(v *View, it *item) bool {
-	return it.Kind == itemReveal || it.Kind == itemRun && !it.Shut && s.picks(v, it.Branch)
+	return it.Kind == itemReveal || it.Kind == itemRun && !it.Shut && s.picks(v, it.Branch) && !s.tooEarly(it.lastOrder()) && !s.tooLate(it.Order)
+}
+
+// tooEarly reports whether all the events at a place are before FromOrder.
+func (s *sieve) tooEarly(o link.Order) bool {
+	if s.FromOrder == "" {
+		return false
+	}
+	place := appendPlace(make([]byte, 0, 32), o)
+	return string(place) < s.FromOrder[:min(len(place), len(s.FromOrder))]
+}
+
+// tooLate reports whether none of the events at a place is before BeforeOrder.
+func (s *sieve) tooLate(o link.Order) bool {
+	return s.BeforeOrder != "" && string(appendPlace(make([]byte, 0, 32), o)) >= s.BeforeOrder
 }
 
 func (s *sieve) byDate(c *catalog) (ok bool, err error) {
@@ -83,6 +101,9 @@ func (s *sieve) channelKeys(c *catalog) [2][]byte {
 
 // next returns the first cursor from one on that is worth reading.
 func (s *sieve) next(c *catalog, from uint64) (next uint64, err error) {
+	if s.BeforeOrder != "" && s.BeforeOrder <= s.FromOrder {
+		return c.nextTagged(from, key(keyShifts, 0))
+	}
 	dated, err := s.byDate(c)
 	switch {
 	case err != nil || from >= c.firstOpen() || dated && from >= s.datedUntil:
@@ -92,13 +113,20 @@ func (s *sieve) next(c *catalog, from uint64) (next uint64, err error) {
 		}
 		return s.datedUntil, nil
 	case s.Channel != "":
-		next = c.firstOpen()
-		for _, prefix := range s.channelKeys(c) {
-			err = cmp.Or(err, c.table.Scan(prefix, number(from), func(_, first []byte) bool {
-				next = min(next, numberOf(first))
-				return false
-			}))
-		}
+		prefixes := s.channelKeys(c)
+		return c.nextTagged(from, prefixes[:]...)
+	}
+	return from, err
+}
+
+// nextTagged returns the first cursor from one on whose page is open, or has one of some tags.
+func (c *catalog) nextTagged(from uint64, prefixes ...[]byte) (next uint64, err error) {
+	next = c.firstOpen()
+	for i := 0; i < len(prefixes) && from < next && err == nil; i++ {
+		err = c.table.Scan(prefixes[i], number(from), func(_, first []byte) bool {
+			next = min(next, numberOf(first))
+			return false
+		})
 	}
 	return max(from, next), err
 }

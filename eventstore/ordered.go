@@ -13,9 +13,34 @@ import (
 type orderedWalk struct {
 	walk
 	entries []Entry
+	// sifted says that the sieve has been asked about the page that ahead is from.
+	sifted bool
+}
+
+// head returns the place of the next entry or, while the next run is unread, the nearest that it can have.
+func (w *orderedWalk) head() link.Order {
+	switch {
+	case len(w.entries) > 0:
+		return w.entries[0].order
+	case w.backwards:
+		return w.ahead[0].lastOrder()
+	}
+	return w.ahead[0].Order
+}
+
+// precedes puts an unread run before an entry at the same place, since the run may hold an ID that comes first.
+func (w *orderedWalk) precedes(other *orderedWalk) bool {
+	order := w.head().Compare(other.head())
+	if order == 0 && (len(w.entries) == 0 || len(other.entries) == 0) {
+		return len(other.entries) > 0
+	} else if order == 0 {
+		order = w.entries[0].ID.Compare(other.entries[0].ID)
+	}
+	return order < 0 != w.backwards
 }
 
 // An ordering merges the branches. Each is in the common order already, so it holds one run of each.
+// It reads a run only when its turn has come, so a branch with nothing wanted is read no further than the others.
 type ordering struct {
 	view      *View
 	sieve     sieve
@@ -42,13 +67,11 @@ func (o ordering) entries(yield func(Entry, error) bool) {
 	o.how, o.floor = o.view.log.passing(), o.floor.Later(link.Order{Time: max(o.sieve.Since, 0) - msPerDay})
 	walks, err := o.walks()
 	if err == nil {
-		err = merge(walks,
-			func(x, y *orderedWalk) bool {
-				a, b := &x.entries[0], &y.entries[0]
-				return cmp.Or(a.order.Compare(b.order), a.ID.Compare(b.ID)) < 0 != o.backwards
-			},
-			o.refill,
+		err = merge(walks, (*orderedWalk).precedes, o.ready,
 			func(w *orderedWalk) (bool, error) {
+				if len(w.entries) == 0 {
+					return true, o.readRun(w)
+				}
 				next := w.entries[0]
 				w.entries = w.entries[1:]
 				return next.Cursor+max(next.Parts, 1)-1 <= o.after || yield(next, nil), nil
@@ -59,73 +82,100 @@ func (o ordering) entries(yield func(Entry, error) bool) {
 	}
 }
 
-// walks returns one for each branch, from its first run that may hold anything wanted.
+// walks returns one for each branch, over the runs that may hold anything wanted.
 func (o *ordering) walks() (walks []*orderedWalk, err error) {
 	err = o.view.log.consult(func(c *catalog) error {
-		earliest, err := o.earliest(c)
+		earliest, err := c.earliest(o.after + 1)
+		if err == nil && earliest <= o.after { // what was unfolded may itself have been revealed late
+			earliest, err = c.earliest(earliest)
+		}
+		// seek returns the first seq of a walk whose run has been reached.
+		seek := func(w *orderedWalk, reached func(*item) bool) uint64 {
+			return w.from + uint64(sort.Search(int(w.to-w.from), func(i int) bool {
+				it, failure := c.itemAt(link.Spot{Branch: w.branch, Seq: w.from + uint64(i)})
+				err = cmp.Or(err, failure)
+				return err != nil || reached(it)
+			}))
+		}
 		walks = nil
 		for n, b := range o.view.tree.Branches() {
-			if err != nil || b.Order.Compare(o.floor) < 0 || !o.sieve.picks(o.view, n) {
+			if err != nil || o.tooEarly(b.Order) || !o.sieve.picks(o.view, n) {
 				continue
 			}
 			w := &orderedWalk{walk: walk{branch: n, from: b.Start, to: b.End, backwards: o.backwards}}
-			if walks = append(walks, w); earliest == 1 && o.floor == (link.Order{}) {
-				continue
+			if walks = append(walks, w); earliest > 1 || o.floor != (link.Order{}) || o.sieve.FromOrder != "" {
+				w.from = seek(w, func(it *item) bool { return it.lastCursor() >= earliest && !o.tooEarly(it.lastOrder()) })
 			}
-			w.from += uint64(sort.Search(int(b.End-b.Start), func(i int) bool {
-				it, failure := c.itemAt(link.Spot{Branch: n, Seq: b.Start + uint64(i)})
-				err = cmp.Or(err, failure)
-				return err != nil || it.lastCursor() >= earliest && it.lastOrder().Compare(o.floor) >= 0
-			}))
+			if o.sieve.tooLate(b.Order) {
+				w.to = seek(w, func(it *item) bool { return o.sieve.tooLate(it.Order) })
+			}
 		}
 		return err
 	})
 	return walks, err
 }
 
-// earliest returns the least cursor of an event that is after o.after, or whose parts are.
-func (o *ordering) earliest(c *catalog) (uint64, error) {
-	earliest := o.after + 1
-	for next := earliest; o.after > 0 && next <= o.view.cursor; {
-		items, i, err := c.pageAt(next)
-		if err != nil {
-			return 0, err
-		}
-		for _, it := range items[i:] {
-			if next = it.lastCursor() + 1; it.Kind == itemUnfolding || it.Kind == itemReveal {
-				earliest = min(earliest, it.Of)
-			}
-		}
-	}
-	return earliest, nil
+func (o *ordering) tooEarly(place link.Order) bool {
+	return place.Compare(o.floor) < 0 || o.sieve.tooEarly(place)
 }
 
-func (o *ordering) refill(w *orderedWalk) (more bool, err error) {
-	for len(w.entries) == 0 {
-		newPage := len(w.ahead) == 0
-		if more, err := w.fill(o.view.log); !more || err != nil {
-			return false, err
-		}
-		it, next := w.ahead[0], uint64(0)
-		if err := o.view.find(func(f *finder) (err error) {
-			if newPage {
-				next, err = o.sieve.next(f.catalog, it.Cursor)
-			}
-			if f.how = o.how; err == nil && next <= it.Cursor {
-				w.entries, err = f.withParts(it, &o.sieve)
-			}
-			return err
-		}); err != nil {
-			return false, err
-		}
-		for w.pass(); next > it.Cursor && len(w.ahead) > 0; {
-			w.pass()
-		}
-		if w.backwards {
-			slices.Reverse(w.entries)
+// earliest returns a cursor, or an earlier one if an item from there on unfolds or reveals that.
+func (c *catalog) earliest(from uint64) (uint64, error) {
+	if from == 1 || from > c.cursor {
+		return from, nil
+	}
+	items, i, err := c.pageAt(from)
+	if err != nil {
+		return 0, err
+	}
+	earliest := reachBack(c.open.items, reachBack(items[i:], from))
+	err = c.table.Scan(key(keyBack), number(items[len(items)-1].lastCursor()+1), func(_, back []byte) bool {
+		earliest = min(earliest, numberOf(back))
+		return true
+	})
+	return earliest, err
+}
+
+// reachBack lowers a cursor to the least that some items unfold or reveal.
+func reachBack(items []*item, cursor uint64) uint64 {
+	for _, it := range items {
+		if it.Kind == itemUnfolding || it.Kind == itemReveal {
+			cursor = min(cursor, it.Of)
 		}
 	}
-	return true, nil
+	return cursor
+}
+
+// ready reports whether a walk has an entry or a run left.
+func (o *ordering) ready(w *orderedWalk) (bool, error) {
+	if len(w.entries) > 0 {
+		return true, nil
+	}
+	w.sifted = w.sifted && len(w.ahead) > 0
+	return w.fill(o.view.log)
+}
+
+// readRun takes the entries of a walk's next run, or passes a page that has nothing wanted.
+func (o *ordering) readRun(w *orderedWalk) error {
+	it, next := w.ahead[0], uint64(0)
+	if err := o.view.find(func(f *finder) (err error) {
+		if !w.sifted {
+			next, err = o.sieve.next(f.catalog, it.Cursor)
+		}
+		if f.how = o.how; err == nil && next <= it.Cursor {
+			w.entries, err = f.withParts(it, &o.sieve)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	for w.pass(); next > it.Cursor && len(w.ahead) > 0; {
+		w.pass()
+	}
+	if w.sifted = true; w.backwards {
+		slices.Reverse(w.entries)
+	}
+	return nil
 }
 
 // withParts returns a run's counted entries, each followed by its unfolding if it has one.

@@ -44,6 +44,7 @@ func (h *history) chatter(stretches int) *history {
 func (f Filter) wants(e Entry) bool {
 	return (f.Channel == "" || strings.EqualFold(f.Channel, string(e.Channel))) && (f.Author == chain.Key{} || f.Author == e.Author) &&
 		(f.Payload == nil || f.Payload(e.Payload()) || e.Retracted || e.Restored || len(e.Blobs) > 0) &&
+		(e.Retracted || e.Restored || e.Order() >= f.FromOrder && (f.BeforeOrder == "" || e.Order() < f.BeforeOrder)) &&
 		e.Time+msPerDay >= f.Since && (f.Until == 0 || e.Time-msPerDay <= f.Until)
 }
 
@@ -102,10 +103,17 @@ func (h *history) checkReadings(l *Log) (spared int) {
 		if h.IntN(2) == 0 {
 			from = pick(h, all)
 		}
+		for _, bound := range []*string{&f.FromOrder, &f.BeforeOrder} {
+			if order := pick(h, all).Order(); h.IntN(2) == 0 {
+				*bound = pick(h, []string{order, order, order[:h.IntN(len(order))]})
+			}
+		}
 		what := fmt.Sprintf("%+v after %d with bound %d", f, after, bound)
 		wanted := func(e Entry) bool { return f.wants(e) && e.Cursor+max(e.Parts, 1)-1 > after }
 		plain, sifted := readAll(t, l, l.Read(after)), readAll(t, l, v.Read(after, 0, f))
 		sameWhere(t, "Read "+what, sifted, plain, wanted)
+		news := readAll(t, l, v.Read(after, 0, Filter{FromOrder: "0", BeforeOrder: "0"}))
+		sameWhere(t, "news "+what, news, plain, func(e Entry) bool { return e.Retracted || e.Restored })
 		sameWhere(t, "Read from "+what, readAll(t, l, v.Read(after, bound, f)), plain, func(e Entry) bool { return wanted(e) && e.Cursor+max(e.Parts, 1) > bound })
 		sameWhere(t, "Backwards "+what, reversed(gather(t, v.Backwards(after, bound, f))), all, func(e Entry) bool { return wanted(e) && e.Cursor <= bound })
 		sameWhere(t, "Ordered "+what, gather(t, v.Ordered(after, from, f)), ordered, func(e Entry) bool { return wanted(e) && e.order.Compare(from.order) >= 0 })
@@ -156,6 +164,33 @@ func TestEveryWayOfReadingAgreesWithAPlainScan(t *testing.T) {
 	}
 	if cases := []int{spared, retracted, unfolded, saturated}; slices.Contains(cases, 0) {
 		t.Fatalf("the histories miss a kind of case: %v", cases)
+	}
+}
+
+func TestAPageOfTheCommonOrderReadsLittleBeyondItself(t *testing.T) {
+	h := newHistory(t, 1).grow(20).chatter(100)
+	l := logOf(t, open(t, t.TempDir(), chain.GenerateSigner(), Options{}), h.id)
+	check(t, l.Take(t.Context(), &Source{Via: Sync, Complete: true}, h.events...))
+	v, looked := l.View(), 0
+	all := gather(t, v.Ordered(0, Entry{}, Filter{}))
+	middle, look := all[len(all)/2].Order(), func([]byte) bool { looked++; return true }
+	for name, entries := range map[string]iter.Seq2[Entry, error]{
+		"forwards":  v.Ordered(0, Entry{}, Filter{FromOrder: middle, Payload: look}),
+		"backwards": v.OrderedBackwards(0, Filter{BeforeOrder: middle, Payload: look}),
+	} {
+		looked = 0
+		for e, err := range entries {
+			if check(t, err); e.Order() >= middle == (name == "forwards") {
+				break
+			}
+		}
+		if most := 2 * runEvents * len(v.Tips()); looked > most {
+			t.Errorf("%s: %d of %d events were read for the first", name, looked, len(all))
+		}
+	}
+	looked = 0
+	if readAll(t, l, v.Read(0, 0, Filter{FromOrder: "0", BeforeOrder: "0", Payload: look})); looked > 0 {
+		t.Errorf("%d events were read in search of retractions", looked)
 	}
 }
 

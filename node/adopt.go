@@ -25,7 +25,8 @@ func (n *Node) adopt(mesh *relay.Group) {
 	log, now := mesh.Log(), n.config.Now
 	g := &Group{node: n, mesh: mesh, log: log, calls: media.NewSwitch(mesh, n.ID(), n.dropped)}
 	g.naming.failed, g.adoptedAt = bell.New(), log.View().Cursor()
-	g.rooms.Log, g.rooms.Self, g.inbox = log, n.ID(), inbox.New(log, n.ID())
+	g.rooms.Log, g.rooms.Self, g.inbox = log, n.ID(), inbox.New(log, n.ID(), now)
+	g.delivery = newDelivery(g)
 	g.meter.Log, g.meter.Self, g.meter.Now = log, n.ID(), now
 	held := holdings.Open(log, now().UnixMilli())
 	g.ctx, g.cancel = context.WithCancelCause(n.ctx)
@@ -47,6 +48,8 @@ func (n *Node) adopt(mesh *relay.Group) {
 	n.grown = make(chan struct{})
 	n.mu.Unlock()
 	g.spawn(g.keepRecords)
+	g.spawn(g.delivery.keepRising)
+	g.spawn(g.delivery.keepSaving)
 	g.spawn(func() {
 		g.inbox.KeepTelling(g.ctx, func(d chain.Draft) error {
 			_, err := g.compose(g.ctx, group.Read, func(*eventstore.View) (chain.Draft, error) { return d, nil })

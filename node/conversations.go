@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"idrelay/eventstore"
 	"idrelay/node/internal/inbox"
 	"idrelay/node/internal/rooms"
 )
@@ -20,6 +21,8 @@ type Conversation struct {
 	// Private says that only People read it.
 	Private bool     `json:"private,omitempty"`
 	People  []Member `json:"people,omitempty"`
+	// Maker is the person who made a private channel, and who alone changes its people and its mode.
+	Maker *Member `json:"maker,omitempty"`
 	// With is the other person of a direct conversation.
 	With *Member `json:"with,omitempty"`
 	// Unread is set only by Conversations.
@@ -49,6 +52,9 @@ func (g *Group) conversation(room rooms.Room) (Conversation, error) {
 		c.People = append(c.People, authorOf(state, state.Tenure(p.Lead().ID)))
 	}
 	slices.SortStableFunc(c.People, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
+	if p := state.People().Maker(room.Circle); p != nil {
+		c.Maker = new(authorOf(state, state.Tenure(p.Lead().ID)))
+	}
 	if p := state.People().Person(rooms.Partner(room.Circle, atlas.Self.ID)); room.Circle.IsPair() && p != nil {
 		c.With = new(authorOf(state, state.Tenure(p.Lead().ID)))
 	}
@@ -119,4 +125,22 @@ func (g *Group) MarkRead(ctx context.Context, address string, upTo uint64) error
 		return err
 	}
 	return g.inbox.MarkRead(ctx, &room, upTo)
+}
+
+// MarkSeen notes, as MarkRead does, that the user has read some messages, and with each the earlier ones of its Author in its
+// conversation. Others' stay unread. On a live channel it covers all that one checkpoint sealed. The entries are as At or Read
+// gave them, and those that cannot be unread change nothing.
+func (g *Group) MarkSeen(ctx context.Context, entries ...Entry) error {
+	var cursors []uint64
+	given := map[Position]bool{}
+	for _, e := range entries {
+		cursors, given[e.Position] = append(cursors, e.Cursor), true
+	}
+	slices.Sort(cursors)
+	stored, err := g.log.View().At(slices.Compact(cursors)...)
+	if err != nil {
+		return err
+	}
+	// The cursor of an entry from another group or node stands for something else here.
+	return g.inbox.MarkSeen(ctx, slices.DeleteFunc(stored, func(e eventstore.Entry) bool { return !given[e.Ref()] }))
 }

@@ -5,19 +5,11 @@ import (
 	"context"
 	"time"
 
-	"idrelay/chain"
 	"idrelay/chain/group"
-	"idrelay/eventstore"
-	"idrelay/node/internal/audit"
-	"idrelay/node/internal/marks"
 )
 
-const (
-	// confirmTime is how long Delivered gives a member who is in reach to show a copy.
-	confirmTime = time.Second
-	// confirmReach is how many of this node's latest events are searched for a live channel's messages.
-	confirmReach = 32
-)
+// confirmTime is how long Delivered gives a member who is in reach to show a copy.
+const confirmTime = time.Second
 
 // Delivered reports whether another member has, on its disk, all that this node has published so far. A bridge counts. With
 // nobody in reach it returns at once, and otherwise within a second. It says nothing of a file's bytes, which wait to be fetched.
@@ -39,34 +31,23 @@ func (g *Group) AwaitDelivery(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// DeliveredUpTo returns, at once, a cursor up to which another member is known to have all that this node wrote, in the sense
+// of Delivered. It rises by itself, and to the end of the history whenever Delivered or AwaitDelivery succeeds. It outlives
+// a restart, though a crash may set it back by a minute.
+func (g *Group) DeliveredUpTo() uint64 { return g.delivery.upTo.Load() }
+
 func (g *Group) awaitCopy(ctx context.Context, patient bool) error {
 	view := g.log.View()
 	self := view.State().Member(g.node.ID())
 	if self == nil {
 		return ErrNotMember
 	}
-	tips := view.Cut(self.ID)
-	err := g.mesh.AwaitCopy(ctx, tips, g.unconfirmedFrames(view, tips), patient)
+	blobs, err := g.delivery.unconfirmed(view, self.ID)
 	if err == nil {
-		g.delivered.Store(view.Cursor())
+		err = g.mesh.AwaitCopy(ctx, view.Cut(self.ID), blobs, patient)
+	}
+	if err == nil {
+		g.delivery.raise(view.Cursor())
 	}
 	return err
-}
-
-// unconfirmedFrames returns the blobs of what this node last sent on live channels. Their checkpoints hold no text.
-func (g *Group) unconfirmedFrames(view *eventstore.View, tips []Position) (blobs []chain.BlobRef) {
-	for _, at := range tips {
-		for range confirmReach {
-			e, err := view.Get(at)
-			if err != nil || e.Seq == 0 || e.Cursor <= g.delivered.Load() {
-				break
-			}
-			if at = e.PrevRef(); audit.SealsMessages(view, e) {
-				if ref := e.Blobs[len(e.Blobs)-1]; !marks.Expired(ref, g.node.config.Now()) && g.log.Blobs.Has(ref.Hash) {
-					blobs = append(blobs, ref)
-				}
-			}
-		}
-	}
-	return blobs
 }

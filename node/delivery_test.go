@@ -33,7 +33,7 @@ func TestDeliveryIsKnownOnlyOnceSomeoneHasTheMessage(t *testing.T) {
 }
 
 func TestDeliveryOnALiveChannelCoversTheText(t *testing.T) {
-	for name, found := range map[string]func(*world, string, ...func(*node.Config)) *member{"open": (*world).found, "encrypted": (*world).foundEncrypted} {
+	for name, found := range founders {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(w *world) {
 				ann := found(w, "ann")
@@ -114,5 +114,52 @@ func TestATransferThatBreaksOffDoesNotHoldUpDelivery(t *testing.T) {
 		ctx, cancel := context.WithTimeout(w.Context(), time.Hour)
 		defer cancel()
 		w.check(ann.g.AwaitDelivery(ctx))
+	})
+}
+
+func TestTheDeliveredCursorRisesByItselfAndOutlivesARestart(t *testing.T) {
+	for _, mode := range []node.Mode{node.Durable, node.Live} {
+		t.Run(string(mode), func(t *testing.T) {
+			simulate(t, func(w *world) {
+				team := w.team("ann", "bo")
+				ann, bo := team[0], team[1]
+				w.check(ann.g.SetChannel(w.Context(), node.Channel{Name: node.DefaultChannel, Mode: mode}))
+				first := ann.entry(ann.say("one")).Cursor
+				w.within(time.Minute, "the cursor rises", func() bool { return ann.g.DeliveredUpTo() >= first })
+				bo.stop()
+				second := ann.entry(ann.say("two")).Cursor
+				ann.stop()
+				ann.start()
+				if w.pass(time.Minute); ann.g.DeliveredUpTo() < first || ann.g.DeliveredUpTo() >= second {
+					t.Fatalf("delivered up to %d, with messages at %d and %d", ann.g.DeliveredUpTo(), first, second)
+				}
+				bo.start()
+				end := ann.g.Cursor()
+				if w.check(ann.g.AwaitDelivery(w.Context())); ann.g.DeliveredUpTo() < end {
+					t.Fatalf("delivered up to %d, not %d", ann.g.DeliveredUpTo(), end)
+				}
+				bo.stop()
+				w.pass(2 * time.Minute)
+				if ann.crashes(); ann.g.DeliveredUpTo() < end {
+					t.Fatalf("after a crash, delivered up to %d, not %d", ann.g.DeliveredUpTo(), end)
+				}
+			})
+		})
+	}
+}
+
+func TestACheckpointWithoutItsBlobIsNotDelivered(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.found("ann")
+		bo := w.add("bo", func(c *node.Config) { c.SetAuditQuota(1) }).join(ann.ticket(1))
+		w.check(ann.g.SetChannel(w.Context(), node.Channel{Name: "live", Mode: node.Live}))
+		w.converge(time.Minute, ann, bo)
+		ann.mustPost(node.Message{Channel: "live"}, "bo has no room for this")
+		ann.burst("later ", 100)
+		w.converge(time.Minute, ann, bo)
+		w.pass(5 * time.Minute)
+		if ann.g.Delivered(w.Context()) || ann.g.DeliveredUpTo() >= ann.read(node.Query{Channel: "live"})[0].Cursor {
+			t.Fatal("the text is on no other node")
+		}
 	})
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 
 	"idrelay/chain"
@@ -18,8 +19,8 @@ var keyEvents = map[string]string{
 	chain.KindSealed:  "wrote something that this node cannot open",
 }
 
-// Describe says what the author of an erasure, or of one of an encrypted group's own events, did, such as
-// `welcomed "bo" as a reader`. It is for people to read, and is empty for any other entry.
+// Describe says what the author of an erasure, of an event under member., or of one of an encrypted
+// group's own events did, such as `welcomed "bo" as a reader`. It is for people to read, and is empty for any other entry.
 func (g *Group) Describe(e Entry) string {
 	state := g.state()
 	if erasure := (group.Erasure{}); e.Kind == group.KindErase && chain.Decode(e.Payload, &erasure) == nil {
@@ -28,8 +29,11 @@ func (g *Group) Describe(e Entry) string {
 		}
 		return "deleted " + erasure.Target.ID.Short()
 	}
-	if state.People() == nil || !chain.Reserved(e.Kind) {
+	if !chain.Reserved(e.Kind) {
 		return ""
+	}
+	if state.People() == nil {
+		return state.Describe(e.ID, func(t *group.Tenure) string { return cmp.Or(g.names.Roster(state).Label(t.Author), t.Name) })
 	}
 	if text, ok := keyEvents[e.Kind]; ok {
 		return text

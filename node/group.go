@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"idrelay/chain"
@@ -51,8 +50,7 @@ type Group struct {
 	rooms    rooms.Book
 	inbox    *inbox.Inbox
 	meter    quota.Meter
-	// delivered is a cursor up to which another member is known to have this node's messages.
-	delivered atomic.Uint64
+	delivery *delivery
 	// listing is held while a private channel's list is drafted and written, since two at once would undo each other.
 	listing sync.Mutex
 }

@@ -46,7 +46,7 @@ func (g *Group) At(cursors ...uint64) (entries []Entry, err error) {
 
 // Records iterates, in no order, over the counted events whose kind begins with
 // prefix, without reading the rest of the history. It serves the kinds under
-// identity., and the edge's accounts.
+// identity. and member., group.handover, and the edge's accounts.
 func (g *Group) Records(prefix string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		view := g.log.View()

@@ -222,6 +222,9 @@ func (n *Node) allGroups() []*Group {
 // Close stops the node. What it has just written gets a moment to reach a neighbour.
 func (n *Node) Close() error { return n.close() }
 
+// Closed returns a channel that is closed when Close begins.
+func (n *Node) Closed() <-chan struct{} { return n.ctx.Done() }
+
 func (n *Node) stop() (err error) {
 	n.mu.Lock()
 	n.cancel(ErrClosed)
@@ -232,6 +235,9 @@ func (n *Node) stop() (err error) {
 	}
 	if n.host != nil {
 		err = n.host.Close()
+	}
+	for _, g := range n.allGroups() { // only now, since the host hands over what was written last
+		g.delivery.close()
 	}
 	if n.store != nil {
 		err = errors.Join(err, n.store.Close())

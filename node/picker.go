@@ -2,6 +2,7 @@ package node
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"idrelay/chain"
@@ -46,8 +47,23 @@ func newPicker(q Query, state *group.State) *picker {
 
 // picksOrigin checks what a checkpoint's messages share with it.
 func (p *picker) picksOrigin(state *group.State, e eventstore.Entry) bool {
-	return (p.Channel == "" || p.picksRoom(e)) && (!p.Unread || p.tally.Unread(e)) &&
+	return (p.Channel == "" || p.picksRoom(e)) && (!p.Unread || p.tally.Unread(e)) && p.nearOrder(e) &&
 		(p.From == MemberID{} || p.From == e.Author || !p.person.IsZero() && p.person == state.Tenure(e.Ref().Tenure).Person)
+}
+
+func (p *picker) boundsOrder() bool { return p.FromOrder != "" || p.BeforeOrder != "" }
+
+// nearOrder reports whether the bounds take in some text that begins with an event's order, as its messages' do.
+func (p *picker) nearOrder(e eventstore.Entry) bool {
+	if !p.boundsOrder() {
+		return true
+	}
+	order := e.Order()
+	return p.picksOrder(order) || strings.HasPrefix(p.FromOrder, order)
+}
+
+func (p *picker) picksOrder(order string) bool {
+	return p.FromOrder <= order && (order < p.BeforeOrder || p.BeforeOrder == "")
 }
 
 func (p *picker) picksRoom(e eventstore.Entry) bool {
@@ -72,11 +88,12 @@ func (p *picker) onlyRoom() *rooms.Room {
 func (p *picker) takesMessages() bool { return !chain.Reserved(p.Kind) }
 
 func (p *picker) picksEvent(e eventstore.Entry) bool {
-	return p.picksPlace(e.Cursor, e.Time) && p.picks(e.Kind) && p.picksText(e.Payload(), e.Retracted && e.Body == nil)
+	return p.picksPlace(e.Cursor, e.Time) && p.picks(e.Kind) && (!p.boundsOrder() || p.picksOrder(e.Order())) &&
+		p.picksText(e.Payload(), e.Retracted && e.Body == nil)
 }
 
 func (p *picker) picksEntry(e Entry) bool {
-	return p.picksPlace(e.Cursor, e.Time.UnixMilli()) && p.picks(e.Kind) && p.picksText(e.Payload, e.Retracted && e.Compacted)
+	return p.picksPlace(e.Cursor, e.Time.UnixMilli()) && p.picks(e.Kind) && p.picksOrder(e.Order) && p.picksText(e.Payload, e.Retracted && e.Compacted)
 }
 
 func (p *picker) picksPlace(cursor uint64, ms int64) bool {
@@ -95,7 +112,8 @@ func (p *picker) picksText(payload []byte, retractedAndGone bool) bool {
 // hint returns what the store may go by. It knows only the times of events, so
 // the bounds take in each stray checkpoint that has a message within the query's.
 func (p *picker) hint(view *eventstore.View) (f eventstore.Filter, err error) {
-	if f = (eventstore.Filter{Channel: p.room.Name, Author: p.From, Person: p.person}); p.text != nil {
+	f = eventstore.Filter{Channel: p.room.Name, Author: p.From, Person: p.person, FromOrder: p.FromOrder, BeforeOrder: p.BeforeOrder}
+	if p.text != nil {
 		f.Payload = p.text.In
 	}
 	if p.Since.IsZero() && p.Until.IsZero() {

@@ -37,7 +37,7 @@ type Query struct {
 	Follow bool
 	// Channel, if set, leaves out all others. It is an address, as for Message, and matches in any Unicode form.
 	Channel string
-	// Unread leaves out all but others' messages that have come since the user joined, and that MarkRead has not covered.
+	// Unread leaves out all but others' messages that have come since the user joined, have not expired, and that MarkRead and MarkSeen have not covered.
 	Unread bool
 	// Kind, if set, leaves out kinds that do not begin with it.
 	Kind string
@@ -53,6 +53,9 @@ type Query struct {
 	From MemberID
 	// Grep, if set, leaves out payloads that do not contain it, in any letter case and Unicode form.
 	Grep string
+	// FromOrder and BeforeOrder, if set, leave out entries whose Order is below the one, or not below the other. Any text is a bound.
+	// In the CommonOrder the store goes straight to them, so they page through a long history: forwards, or with Last backwards.
+	FromOrder, BeforeOrder string
 	// Order sorts what is there already. New entries come as they arrive, and may belong further back.
 	Order Order
 

@@ -105,7 +105,11 @@ func (s *search) run(visit func(Entry) bool) (err error) {
 func (s *search) history(from beginning, visit func(Entry) bool) (err error) {
 	common := s.Order == CommonOrder
 	if !common || s.After > 0 && from.Cursor == 0 {
-		err = s.start.Read(s.After, from.Cursor, s.hint).Drain(s.ctx, s.start, func(stored eventstore.Entry) error {
+		hint := s.hint
+		if common { // bounds with nothing between them leave only the news
+			hint.FromOrder, hint.BeforeOrder = "0", "0"
+		}
+		err = s.start.Read(s.After, from.Cursor, hint).Drain(s.ctx, s.start, func(stored eventstore.Entry) error {
 			switch {
 			case stored.Cursor > s.UpTo:
 				return errPastTheEnd

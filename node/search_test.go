@@ -56,13 +56,18 @@ func TestEveryQueryAgreesWithAPlainRead(t *testing.T) {
 		}
 		some := func() bool { return random.IntN(3) == 0 }
 		entry := func() node.Entry { return all[random.IntN(len(all))] }
-		for range 400 {
+		bound := func() string {
+			order := entry().Order
+			return []string{order, order, order + "\x00", order[:random.IntN(len(order))], order[:30] + "~", "not hex", "\x00"}[random.IntN(7)]
+		}
+		for range 800 {
 			var q node.Query
 			for _, set := range []func(){
 				func() { q.After = entry().Cursor }, func() { q.UpTo = entry().Cursor }, func() { q.Last = 1 + random.IntN(30) },
 				func() { q.Since = entry().Time }, func() { q.Until = entry().Time }, func() { q.From = entry().Author },
 				func() { q.Channel = entry().Channel }, func() { q.Kind = entry().Kind[:4] }, func() { q.Grep = decomposed },
 				func() { q.All = true }, func() { q.Order = node.CommonOrder },
+				func() { q.FromOrder = bound() }, func() { q.BeforeOrder = bound() },
 			} {
 				if some() {
 					set()
@@ -71,6 +76,7 @@ func TestEveryQueryAgreesWithAPlainRead(t *testing.T) {
 			want := slices.DeleteFunc(slices.Clone(all), func(e node.Entry) bool {
 				return e.Cursor <= q.After || q.UpTo > 0 && e.Cursor > q.UpTo || e.Time.Before(q.Since) || !q.Until.IsZero() && !e.Time.Before(q.Until) ||
 					q.From != node.MemberID{} && e.Author != q.From || q.Channel != "" && e.Channel != q.Channel || !strings.HasPrefix(e.Kind, q.Kind) ||
+					e.Order < q.FromOrder || q.BeforeOrder != "" && e.Order >= q.BeforeOrder ||
 					q.Grep != "" && !strings.HasPrefix(string(e.Payload), "CAFÉ") || !q.All && q.Kind == "" && !slices.Contains(kinds, e.Kind)
 			})
 			if q.Order == node.CommonOrder {

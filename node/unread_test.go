@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -128,5 +129,51 @@ func TestWritingToManyChannelsDoesNotStopTheCount(t *testing.T) {
 		w.converge(time.Minute, ann, bot)
 		ann.say("counted")
 		bot.unread(map[string]int{"general": 1})
+	})
+}
+
+func TestSeeingAMessageCoversOnlyItsAuthorsEarlierOnesThere(t *testing.T) {
+	simulate(t, func(w *world) {
+		ann := w.foundEncrypted("ann")
+		ticket := ann.ticket(2)
+		bo, cy := w.add("bo").join(ticket), w.add("cy").join(ticket)
+		w.within(time.Minute, "both are welcomed", func() bool { return bo.g.MayRead() && cy.g.MayRead() })
+		w.check(ann.g.SetChannel(w.Context(), node.Channel{Name: "live", Mode: node.Live}))
+		phone := bo.linkDevice("phone")
+		w.converge(time.Minute, ann, bo, cy, phone)
+		bo.gets(time.Minute, cy.say("another's"))
+		ann.sayOn("ops", "elsewhere")
+		_, seen, _ := ann.say("one"), ann.say("two"), ann.say("three")
+		ann.mustPost(node.Message{Channel: "live"}, "first frame")
+		ann.mustPost(node.Message{Channel: "live"}, "second frame")
+		bo.unread(map[string]int{"general": 4, "ops": 1, "live": 2})
+
+		entries, err := bo.g.At(bo.entry(seen).Cursor, bo.read(node.Query{Channel: "live"})[0].Cursor)
+		w.check(err)
+		stray := node.Entry{Cursor: bo.read(node.Query{Channel: "ops"})[0].Cursor}
+		w.check(bo.g.MarkSeen(w.Context(), append(entries, stray, node.Entry{})...))
+		bo.stop()
+		bo.start()
+		for _, device := range []*member{bo, phone} {
+			device.unread(map[string]int{"general": 2, "ops": 1, "live": 1})
+			device.finds(node.Query{Unread: true, Order: node.CommonOrder}, "general: another's", "ops: elsewhere", "general: three", "live: second frame")
+		}
+	})
+}
+
+func TestAnExpiredMessageIsNeverUnread(t *testing.T) {
+	simulate(t, func(w *world) {
+		var ahead atomic.Int64 // so that no compaction comes between
+		ann := w.found("ann")
+		bo := w.add("bo", func(c *node.Config) { c.Now = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) } }).join(ann.ticket(1))
+		w.check(ann.g.SetChannel(w.Context(), node.Channel{Name: "live", Mode: node.Live, KeepMs: time.Hour.Milliseconds()}))
+		w.converge(time.Minute, ann, bo)
+		ann.mustPost(node.Message{Expires: time.Now().Add(time.Hour)}, "brief")
+		ann.mustPost(node.Message{Channel: "live"}, "a frame")
+		ann.say("lasting")
+		bo.unread(map[string]int{"general": 2, "live": 1})
+		ahead.Store(int64(2 * time.Hour))
+		same(w, "unread", textsOf(bo.read(node.Query{Unread: true})), "lasting")
+		bo.unread(map[string]int{"general": 1})
 	})
 }

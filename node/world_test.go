@@ -360,6 +360,16 @@ func (m *member) copyHome(name string) string {
 	return dir
 }
 
+// crashes starts a node again on what its disk holds now.
+func (m *member) crashes() {
+	m.w.Helper()
+	synctest.Wait()
+	image := m.copyHome(m.name + "-" + filepath.Base(m.config.Home))
+	m.stop()
+	m.config.Home = image
+	m.start()
+}
+
 // vanish cuts a node off, with no word to anyone.
 func (m *member) vanish() {
 	ip := m.ip

@@ -79,6 +79,9 @@ func raise(level *atomic.Uint64, to uint64) {
 	}
 }
 
+// Shared returns the cursor of the last view whose digest a neighbour has shown since the start. Changed tells of a rise.
+func (g *Group) Shared() uint64 { return g.handover.shared.Load() }
+
 // HandOver waits until a neighbour has all that this node has written, if there
 // is a neighbour, or until ctx ends.
 func (g *Group) HandOver(ctx context.Context) {

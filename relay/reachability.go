@@ -8,6 +8,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/relay/internal/dial"
 	"idrelay/relay/internal/p2p"
 )
@@ -44,6 +45,9 @@ func (h *Host) Reachability() (r Reachability) {
 	r.Public, r.Confirmed, r.Refuted = h.p2p.Public(), len(reached) > 0, len(failed) > 0 && len(reached) == 0
 	r.Mapped = h.p2p.Mapping().Outside.IsValid()
 	for _, g := range h.Groups() {
+		if g.Ended() != "" || !g.may(group.Carry, h.self) {
+			continue
+		}
 		for _, l := range g.links.all() {
 			if r.Links++; l.conn.Stat().Direction == network.DirInbound && !l.punched {
 				if r.DialledIn++; manet.IsPublicAddr(l.conn.RemoteMultiaddr()) {

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -47,6 +48,7 @@ type box struct {
 type Inbox struct {
 	log  *eventstore.Log
 	self chain.Key
+	now  func() time.Time
 	// due is rung when there may be something to tell.
 	due bell.Bell
 
@@ -58,8 +60,8 @@ type Inbox struct {
 }
 
 // New returns the inbox of a log.
-func New(log *eventstore.Log, self chain.Key) *Inbox {
-	return &Inbox{log: log, self: self, due: bell.New(), unsaved: map[rooms.Room]bool{}}
+func New(log *eventstore.Log, self chain.Key, now func() time.Time) *Inbox {
+	return &Inbox{log: log, self: self, now: now, due: bell.New(), unsaved: map[rooms.Room]bool{}}
 }
 
 // Full reports whether some room's messages have not been counted, for want of a box.
@@ -225,6 +227,32 @@ func (in *Inbox) MarkRead(ctx context.Context, only *rooms.Room, upTo uint64) er
 		b.Floor, b.Untold = upTo, b.see(seqs) || b.Untold
 	}
 	in.Ring()
+	return in.save()
+}
+
+// MarkSeen notes on disk that the user has read some entries, and what came before each in its tenure and its room.
+func (in *Inbox) MarkSeen(ctx context.Context, entries []eventstore.Entry) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	u, err := in.catchUp(ctx)
+	if u == nil || err != nil {
+		return err
+	}
+	seen := map[rooms.Room]map[chain.ID]uint64{}
+	for _, e := range entries {
+		if key := rooms.Of(e).Key(); in.boxes[key] != nil && isMessage(e) && u.mayBeNew(e) {
+			if seen[key] == nil {
+				seen[key] = map[chain.ID]uint64{}
+			}
+			seen[key][e.Tenure] = max(seen[key][e.Tenure], e.Seq+1)
+		}
+	}
+	for key, seqs := range seen {
+		if in.boxes[key].see(seqs) {
+			in.open(key).Untold = true
+			in.Ring()
+		}
+	}
 	return in.save()
 }
 

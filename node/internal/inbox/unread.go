@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"idrelay/chain"
 	"idrelay/eventstore"
@@ -55,6 +56,7 @@ func (u *user) mayBeNew(e eventstore.Entry) bool {
 // A Tally is what was unread at one moment. All that comes later is unread too.
 type Tally struct {
 	user  *user
+	now   func() time.Time
 	boxes map[rooms.Room]box
 	// Cursor is that moment.
 	Cursor uint64
@@ -65,7 +67,7 @@ func (in *Inbox) Tally(ctx context.Context) (*Tally, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	u, err := in.catchUp(ctx)
-	t := &Tally{user: u, boxes: make(map[rooms.Room]box, len(in.boxes)), Cursor: in.scanned}
+	t := &Tally{user: u, now: in.now, boxes: make(map[rooms.Room]box, len(in.boxes)), Cursor: in.scanned}
 	for key, b := range in.boxes {
 		t.boxes[key] = *b
 	}
@@ -100,11 +102,20 @@ func (t *Tally) Floor(only *rooms.Room) uint64 {
 
 // Unread reports whether an entry is, or stands for, a message that the user has yet to read.
 func (t *Tally) Unread(e eventstore.Entry) bool {
-	if t.user == nil || e.Retracted || e.Erased || !isMessage(e) || !t.user.mayBeNew(e) {
+	if t.user == nil || e.Retracted || e.Erased || !isMessage(e) || t.expired(e) || !t.user.mayBeNew(e) {
 		return false
 	}
 	b, kept := t.boxes[rooms.Of(e).Key()]
 	return e.Cursor > t.Cursor || kept && lastCursor(e) > b.Floor && e.Cursor <= b.Last && e.Seq >= b.Seen[e.Tenure]
+}
+
+// expired goes by the clock, since the text may stay on the disk until the next compaction.
+func (t *Tally) expired(e eventstore.Entry) bool {
+	expires := e.Expires
+	if audit.Unfolded(e) && len(e.Blobs) > 0 {
+		expires = e.Blobs[0].Expires
+	}
+	return expires != 0 && expires <= t.now().UnixMilli()
 }
 
 // Used reports whether a room has had a message, and whether the user wrote one.

@@ -12,6 +12,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/chain/attest"
+	"idrelay/chain/people"
 	"idrelay/chain/seal"
 	"idrelay/eventstore"
 	"idrelay/node/internal/names"
@@ -21,7 +22,7 @@ import (
 
 // Options returns the store's options with the marks filled in. The version must rise with any change to those.
 func Options() eventstore.Options {
-	return eventstore.Options{IndexVersion: "4", Marks: marksOf, PartIDs: messageIDs, ChannelKey: names.Key}
+	return eventstore.Options{IndexVersion: "5", Marks: marksOf, PartIDs: messageIDs, ChannelKey: names.Key}
 }
 
 // A Table is the first byte of a mark, and says what the rest is.
@@ -40,6 +41,7 @@ const (
 	description Table = 'n' // cursor → an event that names a channel
 	openSession Table = 'o' // session, tenure → its header, until its last checkpoint
 	Session     Table = 's' // session → its header
+	audited     Table = 'u' // tenure, seq from the last back, event → a checkpoint that has a blob
 )
 
 // Key returns a mark in the table, or the beginning of some.
@@ -94,6 +96,7 @@ func marksOf(e *chain.Event) (all []eventstore.Mark) {
 		}
 		if len(e.Blobs) > 0 {
 			all = append(all, eventstore.Mark{Todo: true}) // package audit is to fetch the blob
+			add(audited.Key(e.Tenure), number(^e.Seq), e.ID[:8])
 		}
 		if len(e.Blobs) > 0 && strays(e, c) {
 			add(Stray.Key(e.ID))
@@ -104,7 +107,8 @@ func marksOf(e *chain.Event) (all []eventstore.Mark) {
 
 // Indexed reports whether events of a kind can be found without reading the history.
 func Indexed(kind string) bool {
-	return strings.HasPrefix(kind, "identity.") || strings.HasPrefix(kind, "edge.") && kind != chain.KindEdgePublish
+	return strings.HasPrefix(kind, "identity.") || strings.HasPrefix(kind, "member.") || kind == people.KindHandover ||
+		strings.HasPrefix(kind, "edge.") && kind != chain.KindEdgePublish
 }
 
 // strays reports whether a checkpoint is over a day from its frames, as when its writer slept before sealing them.

@@ -47,6 +47,11 @@ func EachCheckpoint(view *eventstore.View, header *chain.Event, from uint64, vis
 	})
 }
 
+// EachAudited visits a tenure's counted checkpoints that have blobs, the latest first, until visit returns false.
+func EachAudited(view *eventstore.View, tenure chain.ID, visit func(eventstore.Entry) bool) error {
+	return view.Marked(audited.Key(tenure), nil, func(entry eventstore.Entry) bool { return entry.Retracted || visit(entry) })
+}
+
 // EachOpenSession visits the headers that have no last checkpoint, and whose writers could still sign one.
 func EachOpenSession(view *eventstore.View, visit func(header eventstore.Entry)) error {
 	return view.Marked(openSession.Key(), nil, func(entry eventstore.Entry) bool {
