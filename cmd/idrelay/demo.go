@@ -40,15 +40,15 @@ type lastStep struct {
 
 // exploreDemo serves a node's console until ctx ends.
 func (c *cli) exploreDemo(ctx context.Context, n *node.Node) error {
-	port, err := openConsole(ctx, ":0")
+	port, err := consoleOptions{address: ":0"}.open(ctx, "")
 	if err != nil {
 		return err
 	}
 	defer port.close()
 	url, stop := port.start(n, slog.New(slog.DiscardHandler))
 	defer stop()
-	step := demo.Step{Title: "6. Three more devices have joined, and you are the laptop. Open its console:", Lines: []string{url, "Ctrl-C ends the demo and deletes its nodes."}}
-	err = showValue(c, lastStep{step, url}, func(s lastStep) { c.printStep(s.Step) })
+	step := demo.Step{Title: "6. Three more devices have joined, and you are the laptop. Open its console:", Lines: []string{url(), "Ctrl-C ends the demo and deletes its nodes."}}
+	err = showValue(c, lastStep{step, url()}, func(s lastStep) { c.printStep(s.Step) })
 	if err == nil {
 		<-ctx.Done()
 	}

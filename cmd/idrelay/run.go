@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -19,7 +20,7 @@ import (
 type runOptions struct {
 	node      node.Config
 	edge      edgeOptions
-	console   string
+	console   consoleOptions
 	metrics   string
 	onMessage string
 	verbose   bool
@@ -50,7 +51,7 @@ func (o *runOptions) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.node.ServePrivacyRelay, "serve-privacy-relay", false, "agree to be other members' privacy relay")
 	flags.Var((*keptSize)(&o.node.KeepFiles), "keep-files", "fetch others' files unasked, newest first, up to `SIZE`, such as 20GiB; remembered until it is off")
 	o.edge.addFlags(flags)
-	flags.StringVar(&o.console, "console", "", "serve the web console at `HOST:PORT`; :PORT is on loopback, and :0 picks a port")
+	o.console.addFlags(flags)
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`, under /metrics")
 	flags.StringVar(&o.onMessage, "on-message", "", "have the shell run `COMMAND` for each new message from someone else, with the entry as JSON on its stdin")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
@@ -75,7 +76,7 @@ func (o *runOptions) complete(flags *pflag.FlagSet) error {
 	if listen && len(o.node.Listen) == 0 {
 		return errors.New("--listen is empty; give HOST:PORT, or use --no-listen")
 	}
-	return o.edge.check()
+	return cmp.Or(o.edge.check(), o.console.certificate.check(o.console.address))
 }
 
 func (c *cli) logger(verbose bool) *slog.Logger {
@@ -102,7 +103,7 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 		return err
 	}
 	defer metricsFace.close()
-	consolePort, err := openConsole(ctx, o.console)
+	consolePort, err := o.console.open(ctx, o.node.Home)
 	if err != nil {
 		return err
 	}
@@ -125,7 +126,7 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	defer stopConsole()
 	server, onMessage := control.NewServer(n), &hook{command: o.onMessage, logger: o.node.Logger}
 	server.Extend(control.Extras{Wording: hints, Edge: hub, Amend: func(s *control.Status) {
-		s.EdgeURL, s.ConsoleURL = o.edge.url, consoleURL
+		s.EdgeURL, s.ConsoleURL = o.edge.url, consoleURL()
 		s.Warnings = append(s.Warnings, slices.Concat(o.edge.warnings(hub, len(s.Groups)), faceWarnings(edgeFace, metricsFace, consolePort.face), onMessage.warnings())...)
 		if metricsFace != nil {
 			s.MetricsURL = "http://" + metricsFace.hostPort() + "/metrics"

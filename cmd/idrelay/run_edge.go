@@ -15,7 +15,8 @@ import (
 )
 
 type edgeOptions struct {
-	address, url, cert, key, limits, addressHeader string
+	address, url, limits, addressHeader string
+	certificate                         certificateOptions
 
 	tls *tls.Config
 }
@@ -23,8 +24,7 @@ type edgeOptions struct {
 func (o *edgeOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.address, "edge", "", "serve Quickring clients at `HOST:PORT`, under /v1")
 	flags.StringVar(&o.url, "edge-url", "", "the `URL` at which clients reach the edge, where it differs")
-	flags.StringVar(&o.cert, "edge-cert", "", "serve the edge over TLS, with the certificate chain in this PEM `FILE`")
-	flags.StringVar(&o.key, "edge-key", "", "the PEM `FILE` with that certificate's key")
+	o.certificate.addFlags(flags, "edge")
 	flags.StringVar(&o.limits, "edge-limits", "spec", "the Quickring rate limits: `spec|off`")
 	flags.StringVar(&o.addressHeader, "edge-trust-header", "", "behind a reverse proxy, the `HEADER` that holds the client's address, such as X-Forwarded-For")
 }
@@ -34,26 +34,22 @@ func (o *edgeOptions) check() error {
 	switch {
 	case o.limits != "spec" && o.limits != "off":
 		return fmt.Errorf("--edge-limits is spec or off, not %q", o.limits)
-	case (o.cert == "") != (o.key == ""):
-		return errors.New("--edge-cert and --edge-key go together")
-	case o.address == "" && o.url+o.cert+o.addressHeader != "":
+	case o.address == "" && o.url+o.addressHeader != "":
 		return errors.New("the edge's flags need --edge HOST:PORT")
 	case o.url != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "ws" && parsed.Scheme != "wss"):
 		return fmt.Errorf("--edge-url must be like wss://example.org/v1, not %q", o.url)
 	case o.url != "" && (parsed.Path == "" || parsed.Path == "/"):
 		o.url = parsed.JoinPath(edge.Path).String()
 	}
-	return nil
+	return o.certificate.check(o.address)
 }
 
-func (o *edgeOptions) open(ctx context.Context) (*face, error) {
+func (o *edgeOptions) open(ctx context.Context) (_ *face, err error) {
 	scheme := "ws://"
-	if o.cert != "" {
-		pair, err := tls.LoadX509KeyPair(o.cert, o.key)
-		if err != nil {
-			return nil, fmt.Errorf("cannot use --edge-cert and --edge-key: %w", err)
-		}
-		scheme, o.tls = "wss://", &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"http/1.1"}}
+	if o.tls, err = o.certificate.load(); err != nil {
+		return nil, err
+	} else if o.tls != nil {
+		scheme = "wss://"
 	}
 	f, err := openFace(ctx, "edge", o.address)
 	if f != nil && o.url == "" {

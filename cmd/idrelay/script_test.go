@@ -48,6 +48,8 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 			"capture": positive(2, cmdCapture),
 			"write":   positive(2, cmdWrite),
 			"damage":  positive(1, cmdDamage),
+			"certify": positive(0, cmdCertify),
+			"browse":  positive(1, cmdBrowse),
 			"mode":    positive(2, cmdMode),
 		},
 	}

@@ -69,19 +69,23 @@ func (f *face) close() {
 	}
 }
 
+func (f *face) addr() *net.TCPAddr { return f.listener.Addr().(*net.TCPAddr) }
+
 // hostPort returns the face's address, with this machine's name in place of "any interface".
 func (f *face) hostPort() string {
-	addr := f.listener.Addr().(*net.TCPAddr)
+	addr := f.addr()
 	if name, err := os.Hostname(); err == nil && addr.IP.IsUnspecified() {
 		return net.JoinHostPort(name, fmt.Sprint(addr.Port))
 	}
 	return addr.String()
 }
 
-// serve returns at once, and stop ends the serving.
+// serve returns at once, and stop ends the serving and each request's context, which closing alone leaves to a hijacked connection.
 func (f *face) serve(handler http.Handler, certificate *tls.Config, logger *slog.Logger) (stop func()) {
+	requests, endRequests := context.WithCancel(context.Background())
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 16 << 10,
+		BaseContext:                  func(net.Listener) context.Context { return requests },
 		DisableGeneralOptionsHandler: true, // it would wait for a body with no deadline
 		ErrorLog:                     slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 	}
@@ -98,6 +102,7 @@ func (f *face) serve(handler http.Handler, certificate *tls.Config, logger *slog
 	}()
 	return func() {
 		_ = server.Close()
+		endRequests()
 		<-done
 	}
 }
