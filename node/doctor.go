@@ -93,6 +93,8 @@ func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
 		c.Detail = "it has a public address, which no member has tested yet"
 	case seen.DialledIn > 0:
 		c.Detail = fmt.Sprintf("it has no public address, but %d of its %d links were dialled in", seen.DialledIn, seen.Links)
+	case len(n.allGroups()) > 0 && !slices.ContainsFunc(n.allGroups(), (*Group).IsMember):
+		c.Detail = "it is a member of no group, so nobody has to reach it"
 	default:
 		c.Detail, c.Remedy = "it has no public address, so from other networks it is reached through members that have one", "to be such a member, "+remedy
 	}

@@ -27,6 +27,9 @@ func readLibrary(t *testing.T) library {
 	l, files := library{map[string]string{}, map[string]bool{}}, token.NewFileSet()
 	for _, top := range []string{"chain", "eventstore", "session", "relay", "media", "node"} {
 		err := filepath.WalkDir(filepath.Join("..", "..", top), func(path string, _ fs.DirEntry, err error) error {
+			if filepath.Base(path) == "browser" { // only tests use it, and the flags are the browsers'
+				return fs.SkipDir
+			}
 			if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
 				return err
 			}

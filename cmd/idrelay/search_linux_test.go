@@ -39,8 +39,8 @@ func (s *site) knowsNoneOf(hidden secrets) {
 	}
 	status := answerOf[control.Status](s, "status")
 	search("its metrics", s.gets(http.MethodGet, status.MetricsURL, "idrelay_"))
-	search("its console", s.gets(http.MethodPost, status.ConsoleURL+"v1/follow", `{"history":`))
-	search("its console", s.gets(http.MethodPost, status.ConsoleURL+"v1/page", "outcome"))
+	search("its console", s.gets(http.MethodPost, status.ConsoleURL+"v1/follow", `{"unread":`))
+	search("its console", s.gets(http.MethodPost, status.ConsoleURL+"v1/timeline", `{"view":`))
 	for _, log := range s.logs {
 		search("its log", []byte(log.String()))
 	}

@@ -1,15 +1,16 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"idrelay/node"
+	"idrelay/node/internal/ops"
 )
 
 const (
@@ -18,66 +19,116 @@ const (
 )
 
 // A board watches a group's live sessions for one page, and keeps the end of each.
+// It leaves out those that carry a live channel's messages, which are in the timeline.
 type board struct {
 	ctx     context.Context
-	watches map[place]context.CancelFunc
+	group   *node.Group
+	cursor  uint64
 	tasks   sync.WaitGroup
 	changed chan struct{}
+	// watches stay on after their sessions end, since only a watcher that is there first sees a short one.
+	watches *simplelru.LRU[place, context.CancelFunc]
 
 	mu       sync.Mutex
 	sessions *simplelru.LRU[node.ID, *liveSession]
 }
 
-// A place is what a watch is on. A public channel's name passes to a private one, if the user is added to one so called.
-type place struct {
-	name    string
-	private bool
-}
-
-func newBoard(ctx context.Context) *board {
-	b := &board{ctx: ctx, watches: map[place]context.CancelFunc{}, changed: make(chan struct{}, 1)}
+func newBoard(ctx context.Context, g *node.Group) *board {
+	b := &board{ctx: ctx, group: g, changed: make(chan struct{}, 1)}
+	b.watches, _ = simplelru.NewLRU(maxWatched, func(_ place, stop context.CancelFunc) { stop() })
 	b.sessions, _ = simplelru.NewLRU[node.ID, *liveSession](maxSessions, nil)
 	return b
 }
 
-// watch follows the default channel and those that had a session most recently.
-// It stays on after their sessions end, since only a watcher that is there first sees a short one.
-func (b *board) watch(g *node.Group, channels []channel) {
-	channels = slices.SortedStableFunc(slices.Values(channels), func(a, b channel) int { return cmp.Compare(b.lastSession, a.lastSession) })
-	channels = slices.DeleteFunc(channels, func(c channel) bool { return c.lastSession == 0 && c.Name != node.DefaultChannel })
+// advance takes up the sessions that have opened, and returns a copy of each that has changed.
+func (b *board) advance() (changed []liveSession) {
+	g, last := b.group, b.cursor
+	if g.Encrypted() && !g.MayRead() { // a watch that has been refused is not tried again
+		b.cursor = 0
+		b.watches.Purge()
+		return nil
+	}
+	if b.cursor = g.Cursor(); last == 0 {
+		b.begin()
+	} else if last < b.cursor {
+		for e, err := range g.Read(b.ctx, node.Query{After: last, UpTo: b.cursor, Kind: ops.SessionKind, Last: maxSessions}) {
+			if err == nil && ops.OpensSession(e) {
+				b.watch(placeOf(g, e.Channel, e.Private))
+				b.show(e.ID)
+			}
+		}
+	}
+	b.watch(place{node.DefaultChannel, node.DefaultChannel})
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, s := range b.sessions.Values() {
+		if s.expire(time.Now()); s.unsent {
+			s.unsent = false
+			changed = append(changed, s.snapshot())
+		}
+	}
+	return changed
+}
+
+// begin shows the open sessions, however quiet, and watches the channels that had one last.
+func (b *board) begin() {
+	all, _ := b.group.Sessions() // the node's warnings say why not
 	var places []place
-	for _, c := range channels[:min(len(channels), maxWatched)] {
-		if now, err := g.Conversation(c.Name); err == nil && c.Name != "" {
-			places = append(places, place{c.Name, now.Private})
+	for _, s := range all {
+		if p := placeOf(b.group, s.Channel, s.Private); len(places) < maxWatched-1 && !slices.Contains(places, p) {
+			places = append(places, p)
 		}
 	}
-	for p, stop := range b.watches {
-		if !slices.Contains(places, p) {
-			stop()
-			delete(b.watches, p)
-		}
+	for _, p := range slices.Backward(places) {
+		b.watch(p)
 	}
-	for _, p := range places {
-		if b.watches[p] == nil {
-			ctx, stop := context.WithCancel(b.ctx)
-			b.watches[p] = stop
-			updates := g.Watch(ctx, p.name)
-			b.tasks.Go(func() { b.take(p.name, updates) })
+	for _, s := range slices.Backward(all[:min(len(all), maxSessions)]) {
+		if s.Open {
+			b.show(s.Session)
 		}
 	}
 }
 
-func (b *board) take(channel string, updates iter.Seq2[node.Update, error]) {
+func (b *board) watch(p place) {
+	if _, watched := b.watches.Get(p); !watched {
+		ctx, stop := context.WithCancel(b.ctx)
+		b.watches.Add(p, stop)
+		updates := b.group.Watch(ctx, p.Address)
+		b.tasks.Go(func() { b.take(updates) })
+	}
+}
+
+// show returns a session's card, or nil if it is to have none.
+func (b *board) show(id node.ID) *liveSession {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if s, shown := b.sessions.Get(id); shown {
+		return s
+	}
+	header, err := b.group.Find(id.String())
+	if err != nil || !ops.OpensSession(header) {
+		return nil
+	}
+	s := &liveSession{ID: id, Author: header.Author, place: placeOf(b.group, header.Channel, header.Private), Private: header.Private, unsent: true}
+	s.keep = time.Duration(b.group.Channel(s.Address).KeepMs) * time.Millisecond
+	b.sessions.Add(id, s)
+	return s
+}
+
+func (b *board) take(updates iter.Seq2[node.Update, error]) {
+	var unshown node.ID
 	for u, err := range updates {
 		if err != nil {
 			return // the page has gone, or the node's warnings say why
+		} else if u.Session == unshown {
+			continue
+		}
+		s := b.show(u.Session)
+		if s == nil {
+			unshown = u.Session
+			continue
 		}
 		b.mu.Lock()
-		s, ok := b.sessions.Get(u.Session)
-		if !ok {
-			s = &liveSession{ID: u.Session, Author: u.Author, Channel: channel}
-			b.sessions.Add(u.Session, s)
-		}
 		s.apply(u)
 		b.mu.Unlock()
 		select {
@@ -87,22 +138,9 @@ func (b *board) take(channel string, updates iter.Seq2[node.Update, error]) {
 	}
 }
 
-// changes returns a copy of each session that has changed since the last call.
-func (b *board) changes() (changed []liveSession) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, s := range b.sessions.Values() {
-		if s.unsent {
-			s.unsent = false
-			changed = append(changed, s.snapshot())
-		}
-	}
-	return changed
-}
-
 func (b *board) close() {
-	for _, stop := range b.watches {
-		stop()
+	if b != nil {
+		b.watches.Purge()
+		b.tasks.Wait()
 	}
-	b.tasks.Wait()
 }

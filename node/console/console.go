@@ -1,12 +1,11 @@
 // Package console serves a web page that shows a node and acts as its owner.
 //
-// Whoever holds the handler's URL can do all that the owner can, so the URL
-// holds a secret, which is new for each handler. The console sets no cookie and
-// logs nothing. It speaks plain HTTP: serve it on loopback.
+// Whoever opens the handler's URL can do all that the owner can, so the URL holds a secret, which is
+// new for each handler. A browser that has opened it stays signed in, by a token that it keeps and whose hash
+// is in the node's home. The console sets no cookie and logs nothing. Serve it on loopback, or over TLS.
 package console
 
 import (
-	"crypto/rand"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -15,9 +14,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"weak"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"idrelay/node"
 	"idrelay/node/control/api"
@@ -28,6 +24,9 @@ import (
 //go:embed web
 var embedded embed.FS
 
+// appFolder has the page, for browsers that are signed in. Its files are the same on every node, so they need no guard.
+const appFolder = "app"
+
 // Options say where a console is served.
 type Options struct {
 	// Address is the HOST:PORT in the console's URL. Requests must name that
@@ -37,25 +36,32 @@ type Options struct {
 
 // A Handler is one node's console. It expects to be at the root of its server.
 type Handler struct {
-	address, secret string
-	ops             *ops.Mux
-	// A group that is forgotten and joined again is another Group, with other cursors.
-	indexes   *lru.Cache[weak.Pointer[node.Group], *index]
-	downloads *lru.Cache[string, download]
+	address string
+	ops     *ops.Mux
+	door    *door
+	sockets *sockets
+	files   *files
+	lists   *lists
 }
 
-// New returns a node's console. It runs nothing between requests, so it needs no closing.
+// New returns a node's console. It runs nothing between requests, so it needs no closing. Each open page
+// holds a WebSocket, which ends when the node closes, or with the context that the server gives to requests.
 func New(n *node.Node, options Options) *Handler {
-	h := &Handler{address: options.Address, secret: strings.ToLower(rand.Text()), ops: ops.NewMux(n)}
-	h.indexes, _ = lru.New[weak.Pointer[node.Group], *index](16)
-	h.downloads, _ = lru.New[string, download](64)
+	h := &Handler{address: options.Address, ops: ops.NewMux(n), door: newDoor(n.Home()), files: newFiles(), lists: newLists()}
+	h.sockets = newSockets(h.ops, h.door.browsers)
 	h.ops.Add(slices.DeleteFunc(api.All(), func(op api.Spec) bool { return !op.Console })...)
 	// These serve the page alone, and are no part of any promise.
 	h.ops.Add(
 		ops.Stream(ops.Spec{Name: "follow", NodeWide: true}, h.follow).Spec(),
-		ops.One(ops.Spec{Name: "page"}, h.page).Spec(),
-		ops.One(ops.Spec{Name: "download"}, h.prepareDownload).Spec(),
+		ops.Stream(ops.Spec{Name: "timeline"}, followTimeline).Spec(),
+		ops.One(ops.Spec{Name: "search"}, search).Spec(),
+		ops.One(ops.Spec{Name: "seen"}, h.lists.markSeen).Spec(),
+		ops.One(ops.Spec{Name: "post", Input: ops.RawInput}, newPosts().post).Spec(),
+		ops.One(ops.Spec{Name: "download"}, h.files.download).Spec(),
+		ops.One(ops.Spec{Name: "preview"}, h.files.preview).Spec(),
 		ops.One(ops.Spec{Name: "qr", NodeWide: true}, drawQR).Spec(),
+		ops.List(ops.Spec{Name: "device/activity", NodeWide: true}, activity).Spec(),
+		ops.One(ops.Spec{Name: "browser/remove", NodeWide: true}, h.door.signOut).Spec(),
 	)
 	h.SetWording(map[string]string{"Handler.URL": "the app"})
 	return h
@@ -67,8 +73,8 @@ func (h *Handler) SetWording(steps map[string]string) {
 	h.ops.Reword = func(text string) string { return hint.Plain(hint.Wording(steps).Reword(text)) }
 }
 
-// URL returns the address to open in a browser. It is a secret.
-func (h *Handler) URL() string { return "http://" + h.address + "/" + h.secret + "/" }
+// URL returns the address that signs a browser in. It is a secret, and changes whenever a browser is signed out.
+func (h *Handler) URL() string { return "http://" + h.address + "/" + *h.door.secret.Load() + "/" }
 
 // ServeHTTP serves the page, its operations and its downloads.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -76,24 +82,37 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	first, rest, slash := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	invited := h.door.isSecret(first)
 	switch {
 	case !h.knowsHost(r):
 		http.Error(w, h.ops.Reword("The console does not answer to this host name. Open the address that [Handler.URL] prints."), http.StatusForbidden)
 	case !sameOrigin(r):
 		http.Error(w, "The console takes no requests from other sites.", http.StatusForbidden)
-	case first == downloadFolder:
-		h.serveDownload(w, r, rest)
-	case !h.isSecret(first):
-		http.Error(w, h.ops.Reword("The console's address holds a secret, which changes each time the node starts. Open the one that [Handler.URL] prints."), http.StatusForbidden)
+	case first == fileFolder:
+		h.files.serve(w, r, rest)
+	case !invited && first != appFolder:
+		w.Header().Set("Refresh", "0; url=/"+appFolder+"/") // a bookmark still works in a browser that is signed in
+		h.refuse(w)
 	case !slash:
 		http.Redirect(w, r, r.URL.Path+"/", http.StatusFound)
-	case strings.HasPrefix("/"+rest, ops.Prefix):
+	case rest == "socket":
+		h.sockets.serve(w, r, func() bool { return h.door.isSecret(first) })
+	case rest == "sign-in" && invited && r.Method == http.MethodPost:
+		h.door.signIn(w, r)
+	case !strings.HasPrefix("/"+rest, ops.Prefix):
+		serveAsset(w, r, rest)
+	case invited || h.door.knows(r):
 		h.serveOperation(w, r, "/"+rest)
 	default:
-		serveAsset(w, r, rest)
+		h.refuse(w)
 	}
 }
 
+func (h *Handler) refuse(w http.ResponseWriter) {
+	http.Error(w, h.ops.Reword("The console's address holds a secret, which changes each time the node starts. Open the one that [Handler.URL] prints."), http.StatusForbidden)
+}
+
+// serveOperation is for uploads, which are too large for the socket.
 func (h *Handler) serveOperation(w http.ResponseWriter, r *http.Request, route string) {
 	if _, offered := h.ops.Find(route); !offered || r.Method != http.MethodPost {
 		http.NotFound(w, r)

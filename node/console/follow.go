@@ -1,8 +1,6 @@
 package console
 
 import (
-	"bytes"
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -10,14 +8,16 @@ import (
 	"idrelay/node"
 	"idrelay/node/control/api"
 	"idrelay/node/internal/ops"
+	"idrelay/node/internal/signins"
 )
 
-const (
-	// spacing is the least time between two rounds of news, however busy the group.
-	spacing = 80 * time.Millisecond
-	// glance is how often to look at what announces no change: storage, warnings and calls.
-	glance = time.Second
-)
+// A self is the node, and the person whose device it is.
+type self struct {
+	node.Status
+	WordsUnsaved bool              `json:"words_unsaved"`
+	Devices      []node.Device     `json:"devices"`
+	Browsers     []signins.Browser `json:"browsers"`
+}
 
 // A mesh is who is in a group, and how they are connected.
 type mesh struct {
@@ -36,83 +36,68 @@ type call struct {
 	Status *node.CallStatus `json:"status,omitempty"`
 }
 
-// A teller sends each topic only when it has changed.
-type teller struct {
-	emit func(any) error
-	told map[string][]byte
-	err  error
-}
-
-func (t *teller) tell(topic string, value any) {
-	line, err := json.Marshal(map[string]any{topic: value})
-	if err == nil && !bytes.Equal(line, t.told[topic]) {
-		t.told[topic] = line
-		err = t.emit(json.RawMessage(line))
-	}
-	if err != nil {
-		t.err = err
-	}
-}
-
-// follow tells a page the state of the node and of the chosen group, for as long
-// as it listens. It sends states, never a backlog, so a slow page costs nothing.
+// follow tells a page the state of the node, of all its groups' conversations and of the chosen group, for as long as it listens.
 func (h *Handler) follow(c *ops.Call, _ api.None, emit func(any) error) error {
-	t := &teller{emit: emit, told: map[string][]byte{}}
-	board := newBoard(c)
+	t, arrivals := newTeller(emit), arrivals{}
+	var board *board
 	defer func() { board.close() }()
-	var g *node.Group
 	var looked time.Time
 	for t.err == nil && c.Err() == nil {
-		var changed, appended <-chan struct{}
-		behind := false
-		if time.Since(looked) >= glance {
-			looked = time.Now()
-			// The page sees from the status that its group is gone. It may be forgotten, and joined again.
-			if latest, _ := c.Node.Group(c.GroupName); c.GroupName != "" && latest != g {
-				board.close()
-				g, board = latest, newBoard(c)
-			}
-			status := c.Node.Status()
-			status.Peers = nil
-			c.RewordAll(status.Warnings)
-			t.tell("status", status)
+		began, changes := time.Now(), [3]<-chan struct{}{h.lists.marked()}
+		// The page sees from the status that its group is gone. It may be forgotten, and joined again.
+		g, _ := c.Node.Group(c.GroupName)
+		if c.GroupName == "" {
+			g = nil
+		}
+		if began.Sub(looked) >= glance {
+			looked = began
+			t.tell("status", h.self(c))
+		}
+		if board == nil || board.group != g {
+			board.close()
+			board = newBoard(c, g)
 		}
 		if g != nil {
-			changed, appended = g.Changed(), g.Appended()
-			peers := orNone(g.Peers())
-			c.RewordPeers(peers)
-			t.tell("mesh", mesh{orNone(g.Members()), peers, orNone(g.Links()), orNone(g.Invites()), g.Labels(), orNone(c.People(g))})
+			changes[1], changes[2] = g.Appended(), board.changed
+			t.tell("mesh", meshOf(c, g))
 			t.tell("calls", callsOf(g))
-			x := h.indexOf(g)
-			behind = x.advance(c, g)
-			channels := x.list(g)
-			if !g.Encrypted() || g.MayRead() { // a watch that has been refused is not tried again
-				board.watch(g, channels)
-			}
-			t.tell("history", map[string]any{"channels": channels, "complete": !behind})
-		}
-		for _, s := range board.changes() {
-			if err := emit(map[string]liveSession{"session": s}); err != nil {
-				return err
+			t.tell("conversations", h.lists.of(c, g).conversations)
+			t.tell("cursor", g.Cursor())
+			for _, s := range board.advance() {
+				t.tell("session", s)
 			}
 		}
-		if behind {
-			continue
+		unread, groups := map[node.ID]int{}, c.Node.Groups()
+		for _, each := range groups {
+			unread[each.ID()] = h.lists.of(c, each).unread
 		}
-		rested := time.After(spacing)
-		select {
-		case <-changed:
-		case <-appended:
-		case <-board.changed:
-		case <-time.After(glance - time.Since(looked)):
-		case <-c.Done():
+		t.tell("unread", unread)
+		for _, a := range arrivals.since(c, groups) {
+			t.tell("arrival", a)
 		}
-		select {
-		case <-rested:
-		case <-c.Done():
-		}
+		pace(c, began, changes)
 	}
 	return t.err
+}
+
+func (h *Handler) self(c *ops.Call) self {
+	devices, _ := c.Node.Devices() // only the people of an encrypted group have any
+	s := self{c.Node.Status(), c.Node.WordsUnsaved(), orNone(devices), h.door.browsers.List()}
+	s.Peers = nil
+	c.RewordAll(s.Warnings)
+	return s
+}
+
+// meshOf leaves out a node that has been told that it is out, but never got the event that says so.
+func meshOf(c *ops.Call, g *node.Group) mesh {
+	m := mesh{orNone(g.Members()), orNone(g.Peers()), orNone(g.Links()), orNone(g.Invites()), g.Labels(), orNone(c.People(g))}
+	c.RewordPeers(m.Peers)
+	if !g.IsMember() {
+		m.Members = slices.DeleteFunc(m.Members, func(other node.Member) bool { return other.ID == c.Node.ID() })
+		m.People = slices.DeleteFunc(m.People, func(p node.Person) bool { return p.ID == c.Node.ID() && len(p.Devices) < 2 })
+		m.Invites = m.Invites[:0]
+	}
+	return m
 }
 
 func callsOf(g *node.Group) []call {
@@ -126,6 +111,3 @@ func callsOf(g *node.Group) []call {
 	}
 	return calls
 }
-
-// orNone spares the page a null.
-func orNone[T any](list []T) []T { return append([]T{}, list...) }

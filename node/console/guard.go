@@ -1,7 +1,6 @@
 package console
 
 import (
-	"crypto/subtle"
 	"net"
 	"net/http"
 	"net/url"
@@ -10,16 +9,12 @@ import (
 
 // protections go on every response. With no trusted types, no string can become markup.
 var protections = map[string]string{
-	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
 	"Referrer-Policy":              "no-referrer",
 	"Cache-Control":                "no-store",
 	"X-Content-Type-Options":       "nosniff",
 	"Cross-Origin-Resource-Policy": "same-origin",
-}
-
-func (h *Handler) isSecret(text string) bool {
-	return subtle.ConstantTimeCompare([]byte(text), []byte(h.secret)) == 1
 }
 
 // knowsHost refuses a name that someone else could point at this machine. Any port will do, for tunnels.

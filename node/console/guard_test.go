@@ -38,10 +38,10 @@ func TestGuards(t *testing.T) {
 		for _, r := range []reply{
 			s.request("GET", c.url, "", c.headers...),
 			s.request("GET", c.url+"js/main.js", "", c.headers...),
-			s.request("POST", c.url+"v1/send", "{}hello", c.headers...),
+			s.request("POST", c.url+"v1/post", `{"key":"`+name+`","channel":"general"}hello`, c.headers...),
 		} {
 			policy := r.header.Get("Content-Security-Policy")
-			if r.status != want || strings.Contains(r.body, s.handler.secret) {
+			if r.status != want || strings.Contains(r.body, *s.handler.door.secret.Load()) {
 				t.Errorf("%s: got %d %q", name, r.status, r.body)
 			}
 			if !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") || r.header.Get("Referrer-Policy") != "no-referrer" ||

@@ -16,7 +16,7 @@ func TestTheConsoleOffersWhatItsPageCalls(t *testing.T) {
 		scripts += string(must(embedded.ReadFile(name)))
 	}
 	s, _ := founded(t)
-	calls := regexp.MustCompile(`\b(?:call|stream|act)\("([a-z/]+)"`).FindAllStringSubmatch(scripts, -1)
+	calls := regexp.MustCompile(`(?:\b(?:call|stream|act|subscribe|confirming|change)|actIn\([\w.]+\))\("([a-z/]+)"`).FindAllStringSubmatch(scripts, -1)
 	if len(calls) == 0 {
 		t.Fatal("the page calls nothing")
 	}

@@ -1,60 +1,105 @@
 package console
 
 import (
+	"flag"
 	"fmt"
-	"slices"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"idrelay/node"
+	"idrelay/node/internal/browser"
 )
 
-func TestPagesCoverAChannelInBothDirections(t *testing.T) {
-	s, g := founded(t)
-	publish(t, g, "quiet", 150)
-	publish(t, g, "busy", 2000)
-	publish(t, g, "quiet", 20)
-	var want []string
-	for e, err := range g.Read(t.Context(), node.Query{Channel: "quiet"}) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		want = append(want, e.ID.String())
-	}
-	read := func(r pageRequest) (p page, ids []string) {
-		r.Channel = "quiet"
-		if p = result[page](s, "page", r); len(p.Entries) > pageSize {
-			t.Fatalf("a page of %d", len(p.Entries))
-		}
-		for _, e := range p.Entries {
-			ids = append(ids, e.ID.String())
-		}
-		return p, ids
-	}
-	var back, forth, ids []string
-	for p := (page{After: g.Cursor()}); p.After > 0; back = append(ids, back...) {
-		p, ids = read(pageRequest{UpTo: p.After})
-	}
-	for p := (page{}); p.UpTo < g.Cursor(); forth = append(forth, ids...) {
-		p, ids = read(pageRequest{After: p.UpTo, Earliest: true})
-	}
-	if !slices.Equal(back, want) || !slices.Equal(forth, want) {
-		t.Errorf("%d backwards and %d forwards, of %d", len(back), len(forth), len(want))
+var (
+	everyPage = flag.Bool("pages", false, "run all the tests of the page, and not the tour alone")
+	shots     = flag.String("shots", "", "save a screenshot of each audited page in `DIR`")
+)
+
+func TestMain(m *testing.M) { browser.Main(m) }
+
+func pageTest(t *testing.T) {
+	if !*everyPage {
+		t.Skip("needs -pages")
 	}
 }
 
-func TestAForgottenChannelCanStillBeRead(t *testing.T) {
-	s, g := founded(t)
-	var last node.Pending
-	for i := range maxChannels + 10 {
-		last = must(g.Submit(t.Context(), node.Message{Channel: fmt.Sprint(i)}))
+// A page is the console in a tab.
+type page struct {
+	*browser.Tab
+	t       *testing.T
+	profile *browser.Profile
+}
+
+func (s *site) visit() page {
+	profile := browser.Open(s.t)
+	p := page{profile.Tab(s.handler.URL()), s.t, profile}
+	p.Until(`location.pathname === "/app/" && having("main h1")`)
+	return p
+}
+
+func (p page) anotherTab() page { return page{p.profile.Tab(p.Eval("location.href")), p.t, p.profile} }
+
+func (p page) view(name string) { p.t.Helper(); p.Press(".tabs a", name) }
+
+func (p page) channel(name string) {
+	p.t.Helper()
+	p.Press(".channels a", name)
+	p.Sees("main h1", name)
+}
+
+func (p page) turnTo(g *node.Group) {
+	p.t.Helper()
+	p.Eval(fmt.Sprintf(`location.hash = "view=chat&group=%s"`, g.ID()))
+	p.Until(`having(".sidebar select").value === %q`, g.ID())
+}
+
+func (p page) write(keys string) { p.t.Helper(); p.Fill(".composer textarea", "", keys) }
+
+func (p page) confirm(action string) {
+	p.t.Helper()
+	p.Press("dialog footer button:last-child", action)
+}
+
+func (p page) closed() { p.t.Helper(); p.Lacks("dialog[open]", "") }
+
+// inSight waits until a match is what shows at its own middle.
+func (p page) inSight(selector, text string) {
+	p.t.Helper()
+	p.Until(`((e, r = e.getBoundingClientRect()) => e.contains(document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2)))(having(%q, %q))`, selector, text)
+}
+
+// pick moves up from the message box to a message, as the keyboard does.
+func (p page) pick(text string) {
+	p.t.Helper()
+	p.Sees(".message[data-id] .said", text)
+	p.write(browser.KeyUp)
+	for range 20 {
+		if p.Eval(fmt.Sprintf(`!!document.activeElement.querySelector(".said")?.textContent.startsWith(%q)`, text)) == "true" {
+			p.focused("[aria-current]")
+			return
+		}
+		p.Keys(browser.KeyUp)
 	}
-	must(last.Wait(t.Context()))
-	x := s.handler.indexOf(g)
-	x.advance(t.Context(), g)
-	if len(x.channels) != maxChannels || x.channels["0"] != nil {
-		t.Errorf("the index holds %d channels", len(x.channels))
+	p.t.Fatalf("the keyboard does not reach %q", text)
+}
+
+func (p page) focused(selector string) { p.t.Helper(); p.Until(`document.activeElement.matches(%q)`, selector) }
+
+var shotsTaken int
+
+func (p page) audit() {
+	p.t.Helper()
+	p.Until(`document.getAnimations().every((a) => a.playState !== "running" || a.effect.getTiming().iterations === Infinity)`)
+	p.Until(`document.documentElement.scrollWidth <= innerWidth`)
+	if shotsTaken++; *shots != "" {
+		p.Screenshot(filepath.Join(*shots, fmt.Sprintf("%02d-%s.png", shotsTaken, p.t.Name())))
 	}
-	if p := result[page](s, "page", pageRequest{Channel: "0"}); len(p.Entries) != 1 {
-		t.Errorf("got %d messages", len(p.Entries))
-	}
+	p.Audit()
+}
+
+func fileOf(t *testing.T, name string, content []byte) string {
+	path := filepath.Join(t.TempDir(), name)
+	check(os.WriteFile(path, content, 0o600))
+	return path
 }

@@ -2,6 +2,8 @@ package console
 
 import (
 	"fmt"
+	"slices"
+	"time"
 	"unicode/utf8"
 
 	"idrelay/node"
@@ -28,6 +30,8 @@ type frame struct {
 	Index    uint64   `json:"index"`
 	Text     string   `json:"text"`
 	Standing standing `json:"standing"`
+
+	arrived time.Time
 }
 
 type checkpoint struct {
@@ -39,9 +43,10 @@ type checkpoint struct {
 
 // A liveSession is a session's totals, and its latest frames and checkpoints.
 type liveSession struct {
+	place
 	ID      node.ID       `json:"id"`
 	Author  node.MemberID `json:"author"`
-	Channel string        `json:"channel"`
+	Private bool          `json:"private,omitempty"`
 
 	Frames      []frame      `json:"frames"`
 	Checkpoints []checkpoint `json:"checkpoints"`
@@ -53,14 +58,22 @@ type liveSession struct {
 	Closed       bool `json:"closed"`
 	Clean        bool `json:"clean"`
 
+	// keep is how long its channel keeps what is said, or 0 for ever.
+	keep   time.Duration
 	unsent bool
+}
+
+func (s *liveSession) expire(now time.Time) {
+	kept := len(s.Frames)
+	s.Frames = slices.DeleteFunc(s.Frames, func(f frame) bool { return s.keep > 0 && now.Sub(f.arrived) >= s.keep })
+	s.unsent = s.unsent || len(s.Frames) < kept
 }
 
 func (s *liveSession) apply(u node.Update) {
 	s.unsent = true
 	switch u.Type {
 	case node.UpdateFrame:
-		s.Frames = appendKeeping(s.Frames, frame{u.Index, preview(u.Payload), provisional}, keptFrames)
+		s.Frames = appendKeeping(s.Frames, frame{u.Index, preview(u.Payload, previewBytes), provisional, time.Now()}, keptFrames)
 		s.Received++
 		s.Closed = false // its writer was only out of reach
 	case node.UpdateCheckpoint:
@@ -102,16 +115,15 @@ func appendKeeping[T any](list []T, item T, keep int) []T {
 	return append(list[max(0, len(list)-keep+1):], item)
 }
 
-func preview(payload []byte) string {
+func preview(payload []byte, most int) string {
 	if !utf8.Valid(payload) {
 		return fmt.Sprintf("[%d bytes]", len(payload))
 	}
-	if len(payload) <= previewBytes {
+	if len(payload) <= most {
 		return string(payload)
 	}
-	end := previewBytes
-	for !utf8.RuneStart(payload[end]) {
-		end--
+	for !utf8.RuneStart(payload[most]) {
+		most--
 	}
-	return string(payload[:end]) + "…"
+	return string(payload[:most]) + "…"
 }

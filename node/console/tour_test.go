@@ -1,14 +1,11 @@
 package console
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"idrelay/node"
+	"idrelay/node/internal/browser"
 )
 
 const markup = `<img src=x onerror=alert(1)>`
@@ -16,114 +13,112 @@ const markup = `<img src=x onerror=alert(1)>`
 // TestTour uses the console of a laptop, which reaches a phone only through a bridge.
 func TestTour(t *testing.T) {
 	ctx := t.Context()
-	laptop := serve(t, openNode(t, "laptop", false))
-	p := openTab(t, laptop.handler.URL())
-	bridge := must(openNode(t, "bridge", true).Create(ctx, "home"))
-	ticket := must(bridge.Invite(ctx, node.InviteOptions{Uses: 2})).Ticket
-	phoneNode := openNode(t, "<b>phone</b>", false)
-	phone := must(phoneNode.Join(ctx, ticket, nil))
+	laptop := serve(t, "laptop")
+	p := laptop.visit()
+	p.audit()
+	box := openNode(t, "bridge")
+	bridge := must(box.Create(ctx, "home"))
+	phoneNode := must(node.Open(node.Config{Home: t.TempDir(), Name: "<b>phone</b>", NoListen: true, Allow: func(id node.MemberID) bool { return id == box.ID() }}))
+	t.Cleanup(func() { _ = phoneNode.Close() })
+	phone := join(t, phoneNode, bridge)
 
 	// Joining, after a bad ticket.
-	p.press(".option", "Join a group")
-	p.fill("dialog textarea", "", "x")
-	p.press("dialog .primary", "Join")
-	p.sees("dialog [role=alert]", "icket")
-	p.eval(`all("dialog textarea")[0].value = "idrelay join ` + ticket + `"`)
-	p.press("dialog .primary", "Join")
-	p.sees(".empty", "No messages yet")
-	p.sees(".member.bridged", "<b>phone</b>")
-	p.sees(".member:has(.mark.bridge)", "bridge")
+	p.Press(".option", "Join a group")
+	p.Fill("dialog textarea", "", "x")
+	p.confirm("Join")
+	p.Sees("dialog [role=alert]", "icket")
+	p.audit()
+	p.Eval(`all("dialog textarea")[0].value = "Hi, run idrelay join ` + must(bridge.Invite(ctx, node.InviteOptions{})).Ticket + ` and see you"`)
+	p.confirm("Join")
+	p.Sees(".empty", "No messages yet")
 	home := must(laptop.Group("home"))
 
 	// Writing, and the path of an answer. Sync may overtake gossip, and then leaves no hop records.
-	p.fill(".composer textarea", "", "hi\r")
-	p.sees(".message", "hi")
+	p.Resize(1280, 800)
+	p.Sees(".member.bridged", "<b>phone</b>")
+	p.Sees(".member:has(.mark.bridge)", "bridge")
+	p.write("hi\r")
+	p.Sees(".message:not(.pending)", "hi")
 	for hops := 0; hops == 0; {
-		sent := must(phone.Publish(ctx, node.Message{Payload: []byte(markup)}))
-		p.sees(".details", sent.ID.String()[:12])
-		hops = len(must(home.Find(sent.ID.String())).Hops())
+		sent := say(t, phone, "", markup)
+		p.Sees(".details", sent.String()[:12])
+		hops = len(must(home.Find(sent.String())).Hops())
 	}
-	p.sees(".message .text", markup)
-	p.sees(".stops", "bridge relayed it · record verified")
-	p.until(`all(".member.lit").length === 3 && all(".trail").length === 2`)
-	p.press(".message", "hi")
-	p.sees(".stops", "laptop wrote and signed it here")
+	p.Sees(".message .text", markup)
+	p.Sees(".stops", "bridge relayed it · record verified")
+	p.Until(`all(".member.lit").length === 3 && all(".trail").length === 2`)
+	p.audit()
+	p.pick("hi")
+	p.Sees(".stops", "laptop wrote and signed it here")
+	if browser.Phone() {
+		p.Resize(360, 700)
+	}
 
 	// Files, both ways.
-	path := filepath.Join(t.TempDir(), "list.txt")
-	if err := os.WriteFile(path, []byte("bread"), 0o600); err != nil {
-		t.Fatal(err)
+	p.Attach(".composer input", fileOf(t, "list.txt", []byte("bread")))
+	p.Sees(".upload", "not sent yet")
+	p.write("\r")
+	p.Sees(".file", "list.txt5 B")
+	_, _, err := phone.PublishFile(ctx, node.Message{Payload: []byte("page.html")}, strings.NewReader(markup))
+	check(err)
+	p.pick("page.html")
+	p.Press(".file", "page.html")
+	if got := p.Downloaded("page.html"); string(got) != markup {
+		t.Errorf("downloaded %q", got)
 	}
-	p.do(chromedp.SetUploadFiles(chromedp.CSS(".composer input"), []string{path}))
-	p.sees(".file", "list.txt5 B")
-	if _, _, err := phone.PublishFile(ctx, node.Message{Payload: []byte(markup)}, strings.NewReader("olives")); err != nil {
-		t.Fatal(err)
-	}
-	p.eval(`HTMLAnchorElement.prototype.click = function () { window.saved = this.href }`)
-	p.press(".file", markup)
-	p.until("window.saved")
-	if r := laptop.request("GET", p.eval("saved"), ""); r.body != "olives" {
-		t.Errorf("downloaded %q", r.body)
-	}
-
-	// A long channel, back to its start through a bounded window.
-	publish(t, home, "long", 400)
-	p.press(".channels a", "long")
-	p.sees(".message", "long 399")
-	p.until(`(all(".messages")[0].scrollTop = 0, having(".start", "This is the start"))`)
-	p.until(`having(".message", "long 0") && all(".message").length <= 240`)
-	p.press(".jump button", "")
-	p.sees(".message", "long 399")
 
 	// A session stays provisional for as long as it has no checkpoint.
-	if err := bridge.Set(ctx, node.CheckpointInterval, 3_600_000); err != nil {
-		t.Fatal(err)
-	}
-	for appended := phone.Appended(); phone.Settings()[node.CheckpointInterval] != 3_600_000; appended = phone.Appended() {
-		<-appended
-	}
-	p.press(".tabs a", "Live")
-	p.sees(".empty", "Nothing is live")
+	check(bridge.Set(ctx, node.CheckpointInterval, 3_600_000))
+	await(phone, func() bool { return phone.Settings()[node.CheckpointInterval] == 3_600_000 })
+	p.view("Live")
+	p.Sees(".empty", "Nothing is live")
 	session := must(phone.OpenSession(ctx, node.SessionOptions{Channel: "notes"}))
-	if err := session.Write([]byte(markup)); err != nil {
-		t.Fatal(err)
-	}
-	p.sees(".session .frame.provisional", markup)
+	check(session.Write([]byte(markup)))
+	p.Sees(".session .frame.provisional", markup)
 	must(session.Close())
-	p.sees(".session .frame.confirmed", markup)
-	p.sees(".session .badge", "sealed")
+	p.Sees(".session .frame.confirmed", markup)
+	p.Sees(".session .badge", "sealed")
+	p.audit()
 
 	call := must(phone.JoinCall(markup, 0))
-	p.do(chromedp.KeyEvent("4"))
-	p.sees(".call", markup)
+	p.Keys("4")
+	p.Sees(".call", markup)
+	p.audit()
 	call.Leave()
 
-	// An invite, a removal and a second group, on a narrow screen.
-	if err := bridge.Promote(ctx, laptop.ID()); err != nil {
-		t.Fatal(err)
+	// An invite, a removal and a second group.
+	check(bridge.Promote(ctx, laptop.ID()))
+	p.view("Members")
+	p.Press(".heading button", "Invite")
+	p.confirm("Make a ticket")
+	p.Sees("dialog:has(.qr) code", "idrelay join idr1")
+	p.audit()
+	p.confirm("Done")
+	p.Sees(".invites", "0 of 1 use")
+	p.audit()
+	p.Press(".members button", "Remove")
+	p.Sees("dialog h2", "Remove <b>phone</b>?")
+	p.confirm("Remove")
+	p.Until(`all(".members > li").length === 2 && !all("dialog[open]").length`)
+	p.Press(".sidebar header button", "Create or join")
+	p.Press("dialog .option", "Create a group")
+	p.Fill("dialog input", "", "work\r")
+	p.Sees(".empty", "Just this node")
+	if !must(laptop.Group("work")).Encrypted() {
+		t.Error("a new group is open")
 	}
-	p.do(chromedp.EmulateViewport(360, 700))
-	p.press(".tabs a", "Members")
-	p.press(".heading button", "Invite")
-	p.press("dialog .primary", "Make a ticket")
-	p.sees("dialog:has(.qr) code", "idrelay join idr1")
-	p.press("dialog .primary", "Done")
-	p.press(".members button", "Remove")
-	p.sees("dialog h2", "Remove <b>phone</b>?")
-	p.press("dialog .danger", "Remove")
-	p.until(`all(".members > li").length === 2 && !all("dialog[open]").length`)
-	p.press(".sidebar header button", "")
-	p.press("dialog .option", "Create a group")
-	p.fill("dialog input", "", "work\r")
-	p.sees(".empty", "Just this node")
-	p.press(".tabs a", "Node")
-	p.sees(".storage", "used")
-	p.until(`all(".groups li").length === 2 && document.documentElement.scrollWidth <= 360`)
+	p.view("Node")
+	p.Sees(".checks", "Checks")
+	p.Until(`all(".groups li").length === 2`)
+	p.audit()
+	p.Press(".sidebar footer button", "light and dark")
+	p.audit()
 
-	if faults := p.eval(`faults.concat(all("b, img[src=x]").map((e) => e.tagName))`); faults != "" {
-		t.Error(faults)
+	if found := p.Eval(`all("b, img[src=x]").length`); found != "0" {
+		t.Error("a member's text became markup")
 	}
-	if outcome := p.eval(`try { document.body.innerHTML = "<i>"; "parsed" } catch { "refused" }`); outcome != "refused" {
+	if p.Eval(`try { document.body.innerHTML = "<i>"; "parsed" } catch { "refused" }`) != "refused" {
 		t.Error("the policy lets a string become markup")
 	}
+	p.Faults()
 }

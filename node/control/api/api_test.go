@@ -45,7 +45,7 @@ func TestTheConsoleIsKeptFromSecretsAndPorts(t *testing.T) {
 			t.Errorf("the console may call %s", name)
 		}
 	}
-	if !slices.Contains(offered, "send") {
+	if !slices.Contains(offered, "send/file") {
 		t.Errorf("the console has only %q", offered)
 	}
 }

@@ -48,8 +48,8 @@ type ChannelCreateArgs struct {
 
 // ChannelCreate is the operation channel/create.
 var ChannelCreate = declare(ops.One(ops.Spec{
-	Name: "channel/create",
-	Doc:  "Make a private channel",
+	Name: "channel/create", Console: true,
+	Doc: "Make a private channel",
 }, func(c *ops.Call, a ChannelCreateArgs) (node.Conversation, error) {
 	var with []node.MemberID
 	for _, who := range a.With {
@@ -70,14 +70,14 @@ type ChannelPersonArgs struct {
 
 // ChannelAdd is the operation channel/add.
 var ChannelAdd = declare(ops.One(ops.Spec{
-	Name: "channel/add",
-	Doc:  "Let a person read a private channel",
+	Name: "channel/add", Console: true,
+	Doc: "Let a person read a private channel",
 }, changeChannel((*node.Group).AddToChannel)))
 
 // ChannelRemove is the operation channel/remove.
 var ChannelRemove = declare(ops.One(ops.Spec{
-	Name: "channel/remove",
-	Doc:  "Take a person out of a private channel",
+	Name: "channel/remove", Console: true,
+	Doc: "Take a person out of a private channel",
 }, changeChannel((*node.Group).RemoveFromChannel)))
 
 func changeChannel(change func(*node.Group, context.Context, string, node.MemberID) (node.Conversation, error)) func(*ops.Call, ChannelPersonArgs) (node.Conversation, error) {
@@ -97,8 +97,8 @@ type ChannelLeaveArgs struct {
 
 // ChannelLeave is the operation channel/leave.
 var ChannelLeave = declare(ops.One(ops.Spec{
-	Name: "channel/leave",
-	Doc:  "Leave a private channel",
+	Name: "channel/leave", Console: true,
+	Doc: "Leave a private channel",
 }, func(c *ops.Call, a ChannelLeaveArgs) (node.Conversation, error) {
 	return c.Group.LeaveChannel(c, a.Name)
 }))

@@ -9,8 +9,6 @@ import (
 	"idrelay/node/internal/ops"
 )
 
-// None of these is for the console: each hands over, or takes, all that a person is.
-
 // A LinkTicket is the first line of DeviceLink.
 type LinkTicket struct {
 	Ticket    string `json:"ticket"`
@@ -19,7 +17,7 @@ type LinkTicket struct {
 
 // DeviceLink is the operation device/link. The ticket ends with the call.
 var DeviceLink = declare(ops.One(ops.Spec{
-	Name: "device/link", NodeWide: true, Also: []reflect.Type{reflect.TypeFor[LinkTicket]()},
+	Name: "device/link", Console: true, NodeWide: true, Also: []reflect.Type{reflect.TypeFor[LinkTicket]()},
 	Doc: "Make a ticket for a further device of this person, and wait until it is used",
 }, func(c *ops.Call, _ None) (node.Device, error) {
 	link, err := c.Node.LinkDevice(c)
@@ -58,7 +56,7 @@ type DeviceRevokeArgs struct {
 
 // DeviceRevoke is the operation device/revoke.
 var DeviceRevoke = declare(ops.One(ops.Spec{
-	Name: "device/revoke", NodeWide: true,
+	Name: "device/revoke", Console: true, NodeWide: true,
 	Doc: "End a device in all of this person's groups, or change its cut",
 }, func(c *ops.Call, a DeviceRevokeArgs) (node.Device, error) {
 	device, err := c.Node.Device(a.Device)
@@ -85,7 +83,7 @@ type Words struct {
 
 // RecoveryShow is the operation recovery/show.
 var RecoveryShow = declare(ops.One(ops.Spec{
-	Name: "recovery/show", NodeWide: true,
+	Name: "recovery/show", Console: true, NodeWide: true,
 	Doc: "Give the recovery words, until they are confirmed",
 }, func(c *ops.Call, _ None) (Words, error) {
 	words, err := c.Node.RecoveryWords()
@@ -94,7 +92,7 @@ var RecoveryShow = declare(ops.One(ops.Spec{
 
 // RecoveryConfirm is the operation recovery/confirm.
 var RecoveryConfirm = declare(ops.One(ops.Spec{
-	Name: "recovery/confirm", NodeWide: true,
+	Name: "recovery/confirm", Console: true, NodeWide: true,
 	Doc: "Check the recovery words, and wipe them from the node",
 }, func(c *ops.Call, a Words) (None, error) { return None{}, c.Node.ConfirmRecoveryWords(a.Words) }))
 
@@ -127,7 +125,7 @@ type Activity struct {
 
 // Recover is the operation recover.
 var Recover = declare(ops.Stream(ops.Spec{
-	Name: "recover", NodeWide: true,
+	Name: "recover", Console: true, NodeWide: true,
 	Doc: "Become a device of the person who has some recovery words",
 }, func(c *ops.Call, a RecoverArgs, emit func(Recovered) error) error {
 	all, err := c.Node.Recover(c, a.Address, a.Words, node.RecoverOptions{RevokeOthers: a.RevokeOthers, Before: a.Before, As: a.As, Progress: c.Progress})
@@ -156,8 +154,8 @@ type GroupHandoverArgs struct {
 
 // GroupHandover is the operation group/handover.
 var GroupHandover = declare(ops.One(ops.Spec{
-	Name: "group/handover",
-	Doc:  "Make another person the founder of an encrypted group",
+	Name: "group/handover", Console: true,
+	Doc: "Make another person the founder of an encrypted group",
 }, func(c *ops.Call, a GroupHandoverArgs) (node.Person, error) {
 	member, err := c.Group.Person(a.Who)
 	if err == nil {

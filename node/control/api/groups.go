@@ -166,7 +166,7 @@ type GroupForgetArgs struct {
 
 // GroupForget is the operation group/forget.
 var GroupForget = declare(ops.One(ops.Spec{
-	Name: "group/forget", NodeWide: true,
+	Name: "group/forget", Console: true, NodeWide: true,
 	Doc: "Delete all that the node holds of a group that it is not in",
 }, func(c *ops.Call, a GroupForgetArgs) (node.Forgotten, error) {
 	forgotten, err := c.Node.Forget(c, a.Name)

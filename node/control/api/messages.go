@@ -67,7 +67,7 @@ func idOf(g *node.Group, event string) (node.ID, error) {
 
 // Send is the operation send.
 var Send = declare(ops.One(ops.Spec{
-	Name: "send", Console: true, Input: ops.RawInput,
+	Name: "send", Input: ops.RawInput,
 	Doc: "Send the input as one message",
 }, func(c *ops.Call, a SendArgs) (node.Receipt, error) {
 	payload, err := io.ReadAll(io.LimitReader(c.Input, node.MaxPayload+1))
@@ -172,7 +172,7 @@ type MessageArgs struct {
 
 // Edit is the operation edit.
 var Edit = declare(ops.One(ops.Spec{
-	Name: "edit", Input: ops.RawInput,
+	Name: "edit", Console: true, Input: ops.RawInput,
 	Doc: "Make the input the new text of one's own message, and give the edit's entry",
 }, func(c *ops.Call, a MessageArgs) (ops.Entry, error) {
 	payload, err := io.ReadAll(io.LimitReader(c.Input, node.MaxPayload+1))
@@ -196,8 +196,8 @@ type Deleted struct {
 
 // Delete is the operation delete.
 var Delete = declare(ops.One(ops.Spec{
-	Name: "delete",
-	Doc:  "Take back a message, and give its entry",
+	Name: "delete", Console: true,
+	Doc: "Take back a message, and give its entry",
 }, func(c *ops.Call, a MessageArgs) (d Deleted, _ error) {
 	id, err := idOf(c.Group, a.ID)
 	if err == nil {

@@ -74,6 +74,6 @@ type Name struct {
 
 // Rename is the operation rename.
 var Rename = declare(ops.One(ops.Spec{
-	Name: "rename", NodeWide: true,
+	Name: "rename", Console: true, NodeWide: true,
 	Doc: "Change this member's name, in all its groups",
 }, func(c *ops.Call, a Name) (Name, error) { return a, c.Node.Rename(c, a.Name) }))

@@ -33,8 +33,8 @@ type GroupRenameArgs struct {
 
 // GroupRename is the operation group/rename.
 var GroupRename = declare(ops.One(ops.Spec{
-	Name: "group/rename",
-	Doc:  "Give the group a new name",
+	Name: "group/rename", Console: true,
+	Doc: "Give the group a new name",
 }, func(c *ops.Call, a GroupRenameArgs) (ops.GroupInfo, error) {
 	err := c.Group.Rename(c, a.Name)
 	return infoOf(c.Group), err

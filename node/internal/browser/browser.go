@@ -22,10 +22,9 @@ import (
 // patience only turns a hang into a report.
 const patience = time.Minute
 
-// persistence is how long a condition is tried. The tests of failures cut it short.
-var persistence = patience
-
 var (
+	persistence = flag.Duration("persistence", patience, "how long a step waits for the page")
+
 	chosen = flag.String("browser", "", "test in `chromium` (the default) or firefox, and fail if it is not installed")
 	phone  = flag.Bool("phone", false, "open tabs of 360x700 in place of 1280x800")
 	axe    = flag.String("axe", "", "audit pages with axe-core's axe.min.js at `FILE`")

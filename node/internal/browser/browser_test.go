@@ -110,8 +110,8 @@ func TestFailuresSayWhy(t *testing.T) {
 	failing := &Tab{t: witness{t}, profile: p.profile, context: p.context}
 	fails := func(step func(), parts ...string) {
 		t.Helper()
-		defer func(usual time.Duration) { persistence = usual; expect(t, recover(), parts...) }(persistence)
-		persistence = 0
+		defer func(usual time.Duration) { *persistence = usual; expect(t, recover(), parts...) }(*persistence)
+		*persistence = 0
 		step()
 	}
 	fails(func() { failing.Sees("p", "absent") }, `having("p", "absent")`, "Mouse only")

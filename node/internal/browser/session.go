@@ -138,7 +138,7 @@ func (s *session) take(t topic) []string {
 
 // poll reports whether a condition came true in time. The clock is here, as a page's timers slow down in the background and end with the page.
 func poll(condition func() bool) bool {
-	deadline := time.Now().Add(persistence)
+	deadline := time.Now().Add(*persistence)
 	for pause := time.Millisecond; !condition(); pause = min(2*pause, 30*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false

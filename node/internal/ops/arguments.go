@@ -101,3 +101,11 @@ func fromQuery(t reflect.Type, texts []string) (json.RawMessage, error) {
 	}
 	return json.Marshal(texts[0])
 }
+
+// readable says which argument does not fit, without the names of Go's types.
+func readable(err error) error {
+	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%q cannot be the %.80s that was given", misfit.Field, misfit.Value)
+	}
+	return err
+}

@@ -11,8 +11,14 @@ import (
 // IsMessage reports whether an entry is an app's, and not the protocol's own.
 func IsMessage(e node.Entry) bool { return !chain.Reserved(e.Kind) }
 
-// OpensSession reports whether an entry is the header of a live session.
-func OpensSession(e node.Entry) bool { return e.Kind == session.KindHeader }
+// SessionKind is that of a live session's header.
+const SessionKind = session.KindHeader
+
+// OpensSession reports whether an entry begins an app's live session, and not one that carries a live channel's messages.
+func OpensSession(e node.Entry) bool {
+	var header session.Header
+	return e.Kind == SessionKind && !e.Retracted && chain.Decode(e.Payload, &header) == nil && header.Kind == ""
+}
 
 // Bytes appear in JSON as text where they are UTF-8, and otherwise as base64.
 type Bytes struct {

@@ -79,7 +79,7 @@ func newOp[A, R any](spec Spec, output Output, handle func(*Call, A) error) Op[A
 	spec.Args, spec.Result, spec.Output = reflect.TypeFor[A](), reflect.TypeFor[R](), output
 	spec.serve = func(c *Call, raw json.RawMessage) (err error) {
 		var args A
-		if err = json.Unmarshal(raw, &args); err == nil && !spec.NodeWide {
+		if err = readable(json.Unmarshal(raw, &args)); err == nil && !spec.NodeWide {
 			c.Group, err = c.Node.Group(c.GroupName)
 		}
 		if err != nil {

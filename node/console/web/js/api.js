@@ -1,48 +1,54 @@
-// The node's operations. Their paths are relative, so they carry the page's secret.
+// All that the page asks of a node goes through one Backend.
 
-/** A refusal of the page's secret, as after a restart of the node. */
-export class Refused extends Error {}
-
-const gone = "The node did not answer. Is it still running?";
+import { redraw, state } from "./state.js";
 
 /**
- * Yields an operation's results as they come.
- * @param {string} op
- * @param {object} args
- * @param {{input?: string, signal?: AbortSignal}} [options]
- * @returns {AsyncGenerator<any>}
+ * @typedef {object} Backend
+ * @property {(tell: (link: Link) => void) => void} start connects, keeps connecting, and tells of each change
+ * @property {(op: string, args: object, options: {input?: string, signal?: AbortSignal}) => AsyncGenerator<any>} stream yields an operation's results as they come
+ * @property {(args: object, file: File, progress: (share: number) => void, signal: AbortSignal) => Promise<void>} upload sends a file as a message
+ *
+ * @typedef {object} Link
+ * @property {"connecting" | "open" | "silent" | "lost" | "refused"} connection silent is still connected, but has stopped answering
+ * @property {string} [browser] this one's ID among those that are signed in
+ * @property {string} [reason]
+ *
+ * @typedef {{input?: string, signal?: AbortSignal, progress?: (share: number) => void}} Options
  */
-export async function* stream(op, args, { input = "", signal } = {}) {
-  const response = await fetch(`v1/${op}`, { method: "POST", body: JSON.stringify(args) + input, signal }).catch(() => null);
-  if (response?.status === 403) throw new Refused(await response.text());
-  if (!response?.body) throw new Error(gone);
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  let ended = false;
-  for (let piece; !(piece = await reader.read()).done; ) {
-    const lines = (rest + piece.value).split("\n");
-    rest = lines.pop() ?? "";
-    for (const line of lines.filter(Boolean).map(parse)) {
-      if (line.outcome) ended = true;
-      else yield line;
-    }
+
+/** The node went away, so what was asked may or may not have been done. */
+export class Lost extends Error {
+  constructor(message = "The node did not answer. Is it still running?") {
+    super(message);
   }
-  if (!ended) throw new Error(gone);
 }
 
-/** @param {string} text */
-function parse(text) {
-  const line = JSON.parse(text);
-  const error = line.error ?? line.outcome?.error;
-  if (error) throw new Error(error);
-  return line;
+/** @type {Backend} */
+let backend;
+/** @type {(() => void)[]} */
+const waiting = [];
+
+/** @param {Backend} chosen */
+export function use(chosen) {
+  (backend = chosen).start((link) => {
+    Object.assign(state, { reason: "" }, link);
+    if (link.connection === "open") for (const resume of waiting.splice(0)) resume();
+    redraw();
+  });
 }
+
+/** @returns {Promise<void>} */
+export const whenOpen = async () => (state.connection === "open" ? undefined : new Promise((resolve) => waiting.push(resolve)));
+
+/** @type {Backend["stream"]} */
+export const stream = (op, args, options) => backend.stream(op, args, options);
+
+/** @type {Backend["upload"]} */
+export const upload = (...all) => backend.upload(...all);
 
 /**
  * Returns all of an operation's results.
- * @param {string} op
- * @param {object} args
- * @param {{input?: string, signal?: AbortSignal, progress?: (share: number) => void}} [options]
+ * @param {string} op @param {object} args @param {Options} [options]
  * @returns {Promise<any[]>}
  */
 export async function call(op, args, options = {}) {
@@ -54,23 +60,30 @@ export async function call(op, args, options = {}) {
   return results;
 }
 
+/** @typedef {(op: string, args?: object, options?: Options) => Promise<any[]>} Act */
+
+/** Returns what calls operations in one group, wherever the page goes meanwhile. @param {string} group @returns {Act} */
+export const actIn = (group) => (op, args, options) => call(op, { ...args, group }, options);
+
+/** Calls an operation in the group that is on the screen. @type {Act} */
+export const act = (...all) => actIn(state.group)(...all);
+
+const retryMs = 2000;
+
 /**
- * Sends a file from the disk. Unlike fetch, XMLHttpRequest reports its progress.
- * @param {object} args
- * @param {File} file
- * @param {(share: number) => void} progress
- * @param {AbortSignal} signal
+ * Follows an operation that never ends, across failures, until the signal says to stop.
+ * @param {string} op
+ * @param {() => object} args
+ * @param {{signal: AbortSignal, take: (news: any) => void, refused?: (error: unknown) => void}} listener
  */
-export async function upload(args, file, progress, signal) {
-  const request = new XMLHttpRequest();
-  request.open("POST", "v1/send/file");
-  request.upload.onprogress = (event) => progress(event.loaded / event.total);
-  signal.onabort = () => request.abort();
-  await new Promise((resolve) => {
-    request.onloadend = resolve;
-    request.send(new Blob([JSON.stringify({ ...args, name: file.name }), file]));
-  });
-  if (signal.aborted) return;
-  if (request.status === 403) throw new Refused(request.responseText);
-  if (!request.responseText.split("\n").filter(Boolean).map(parse).at(-1)?.outcome) throw new Error(`Could not send ${file.name}.`);
+export async function subscribe(op, args, { signal, take, refused }) {
+  while ((await whenOpen(), !signal.aborted)) {
+    try {
+      for await (const news of stream(op, args(), { signal })) if (!signal.aborted) take(news);
+    } catch (error) {
+      if (error instanceof Lost || signal.aborted) continue;
+      refused?.(error);
+    }
+    await new Promise((resolve) => setTimeout(resolve, retryMs));
+  }
 }

@@ -4,6 +4,7 @@
 import { h } from "./dom.js";
 import { count, number } from "./format.js";
 import { avatar, badge, copyable, empty, heading, name } from "./parts.js";
+import { titleAt } from "./places.js";
 import { nameOf, state } from "./state.js";
 
 /** @param {Leg[]} legs */
@@ -21,7 +22,7 @@ const callView = (call) =>
   h("article.card.call", { key: call.name },
     h("header.row", {},
       h("div.grow", {},
-        h("bdi.name", {}, call.name),
+        h("bdi.name", {}, call.private ? titleAt({ address: call.name, title: call.name }) : call.name),
         h("div.muted", {}, count(call.participants.length, "participant"), call.status?.forwarder && ` · forwarded by ${nameOf(call.status.forwarder)}`)),
       call.status ? badge("this node is in it", "good") : badge("not joined")),
     h("ul.participants", {}, call.participants.map((id) => h("li", { key: id }, avatar(id), name(id)))),

@@ -1,105 +1,95 @@
-// A channel's messages, and the scrolling that moves its feed.
+// A conversation: its heading, its messages and the box below them.
 
-import { channelsView, setChannel } from "./channels.js";
-import { composerDrawn, composerView, sendFiles } from "./composer.js";
-import { find, h } from "./dom.js";
-import { Feed } from "./feed.js";
-import { count, day, duration } from "./format.js";
+/** @import {Entry} from "./types.js" */
+import { showAudience } from "./audience.js";
+import { channelsView, mayConfigure, setChannel } from "./channels.js";
+import { composerView } from "./composer.js";
+import { h } from "./dom.js";
+import { focusOn } from "./focus.js";
+import { day, number } from "./format.js";
 import { icon } from "./icons.js";
 import { invite } from "./invite.js";
-import { messageView } from "./message.js";
+import { changeView, letterView, messageView } from "./message.js";
+import { lettersIn } from "./outbox.js";
 import { button, empty, heading, iconButton } from "./parts.js";
-import { currentChannel, currentGroup, isAdmin, redraw, state, whyBlind } from "./state.js";
+import { audienceOf, keepOf, titleOf } from "./places.js";
+import { feed, missed, toEnd, toFirstUnread, toStart } from "./reading.js";
+import { openSearch } from "./search.js";
+import { isAdmin, redraw, state } from "./state.js";
+import { capped } from "./unread.js";
 
-/** How near an end of the list, in pixels, loads more; and how near the bottom counts as being there. */
-const [near, touching] = [400, 24];
-
-let feed = new Feed("", "");
-/** Where the last drawing left the list, to tell the reader's scrolling from the page's. */
-let placed = 0;
-/** @type {{element: Element, top: number} | null} the message that must not move while others come and go */
-let anchor = null;
-
-const isBehind = () => (currentChannel()?.last ?? 0) > feed.upTo;
-/** @param {HTMLElement} list */
-const below = (list) => list.scrollHeight - list.scrollTop - list.clientHeight;
-
-export const latestMessage = () => (state.view === "chat" && !whyBlind() ? feed.entries.at(-1) : undefined);
-
-function follow() {
-  feed.following = true;
-  placed = 0;
-  redraw();
-}
+/** A run by one author gets its name again after so long, or after about so many lines. */
+const [runMs, runLines] = [5 * 60_000, 8];
 
 /** @param {KeyboardEvent} event */
 function step(event) {
-  const messages = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".message")]);
+  const messages = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".messages [data-id]")]);
   const at = messages.findIndex((message) => message.contains(document.activeElement));
-  const next = messages[{ ArrowUp: at - 1, ArrowDown: at + 1, End: messages.length - 1 }[event.key] ?? -1];
-  if (!next) return;
+  if (event.key === "Home") toStart();
+  else if (event.key === "End") toEnd(), focusOn(".messages");
+  else if (event.key === "ArrowUp") messages.at(at < 0 ? -1 : Math.max(at - 1, 0))?.focus();
+  else if (event.key === "ArrowDown" && at >= 0) messages[at + 1]?.focus();
+  else return;
   event.preventDefault();
-  next.focus();
-  if (event.key === "End") follow();
+}
+
+/** @param {Entry} entry @param {Entry | undefined} previous */
+const mayContinue = (entry, previous) =>
+  previous?.author === entry.author && previous.author_label === entry.author_label && !previous.summary && !entry.reply_to && Math.abs(entry.time_ms - previous.time_ms) < runMs;
+
+/** @param {Entry[]} entries */
+function history(entries) {
+  const tabStop = entries.find((entry) => entry.id === state.traced?.id) ?? entries.findLast((entry) => !entry.summary);
+  const firstNew = !feed.view.unread_earlier && entries.find((entry) => feed.fresh.has(entry.id));
+  let [today, lines] = ["", 0];
+  return entries.flatMap((entry, i) => {
+    const newDay = today !== (today = day(entry.time_ms));
+    if (newDay || entry === firstNew || lines >= runLines || !mayContinue(entry, entries[i - 1])) feed.heads.add(entry.id);
+    const text = entry.latest_text ?? entry.text ?? "";
+    lines = (feed.heads.has(entry.id) ? 0 : lines) + (entry.blob ? 3 : text.split("\n", runLines).length + text.length / 80);
+    return [
+      newDay && h("p.day", { key: entry.id }, today),
+      entry === firstNew && h("p.day.first-new", {}, "New"),
+      entry.summary ? changeView(entry) : messageView(entry, { continues: !feed.heads.has(entry.id), tabStop: entry === tabStop }),
+    ];
+  });
 }
 
 function messages() {
-  const { entries } = feed;
-  if (!feed.loaded) return [];
-  if (entries.length === 0 && feed.after === 0) {
-    if (state.mesh.members.length > 1 || !isAdmin()) return [empty("chat", "No messages yet", "Write the first. Members who are offline get it when they come back.")];
-    return [empty("chat", "Just this node, so far", "Invite another device. It gets all that was written before it joined.", button("Invite a device", invite, "primary"))];
-  }
-  const tabStop = entries.find((entry) => entry.id === state.traced?.id) ?? entries.at(-1);
-  const days = entries.map((entry) => day(entry.time_ms));
+  const { entries, view, conversation } = feed;
+  const letters = lettersIn(feed.group, feed.channel).filter(({ receipt }) => !receipt || (feed.loaded && receipt.cursor > view.cursor));
+  if (!feed.loaded || !conversation) return letters.map(letterView);
+  const [title, lonely] = [titleOf(conversation), state.mesh.members.length === 1 && isAdmin()];
+  const silent = !view.more_before && !view.more_after && letters.length === 0 && entries.every((entry) => entry.summary);
+  const beginning = `This is the start of ${conversation.with ? `your conversation with ${title}` : title}${conversation.keep_ms ? ", after what has expired" : ""}.`;
   return [
-    h("p.start", {}, feed.after > 0 ? "Looking further back…" : `This is the start of #${state.channel}.`),
-    ...entries.flatMap((entry, i) => {
-      const sameDay = days[i] === days[i - 1];
-      return [!sameDay && h("p.day", { key: entry.id }, days[i]), messageView(entry, sameDay ? entries[i - 1] : undefined, entry === tabStop)];
-    }),
+    !silent && h("p.start", {}, view.more_before ? "Looking further back…" : beginning),
+    ...history(entries),
+    ...(view.more_after ? [] : letters.map(letterView)),
+    silent && (lonely
+      ? empty("chat", "Just this node, so far", "Invite someone. They get all that was written before they joined.", button("Invite someone", invite, "primary"))
+      : empty("chat", "No messages yet", "Write the first. Members who are offline get it when they come back.")),
   ];
 }
+
+/** @param {"up" | "down" | "check"} shape @param {string} label @param {() => void} onclick */
+const jump = (shape, label, onclick) => h("button.button", { type: "button", key: shape, onclick }, icon(shape), label);
 
 export function chatView() {
-  if (feed.group !== state.group || feed.channel !== state.channel) feed = new Feed(state.group, state.channel);
-  const list = find(".messages");
-  anchor = null;
-  if (list && feed.loaded) {
-    if (list.scrollTop < placed && below(list) > touching) feed.following = false;
-    else if (below(list) <= touching && !isBehind()) feed.following = true;
-    const edge = list.getBoundingClientRect().top;
-    const element = [...list.querySelectorAll(".message .body > :is(p, button)")].find((body) => body.getBoundingClientRect().bottom > edge);
-    if (element) anchor = { element, top: element.getBoundingClientRect().top };
-  }
-  const { messages: total = 0, keep_ms: keep = 0 } = currentChannel() ?? {};
-  if (feed.following) state.seen.set(state.channel, total);
-  const dropped = (/** @type {DragEvent} */ event) => {
-    event.preventDefault();
-    if (event.type === "drop") sendFiles(event.dataTransfer?.files ?? []);
-  };
+  const { conversation, following, loaded, view } = feed;
+  const unread = state.conversations.find(({ address }) => address === feed.channel)?.unread ?? 0;
   return [
     channelsView(),
-    heading(`# ${state.channel}`, `${state.indexed ? count(total, "message") : "Counting messages…"} · ${keep ? `live, kept for ${duration(keep)}` : "signed and kept for ever"}${currentGroup()?.encrypted ? " · encrypted" : ""}`,
-      isAdmin() && iconButton("settings", "Channel settings", setChannel)),
-    h("div.messages", { key: `${state.group} ${state.channel}`, role: "log", "aria-label": "Messages", onscroll: redraw, onkeydown: step, ondragover: dropped, ondrop: dropped }, messages()),
-    !feed.following && h("div.jump", {}, h("button.button", { type: "button", onclick: follow }, icon("down"), isBehind() ? "Newer messages" : "Latest")),
+    heading(conversation ? titleOf(conversation) : "…", conversation && `${audienceOf(conversation)} · ${keepOf(conversation)}`,
+      iconButton("search", "Search", openSearch),
+      conversation && iconButton("members", "Who can read this", () => showAudience(conversation)),
+      conversation && mayConfigure(conversation) && iconButton("settings", "Channel settings", () => setChannel(conversation))),
+    missed > 0 && h("div.jump.top", {}, h("div", {},
+      jump("up", `${missed < 1000 ? number(missed) : "1,000+"} new above`, toFirstUnread), jump("check", "Mark as read", () => feed.seeAll()))),
+    h("div.messages", { key: `${feed.group} ${feed.channel}`, role: "log", "aria-label": "Messages", "aria-live": following ? "polite" : "off", tabindex: "0", onscroll: redraw, onkeydown: step }, messages()),
+    loaded && !following && h("div.jump", {}, h("div", {},
+      view.more_before && jump("up", "Start", toStart), jump("down", unread > missed ? `Latest (${capped(unread - missed)} new)` : "Latest", toEnd))),
     state.connection === "open" && feed.error && h("p.notice.bad", { role: "alert" }, feed.error),
-    composerView(follow),
+    composerView(conversation, toEnd),
   ];
-}
-
-export function chatDrawn() {
-  const list = find(".messages");
-  if (!list) return;
-  composerDrawn();
-  if (feed.following) list.scrollTop = list.scrollHeight;
-  else if (anchor?.element.isConnected) {
-    const moved = anchor.element.getBoundingClientRect().top - anchor.top;
-    if (moved) list.scrollTop += moved;
-  }
-  placed = list.scrollTop;
-  if (!feed.loaded || (feed.following && isBehind())) feed.latest();
-  else if (feed.after > 0 && list.scrollTop < near) feed.older();
-  else if (isBehind() && below(list) < near) feed.newer();
 }

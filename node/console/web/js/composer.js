@@ -1,96 +1,108 @@
-// Writing messages and sending files.
+// The message box, and its drafts.
 
-import { call, upload } from "./api.js";
+/** @import {Conversation, Excerpt} from "./types.js" */
 import { find, h } from "./dom.js";
+import { focusOn } from "./focus.js";
 import { icon } from "./icons.js";
+import { post } from "./outbox.js";
 import { iconButton } from "./parts.js";
-import { currentGroup, redraw, state } from "./state.js";
+import { titleOf, whyMute } from "./places.js";
+import { redraw, state } from "./state.js";
+import { keep, ownKey, recall } from "./storage.js";
 import { attempt } from "./toasts.js";
+import { attach, sendAttached, uploadsView } from "./uploads.js";
 
-const maxBytes = 64 << 10;
+const selector = ".composer textarea";
+const box = () => /** @type {HTMLTextAreaElement | null} */ (find(selector));
 
-/** @type {Set<{name: string, share: number, task: AbortController}>} */
-const uploads = new Set();
-/** @type {Map<string, string>} unsent text, by group and channel */
-const drafts = new Map();
-/** Messages go one after another, to keep their order. @type {Promise<unknown>} */
-let sending = Promise.resolve();
-let unsaved = 0;
+const draftKey = (channel = state.channel) => ownKey("draft", state.group, channel);
 
-const place = () => `${state.group} ${state.channel}`;
-const box = () => /** @type {HTMLTextAreaElement | null} */ (find(".composer textarea"));
+/** @param {string} [channel] @returns {{text: string, quote?: Excerpt}} */
+export const draftIn = (channel) => recall(draftKey(channel)) ?? { text: "" };
 
-/** @param {string} key @param {string} text */
-function setDraft(key, text) {
-  if (text) drafts.set(key, text);
-  else drafts.delete(key);
+/** @param {{text?: string, quote?: Excerpt}} changes */
+function setDraft(changes) {
+  const draft = { ...draftIn(), ...changes };
+  keep(draftKey(), draft.text || draft.quote ? draft : undefined);
   composerDrawn();
 }
 
-function send() {
-  const { group, channel } = state;
-  const key = place();
-  const input = drafts.get(key) ?? "";
-  if (!input.trim()) return;
-  setDraft(key, "");
-  unsaved++;
+/** Turns to the box, with more text in it or a message to answer. @param {{text?: string, quote?: Excerpt}} [start] */
+export function compose({ text, quote } = {}) {
+  if (text) setDraft({ text: [text, draftIn().text].filter(Boolean).join("\n") });
+  if (quote) setDraft({ quote: { ...quote, text: quote.expires_ms ? "" : quote.text } }); // a draft may outlast the message
+  focusOn(selector);
   redraw();
-  sending = sending.then(async () => {
-    const sent = await attempt(async () => {
-      if (new Blob([input]).size > maxBytes) throw new Error("A message holds at most 64 KiB. Send this as a file.");
-      await call("send", { group, channel }, { input });
-    });
-    unsaved--;
-    if (!sent) setDraft(key, [input, drafts.get(key)].filter(Boolean).join("\n"));
-  });
-}
-
-/** @param {Iterable<File>} files */
-export async function sendFiles(files) {
-  const { group, channel } = state;
-  for (const file of [...files]) {
-    const item = { name: file.name, share: 0, task: new AbortController() };
-    const progress = (/** @type {number} */ share) => {
-      item.share = share;
-      redraw();
-    };
-    uploads.add(item);
-    redraw();
-    await attempt(() => upload({ group, channel }, file, progress, item.task.signal).finally(() => uploads.delete(item)));
-  }
 }
 
 /** @param {() => void} sent */
-export function composerView(sent) {
-  if (!currentGroup()?.role) return h("p.notice.composer", {}, "This node is no longer a member. It can read what it has, but not write.");
+const send = (sent) =>
+  attempt(async () => {
+    const { text, quote } = draftIn();
+    if (text.trim()) post(text, quote);
+    if (!sendAttached(quote?.id) && !text.trim()) return;
+    setDraft({ text: "", quote: undefined });
+    sent();
+  });
+
+/** Spreadsheets and word processors put a picture beside the text that was meant. @param {ClipboardEvent} event */
+function pasted(event) {
+  const { files = [], types = [] } = event.clipboardData ?? {};
+  const text = event.clipboardData?.getData("text/plain") ?? "";
+  const namesThem = !types.includes("text/html") && [...files].every((file) => text.includes(file.name));
+  if (files.length === 0 || (text.trim() && !namesThem)) return;
+  event.preventDefault();
+  attach(files);
+}
+
+function dropQuote() {
+  setDraft({ quote: undefined });
+  compose();
+}
+
+/** @param {Conversation | null} conversation @param {() => void} sent */
+export function composerView(conversation, sent) {
+  const [{ quote, text }, mute] = [draftIn(), whyMute(conversation)];
+  if (mute) return h("div.composer", {}, h("p.notice", {}, mute), text && h("p.text.muted", {}, `Your unsent draft: ${text}`));
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    send();
-    sent();
+    send(sent);
+  };
+  const onkeydown = (/** @type {KeyboardEvent} */ event) => {
+    if (event.isComposing) return;
+    if (event.key === "Enter" && !event.shiftKey) submit(event);
+    else if (event.key === "Escape" && draftIn().quote) event.stopPropagation(), dropQuote();
+    else if (event.key === "ArrowUp" && !box()?.value) event.preventDefault(), /** @type {HTMLElement | undefined} */ ([...document.querySelectorAll(".message[tabindex]")].at(-1))?.focus();
+  };
+  const picked = (/** @type {{target: HTMLInputElement}} */ { target }) => {
+    attach(target.files ?? []);
+    target.value = "";
+    compose();
   };
   return h("form.composer", { onsubmit: submit },
-    [...uploads].map((item) => h("div.upload", {}, icon("file"), h("bdi", {}, item.name), h("progress", { value: item.share || null }), iconButton("close", "Cancel", () => item.task.abort()))),
+    quote && h("div.replying", {}, icon("reply"), h("p.quote.grow", {}, "Replying to ", h("bdi.name", {}, quote.byline), " ", h("bdi", {}, quote.text)), iconButton("close", "Cancel the reply", dropQuote)),
+    uploadsView(),
     h("div.entry", {},
-      h("input", {
-        type: "file", multiple: true, hidden: true,
-        onchange: (/** @type {{target: HTMLInputElement}} */ { target }) => {
-          sendFiles(target.files ?? []);
-          target.value = "";
-          sent();
-        },
-      }),
-      iconButton("attach", "Send a file", () => find(".composer input")?.click()),
+      h("input", { type: "file", multiple: true, hidden: true, onchange: picked }),
+      iconButton("attach", "Attach a file", () => find(".composer input")?.click()),
       h("textarea", {
-        rows: "1", dir: "auto", placeholder: `Message #${state.channel}`, "aria-label": "Message",
-        oninput: () => setDraft(place(), box()?.value ?? ""),
-        onkeydown: (/** @type {KeyboardEvent} */ event) => void (event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event)),
-        onpaste: (/** @type {ClipboardEvent} */ event) => void sendFiles(event.clipboardData?.files ?? []),
+        rows: "1", placeholder: `Message ${conversation ? titleOf(conversation) : ""}`, "aria-label": "Message",
+        oninput: () => setDraft({ text: box()?.value ?? "" }), onkeydown, onpaste: pasted,
       }),
-      h("button.icon-button.primary", { class: unsaved > 0 && "busy", "aria-label": "Send", title: "Send" }, icon("send"))));
+      h("button.icon-button.primary", { "aria-label": "Send", title: "Send" }, icon("send"))));
 }
 
 export function composerDrawn() {
-  const textarea = box();
-  const draft = drafts.get(place()) ?? "";
-  if (textarea && textarea.value !== draft) textarea.value = draft;
+  const [textarea, { text }] = [box(), draftIn()];
+  if (textarea && textarea.value !== text) textarea.value = text;
+}
+
+// Left to itself, a browser leaves the page to open a file that is dropped on it.
+for (const type of /** @type {const} */ (["dragover", "drop"])) {
+  addEventListener(type, (event) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    if (!box() || find("dialog[open]")) event.dataTransfer.dropEffect = "none";
+    else if (type === "drop") attach(event.dataTransfer.files), compose();
+  });
 }

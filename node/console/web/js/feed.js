@@ -1,23 +1,47 @@
-// A window of a few hundred messages that slides over one channel's history.
+// A window of up to two hundred messages that slides over one conversation. The node keeps it up to date.
 
-/** @import {Entry, Page} from "./types.js" */
-import { call } from "./api.js";
-import { redraw } from "./state.js";
+/** @import {Conversation, Entry, Timeline, View} from "./types.js" */
+import { actIn, subscribe } from "./api.js";
+import { isAttentive, redraw } from "./state.js";
 import { explain } from "./toasts.js";
 
-const maxEntries = 240;
-const retryMs = 2000;
+/** These sort before every order, and stand for the first unread message and the end. */
+export const [start, firstUnread, end] = ["!", "unread", ""];
+
+const markMs = 300;
+
+/** @param {{expires_ms?: number}} entry */
+export const hasExpired = ({ expires_ms }) => !!expires_ms && expires_ms <= Date.now();
 
 export class Feed {
-  /** @type {Entry[]} all that the channel has after one cursor and up to another */
-  entries = [];
-  after = 0;
-  upTo = 0;
+  /** @type {Conversation | null} */
+  conversation = null;
+  /** @type {Omit<View, "ids" | "changed" | "unread">} */
+  view = { at: end, cursor: 0, more_before: false, more_after: false, unread_earlier: 0 };
+  /** The cursor up to which someone else has what this node wrote. */
+  delivered = 0;
   loaded = false;
-  busy = false;
+  /** Whether the window that was last asked for has yet to come. */
+  moving = false;
   error = "";
-  /** Whether the window keeps to the end of the channel. */
-  following = true;
+  /** Whether the window keeps to the end of the conversation. */
+  following = false;
+  /** The order of the latest message that has been on the screen. */
+  shownUpTo = "";
+  /** @type {Set<string>} those to mark as new. They stay so after they are read, until the reader moves on. */
+  fresh = new Set();
+  /** @type {Set<string>} those that begin a run, which must not change as the window slides */
+  heads = new Set();
+
+  /** @type {Map<string, Entry>} in the common order */
+  #entries = new Map();
+  /** @type {Set<string>} */
+  #unread = new Set();
+  /** @type {Map<string, Entry>} each author's latest unread message that has been on the screen */
+  #seen = new Map();
+  #marking = 0;
+  #at = end;
+  #task = new AbortController();
 
   /** @param {string} group @param {string} channel */
   constructor(group, channel) {
@@ -25,57 +49,69 @@ export class Feed {
     this.channel = channel;
   }
 
-  /** Moves to the end, and skips what lies between if that is more than a page. */
-  latest() {
-    this.#load({ after: this.upTo }, (page) => {
-      if (page.after > this.upTo) Object.assign(this, { entries: [], after: page.after });
-      this.#append(page);
-    });
+  get entries() {
+    return [...this.#entries.values()].filter((entry) => !hasExpired(entry));
   }
 
-  newer() {
-    this.#load({ after: this.upTo, earliest: true }, (page) => this.#append(page));
+  /** @param {string} id */
+  find(id) {
+    return this.#entries.get(id);
   }
 
-  older() {
-    this.#load({ up_to: this.after }, (page) => {
-      const known = new Set(this.entries.map((entry) => entry.id));
-      this.entries.unshift(...merge([], page.entries).filter((entry) => !known.has(entry.id)));
-      this.after = page.after;
-      if (this.entries.splice(maxEntries).length) Object.assign(this, { upTo: this.entries[maxEntries - 1].cursor, following: false });
-    });
-  }
-
-  /** @param {Page} page */
-  #append(page) {
-    this.entries = merge(this.entries, page.entries);
-    this.upTo = page.up_to;
-    this.after = this.entries.splice(0, this.entries.length - maxEntries).at(-1)?.cursor ?? this.after;
-  }
-
-  /** @param {object} range @param {(page: Page) => void} take */
-  async #load(range, take) {
-    if (this.busy) return;
-    this.busy = true;
-    try {
-      take((await call("page", { group: this.group, channel: this.channel, ...range }))[0]);
-      Object.assign(this, { loaded: true, error: "" });
-    } catch (error) {
+  /** @param {string} at the order that is to be in the window's middle */
+  moveTo(at) {
+    this.#task.abort();
+    const { signal } = (this.#task = new AbortController());
+    [this.#at, this.moving] = [at, true];
+    const refused = (/** @type {unknown} */ error) => {
       this.error = explain(error);
       redraw();
-      await new Promise((resolve) => setTimeout(resolve, retryMs));
+    };
+    subscribe("timeline", () => ({ group: this.group, channel: this.channel, at: this.#at }), { signal, take: (news) => this.#take(news), refused });
+  }
+
+  close() {
+    this.#task.abort();
+  }
+
+  /** @param {Timeline} news */
+  #take({ view, ...facts }) {
+    Object.assign(this, facts, { error: "" });
+    if (view) {
+      const { ids, changed, unread, ...rest } = view;
+      for (const entry of changed) this.#entries.set(entry.id, entry);
+      this.#entries = new Map(ids.map((id) => [id, /** @type {Entry} */ (this.#entries.get(id))]));
+      Object.assign(this, { view: rest, loaded: true, moving: false });
+      [this.#at, this.#unread] = [view.at, new Set(unread)];
+      for (const marks of [this.fresh, this.heads]) for (const id of marks) if (!this.#entries.has(id)) marks.delete(id);
+      const inPlainSight = this.following && isAttentive();
+      for (const entry of this.unseen) if (!inPlainSight || entry.order < this.shownUpTo) this.fresh.add(entry.id);
     }
-    this.busy = false;
     redraw();
   }
-}
 
-/** Applies later entries, which may retract or restore earlier ones. @param {Entry[]} entries @param {Entry[]} later */
-function merge(entries, later) {
-  const byID = new Map(entries.map((entry) => [entry.id, entry]));
-  for (const entry of later) {
-    byID.delete(entry.id);
-    if (!entry.retracted) byID.set(entry.id, entry);
+  /** The unread messages in the window that have not been on the screen. */
+  get unseen() {
+    return this.entries.filter(({ id, author, order }) => this.#unread.has(id) && order > (this.#seen.get(author)?.order ?? ""));
   }
-  return [...byID.values()];
+
+  /** Marks messages as read, and with them the earlier ones of their authors. @param {Entry[]} entries */
+  see(entries) {
+    for (const entry of entries) this.#seen.set(entry.author, entry);
+    if (entries.length === 0 || this.#marking) return;
+    this.#marking = setTimeout(() => {
+      this.#marking = 0;
+      const cursors = [...this.#seen.values()].map((entry) => entry.cursor);
+      if (cursors.length) actIn(this.group)("seen", { cursors }).catch(() => this.#seen.clear()); // the next drawing tries again
+    }, markMs);
+  }
+
+  /** Marks as read all that the node had when it last told of the window. */
+  seeAll() {
+    this.fresh.clear();
+    this.see(this.unseen);
+    this.view.unread_earlier = 0;
+    if (this.loaded) actIn(this.group)("seen", { channel: this.channel, up_to: this.view.cursor }).catch(() => {}); // they stay unread
+    redraw();
+  }
 }

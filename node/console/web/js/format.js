@@ -27,9 +27,28 @@ export const time = (ms) => dated(clock, ms);
 /** @param {number} ms */
 export const day = (ms) => (new Date(ms).toDateString() === new Date().toDateString() ? "Today" : dated(calendar, ms));
 
+export const units = { day: 86_400_000, hour: 3_600_000, minute: 60_000, second: 1000 };
+
+/** A span of time with nothing rounded away. @param {number} ms */
+export function exactly(ms) {
+  const parts = Object.entries(units).flatMap(([word, unit]) => {
+    const whole = word === "second" ? ms / unit : Math.floor(ms / unit);
+    ms -= whole * unit;
+    return whole ? [count(whole, word)] : [];
+  });
+  return parts.join(" ");
+}
+
 /** @param {number} ms */
+export const ago = (ms) => (Date.now() - ms < units.minute ? "just now" : `${duration(Date.now() - ms)} ago`);
+
+/** @param {string[]} items */
+export const list = (items) => new Intl.ListFormat("en-GB").format(items);
+
+/** A span of time, roughly. @param {number} ms */
 export function duration(ms) {
-  const minutes = Math.max(1, Math.round(ms / 60_000));
+  if (ms < units.minute) return "under a minute";
+  const minutes = Math.round(ms / units.minute);
   if (minutes < 60) return count(minutes, "minute");
   return minutes < 48 * 60 ? count(Math.round(minutes / 60), "hour") : count(Math.round(minutes / 1440), "day");
 }

@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { count, number, short } from "./format.js";
 import { icon } from "./icons.js";
 import { avatar, badge, copyable, empty, heading, name } from "./parts.js";
+import { titleAt } from "./places.js";
 import { state } from "./state.js";
 
 const shownLines = 12;
@@ -14,15 +15,16 @@ export const openSessions = () => [...state.sessions.values()].filter((session) 
 /** @param {Session} session */
 function verdict({ contradicted, closed, clean }) {
   if (contradicted) return badge("contradicted", "bad");
+  if (!closed && state.connection !== "open") return badge("not known");
   if (!closed) return h("span.badge.good.pulse", {}, "live");
   return clean ? badge("sealed") : badge("cut short", "warn");
 }
 
-/** Keystrokes read best as running text, and longer frames as lines. @param {Session} session */
-function framesView({ frames, closed }) {
-  if (frames.length === 0) return h("p.frames.muted", {}, closed ? "No frames reached this node." : "Waiting for frames…");
-  if (frames.every((frame) => frame.text.length <= 2)) {
-    return h("p.frames", { dir: "auto" }, frames.map((frame) => h("span.frame", { key: frame.index, class: frame.standing }, frame.text)));
+/** Single keystrokes read best in a row, each apart from the next, and anything longer as lines. @param {Session} session */
+function framesView({ frames, closed, received }) {
+  if (frames.length === 0) return h("p.frames.muted", {}, received ? "Its frames have expired." : closed ? "No frames reached this node." : "Waiting for frames…");
+  if (frames.every((frame) => [...frame.text].length === 1)) {
+    return h("p.frames.keys", { dir: "auto" }, frames.map((frame) => h("span.frame", { key: frame.index, class: frame.standing }, frame.text)));
   }
   return h("ol.frames", {}, frames.slice(-shownLines).map((frame) =>
     h("li", { key: frame.index }, h("small", {}, String(frame.index)), h("bdi.frame", { class: frame.standing }, frame.text), h("small", {}, frame.standing))));
@@ -30,12 +32,12 @@ function framesView({ frames, closed }) {
 
 /** @param {Session} session */
 function sessionView(session) {
-  const { id, author, channel, received, confirmed, missed } = session;
+  const { id, author, received, confirmed, missed } = session;
   return h("article.card.session", { key: id },
     h("header.row", {},
       avatar(author),
       h("div.grow", {},
-        h("div", {}, name(author), " in ", h("bdi", {}, `#${channel}`)),
+        h("div", {}, name(author), " in ", h("bdi", {}, titleAt(session))),
         h("div.muted", {}, `${count(received, "frame")} · ${number(confirmed)} confirmed${missed ? ` · ${number(missed)} missed` : ""}`)),
       verdict(session)),
     framesView(session),

@@ -6,11 +6,13 @@ import { find, h } from "./dom.js";
 import { shapes } from "./icons.js";
 import { arrange, fit } from "./layout.js";
 import { hueOf, initial } from "./parts.js";
-import { nameOf, ownID, peerOf, redraw, state } from "./state.js";
+import { knowsPresence, nameOf, ownID, peerOf, redraw, state } from "./state.js";
 
 const maxOnline = 48;
 const margin = { side: 52, top: 62, bottom: 58 };
-const shelf = { height: 72, spacing: 76 };
+const shelf = { height: 72, spacing: 88 };
+/** How many letters a label has room for. */
+const letters = { online: 15, shelved: 9 };
 
 let size = { width: 0, height: 0 };
 let arranged = { graph: "", points: /** @type {Point[]} */ ([]) };
@@ -28,7 +30,7 @@ function place(wanted) {
   const pick = (/** @type {string[]} */ ids, /** @type {number} */ room) => ids.filter((id, i) => i < room || wanted.includes(id));
   const online = [ownID(), ...pick(peers.filter((p) => p.path !== "offline").map((p) => p.id), maxOnline).sort()];
   const strangers = [...new Set(wanted)].filter((id) => id && id !== ownID() && !peerOf(id));
-  const away = pick([...peers.filter((p) => p.path === "offline").map((p) => p.id), ...strangers], size.width / shelf.spacing - 1);
+  const away = pick([...peers.filter((p) => p.path === "offline").map((p) => p.id), ...strangers], Math.floor(size.width / shelf.spacing - 0.1));
   const graph = JSON.stringify([online, state.mesh.links]);
   if (graph !== arranged.graph) arranged = { graph, points: arrange(online, state.mesh.links) };
   const fitted = fit(arranged.points, size.width - 2 * margin.side, size.height - margin.top - margin.bottom - (away.length ? shelf.height : 0));
@@ -39,7 +41,7 @@ function place(wanted) {
 }
 
 /** A bridge carries this node's streams, or is this node, between neighbours that have no link. */
-function bridges() {
+function relays() {
   const { links, peers } = state.mesh;
   const ids = new Set(peers.flatMap((peer) => peer.via));
   const near = new Set(peers.filter((peer) => peer.path === "direct").map((peer) => peer.id));
@@ -69,6 +71,13 @@ function clearSide(at, neighbours) {
   return sides.find(isClear) ?? sides[0];
 }
 
+/** Keeps both ends, since a label's end tells namesakes apart. A wide letter takes the room of two. @param {string} text @param {number} room */
+function clipped(text, room) {
+  const all = [...text];
+  const most = /[\u2e80-\u{10ffff}]|[A-Z]{3}|[mw]{3}/u.test(text) ? Math.round(room * 0.6) : room;
+  return all.length > most ? `${all.slice(0, most >> 1).join("")}…${all.slice(-((most - 1) >> 1)).join("")}` : text;
+}
+
 /** @param {"bridge" | "lock"} shape @param {number} x */
 const mark = (shape, x) =>
   h("g.mark", { key: shape, class: shape, transform: `translate(${x} -15)` }, h("circle", { r: "9" }), h("path", { d: shapes[shape], transform: "scale(.5) translate(-12 -12)" }));
@@ -80,6 +89,9 @@ function memberView(id, { x, y }, { bridge, lit, scale, side }) {
   const hidden = own ? !!state.status?.privacy_relay : !!peer?.private;
   const name = nameOf(id, state.traced?.author === id ? state.traced.author_name : "");
   const status = own ? "this node" : (peer?.path ?? "gone");
+  const shelved = ["offline", "gone"].includes(status);
+  const blind = state.mesh.members.some((member) => member.id === id && member.role === "bridge");
+  const note = own ? status : blind && !shelved ? "cannot read" : shelved && knowsPresence() ? status : peer?.device;
   const inspect = () => {
     Object.assign(state, { inspected: state.inspected === id ? "" : id, traced: null });
     redraw();
@@ -87,16 +99,16 @@ function memberView(id, { x, y }, { bridge, lit, scale, side }) {
   return h("g.member", {
       key: id, class: [own ? "own" : status, lit && "lit"].filter(Boolean).join(" "),
       style: { "--hue": hueOf(id), transform: `translate(${x}px, ${y}px) scale(${scale})` },
-      tabindex: "0", role: "button", "aria-label": [name, status, bridge && "bridge", hidden && "private"].filter(Boolean).join(", "),
+      tabindex: "0", role: "button", "aria-description": [name, peer?.device, knowsPresence() && status, blind ? "bridge that cannot read" : bridge && "relays", hidden && "private"].filter(Boolean).join(", "),
       onclick: inspect,
       onkeydown: (/** @type {KeyboardEvent} */ event) => void (["Enter", " "].includes(event.key) && inspect()),
     },
     h("circle.halo", { r: "25" }),
     h("circle.disc", { r: "19" }),
-    h("text.initial", { y: "5", "text-anchor": "middle" }, initial(name)),
-    h("text.label", { x: side.dx * 31, y: side.y, "text-anchor": side.anchor }, name.length > 15 ? `${name.slice(0, 7)}…${name.slice(-6)}` : name),
-    ["this node", "offline", "gone"].includes(status) && h("text.status", { x: side.dx * 31, y: side.y + side.second, "text-anchor": side.anchor }, status),
-    bridge && mark("bridge", 16),
+    h("text.initial", { y: "5", "text-anchor": "middle", "aria-hidden": "true" }, initial(name)),
+    h("text.label", { x: side.dx * 31, y: side.y, "text-anchor": side.anchor }, clipped(name, shelved ? letters.shelved : letters.online)),
+    note && h("text.status", { x: side.dx * 31, y: side.y + side.second, "text-anchor": side.anchor }, clipped(note, letters.online)),
+    (bridge || blind) && mark("bridge", 16),
     hidden && mark("lock", -16));
 }
 
@@ -110,7 +122,7 @@ export function mapView(stops, key) {
   const neighbours = (/** @type {string} */ id) => links.filter((link) => link.includes(id)).map(([a, b]) => at(a === id ? b : a));
   const bridged = state.mesh.peers.filter((peer) => peer.path === "bridged" && places.has(peer.id));
   const scale = Math.max(0.55, Math.min(1, Math.sqrt((size.width * size.height) / places.size) / 130));
-  const bridging = bridges();
+  const bridging = relays();
   const unshown = state.mesh.members.filter((member) => !places.has(member.id)).length;
   return h("div.canvas", {},
     h("svg", { role: "group", "aria-label": "Map of the mesh", class: (state.traced || state.inspected) && "focused" },

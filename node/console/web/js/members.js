@@ -1,55 +1,62 @@
 // The list of members, and what can be done with one.
 
+/** @import {Child} from "./dom.js" */
 /** @import {Member, Person} from "./types.js" */
-import { call } from "./api.js";
-import { ask } from "./dialog.js";
+import { act } from "./api.js";
+import { writeTo } from "./channels.js";
+import { ask, tick } from "./dialog.js";
 import { h } from "./dom.js";
 import { count, sentence } from "./format.js";
-import { leaveGroup } from "./groups.js";
+import { leaveGroup, renameGroup } from "./groups.js";
 import { invite, invitesView } from "./invite.js";
 import { avatar, badge, button, empty, heading, name, reach } from "./parts.js";
-import { currentGroup, isAdmin, nameOf, ownID, peerOf, personOf, state } from "./state.js";
+import { wordsField } from "./recovery.js";
+import { currentGroup, groupLabel, isAdmin, isOwn, knowsPresence, nameOf, ownID, peerOf, personOf, readers, state, whyBlind } from "./state.js";
 import { attempt } from "./toasts.js";
 
-/** @param {string} op @param {string} who */
-const act = (op, who) => call(op, { group: state.group, who });
+/** @param {string} who */
+function ping(who) {
+  const label = nameOf(who);
+  attempt(() => act("ping", { who }).then(([pong]) => `${label} answered in ${pong.rtt_ms.toFixed(1)} ms, ${pong.path}`));
+}
 
-/** @param {string} id */
-const ping = (id) => attempt(() => act("ping", id).then(([pong]) => `${nameOf(id)} answered in ${pong.rtt_ms.toFixed(1)} ms, ${pong.path}`));
-
-/** @param {string} op @param {string} id @param {string} verb @param {string} effect */
-const confirm = (op, id, verb, effect) =>
-  ask({
-    title: `${verb} ${nameOf(id)}?`,
-    body: [h("p", {}, effect), h("code", {}, id)],
+/** @param {string} op @param {string} who @param {string} verb @param {string} effect @param {Child} [more] fields, which become arguments */
+const confirming = (op, who, verb, effect, more) =>
+  button(verb, () => ask({
+    title: `${verb}${op === "group/handover" ? " to" : ""} ${nameOf(who)}?`,
+    body: [h("p", {}, "In ", h("bdi.name", {}, groupLabel(currentGroup())), `. ${effect}`), h("code", {}, who), more],
     action: verb,
-    danger: !["member/promote", "member/approve"].includes(op),
-    submit: async () => void (await act(op, id)),
-  });
+    danger: !["Promote", "Approve"].includes(verb),
+    submit: async ({ erase, words }, task) => void (await task.act(op, { who, words, erase: !!erase })),
+  }), verb === "Remove" ? "quiet risky" : "quiet");
 
 /** @param {Member} member */
 export function memberActions({ id, role }) {
-  const own = currentGroup()?.role;
-  const person = personOf(id);
-  const approve = isAdmin() && !!person?.waits &&
-    button("Approve", () => confirm("member/approve", id, "Approve", "They can then read the whole history. Check that you know who this is."), "quiet");
-  if (id === ownID() || (person && person === personOf(ownID()))) return h("div.actions", {}, approve, own && button("Leave", leaveGroup, "quiet"));
+  const [group, person] = [currentGroup(), personOf(id)];
+  if (!group?.role) return null;
+  const approve = isAdmin() && !!person?.waits && confirming("member/approve", id, "Approve", "They can then read the whole history. Check that you know who this is.");
+  if (isOwn(id)) return h("div.actions", {}, approve, button("Leave", () => leaveGroup(group), "quiet"));
+  const founder = group.role === "founder";
+  const reads = group.encrypted && !!person && readers().includes(person);
   return h("div.actions", {},
-    peerOf(id)?.path !== "offline" && button("Ping", () => ping(id), "quiet"),
     approve,
-    own === "founder" && role === "member" &&
-      button("Promote", () => confirm("member/promote", id, "Promote", "An admin can invite, remove members and set policy."), "quiet"),
-    own === "founder" && role === "admin" &&
-      button("Demote", () => confirm("member/demote", id, "Demote", "Its invites close, and what it did as an admin that this node has not seen is void."), "quiet"),
-    (own === "founder" || (own === "admin" && !["founder", "admin"].includes(role))) &&
-      button("Remove", () => confirm("member/remove", id, "Remove", "It keeps what it already has, and gets nothing more. What it wrote that this node has seen stays."), "quiet risky"));
+    reads && !whyBlind() && button("Message", () => writeTo(person), "quiet"),
+    knowsPresence() && peerOf(id)?.path !== "offline" && button("Ping", () => ping(id), "quiet"),
+    founder && role === "member" && confirming("member/promote", id, "Promote", "An admin can invite, remove members and set policy."),
+    founder && role === "admin" && confirming("member/demote", id, "Demote", "Their invites close, and what they did as an admin that this node has not seen is void."),
+    founder && reads && role === "admin" && confirming("group/handover", id, "Hand over", "They become the founder, and you an admin. You cannot take it back.", wordsField()),
+    (founder || (group.role === "admin" && !["founder", "admin"].includes(role))) &&
+      confirming("member/remove", id, "Remove", "They keep what they already have, and get nothing more.", role !== "bridge" && tick("erase", "Also delete all their messages")));
 }
 
 /** @param {Member} member */
 export const memberSummary = ({ id, role }) => [
   avatar(id),
-  h("div.grow", {},
-    h("div.line", {}, name(id), role !== "member" && badge(role), (id === ownID() ? !!state.status?.privacy_relay : peerOf(id)?.private) && badge("private", "violet")),
+  h("div.grow.summary", {},
+    h("div.line", {},
+      name(id),
+      role !== "member" && badge(role === "bridge" ? "bridge · cannot read" : role, role === "waiting" ? "warn" : role === "bridge" ? "blue" : ""),
+      (id === ownID() ? !!state.status?.privacy_relay : peerOf(id)?.private) && badge("private", "violet")),
     reach(id),
     deviceNote(id),
     !!personOf(id)?.waits && h("div.muted", {}, sentence(personOf(id)?.waits ?? ""))),
@@ -68,14 +75,15 @@ function nearest(person) {
 }
 
 export function membersView() {
-  const members = state.mesh.people.map(nearest);
+  const [group, members] = [currentGroup(), state.mesh.people.map(nearest)];
   const online = members.filter(({ id }) => peerOf(id)?.path !== "offline").length;
+  const note = `${count(members.length, "member")}, ${knowsPresence() ? `${online} online` : "as last known"} · ${group?.encrypted ? "encrypted" : "not encrypted"}`;
   return [
-    heading("Members", `${count(members.length, "member")}, ${online} online`, isAdmin() && button("Invite", invite, "primary")),
+    heading("Members", note, group && isAdmin() && [button("Rename", () => renameGroup(group)), button("Invite", invite, "primary")]),
     h("div.content", { key: "members" },
-      h("ul.card.rows.members", {}, members.map((member) => h("li.row", { key: member.id }, memberSummary(member), memberActions(member)))),
+      h("ul.card.rows.members", {}, members.map((member) => h("li.row", { key: member.person ?? member.id }, memberSummary(member), memberActions(member)))),
       invitesView(),
-      members.length === 1 && empty("members", "Nobody else yet", "Choose Invite to make a ticket for another device."),
-      !isAdmin() && h("p.muted", {}, "Only the founder and admins can invite or remove.")),
+      members.length === 1 && isAdmin() && empty("members", "Nobody else yet", "Choose Invite to make a ticket for a person or a bridge."),
+      !!group?.role && !isAdmin() && h("p.muted", {}, "Only the founder and admins can invite or remove.")),
   ];
 }

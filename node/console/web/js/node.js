@@ -1,45 +1,45 @@
-// The node itself: warnings, storage, identity and checks.
+// The node itself: warnings and checks, devices, storage, groups and identity.
 
-/** @import {Check, Group, Storage} from "./types.js" */
+/** @import {Check, Group} from "./types.js" */
 import { call } from "./api.js";
+import { browsersView, devicesView, rename } from "./devices.js";
+import { diskView } from "./disk.js";
 import { h } from "./dom.js";
-import { bytes, count, number, sentence, short } from "./format.js";
+import { count, number, sentence, short, time } from "./format.js";
+import { forgetGroup } from "./groups.js";
 import { icon } from "./icons.js";
 import { button, copyable, facts, heading } from "./parts.js";
-import { state } from "./state.js";
+import { groupLabel, redraw, state } from "./state.js";
 import { attempt } from "./toasts.js";
 
-/** @type {Check[]} */
-let checks = [];
+const checkMs = 10_000;
 
-const runChecks = () => attempt(async () => void (checks = await call("doctor", {})));
+/** @type {{all: Check[], at: number} | null} */
+let checks = null;
+let asked = 0;
 
-const compact = () =>
-  attempt(async () => {
-    const [done] = await call("compact", {});
-    if (!done.payloads_removed && !done.blobs_removed) return "Nothing has expired";
-    return `Freed ${bytes(done.bytes_freed)}: ${count(done.payloads_removed, "message")} and ${count(done.blobs_removed, "file")}`;
-  });
+async function runChecks() {
+  asked = Date.now();
+  checks = { all: await call("doctor", {}), at: Date.now() };
+  redraw();
+}
 
-/** @param {Storage} storage */
-function storageView(storage) {
-  const parts = Object.entries({ History: storage.events_bytes, Expiring: storage.expiring_bytes, Files: storage.blobs_bytes });
-  return h("div.card.padded", {},
-    h("div.row", {}, h("p.grow", {}, h("strong.figure", {}, bytes(storage.total_bytes)), h("span.muted", {}, ` used · ${bytes(storage.free_bytes)} free`)), button("Compact", compact)),
-    h("div.bar", {}, parts.map(([part, size]) => size > 0 && h("i", { key: part, class: part.toLowerCase(), style: { "flex-grow": String(size) } }))),
-    h("ul.shares", {}, parts.map(([part, size]) => h("li", {}, h("i", { class: part.toLowerCase() }), `${part} `, h("span.muted", {}, bytes(size))))));
+/** Checks run for as long as they are on the screen, and old ones are never shown as new. */
+export function nodeDrawn() {
+  if (state.view !== "node") [checks, asked] = [null, 0];
+  else if (state.connection === "open" && Date.now() - asked > checkMs) runChecks().catch(() => (asked = 0));
 }
 
 /** @param {Group} group */
 const groupRow = (group) =>
   h("li.row", { key: group.id },
-    h("div.grow", {},
-      h("bdi.name", {}, group.name),
+    h("div.grow.summary", {},
+      h("bdi.name", {}, groupLabel(group)),
       h("div.muted", {}, [
-        group.encrypted && "encrypted", group.role || "not a member", count(group.members, "member"), count(group.events, "event"),
+        group.encrypted ? "encrypted" : "open", group.role || "not a member", count(group.members, "member"), count(group.events, "event"),
         group.unopened && `${number(group.unopened)} unopened`, group.behind && `${number(group.behind)} to catch up`, group.waiting && `${number(group.waiting)} waiting`, group.forks && count(group.forks, "fork"),
       ].filter(Boolean).join(" · "))),
-    h("code", { title: "The digest is equal on two nodes exactly when they count the same events" }, short(group.digest)));
+    group.role ? h("code", { title: "The digest is equal on two nodes exactly when they count the same events" }, short(group.digest)) : button("Delete its copy", () => forgetGroup(group), "quiet risky"));
 
 /** @param {Check} check */
 const checkRow = ({ name, ok, detail, remedy }) =>
@@ -47,17 +47,28 @@ const checkRow = ({ name, ok, detail, remedy }) =>
     icon(ok ? "check" : "warning"),
     h("div.grow", {}, h("div", {}, h("strong", {}, `${sentence(name)}${ok ? "" : " failed"}: `), detail), remedy && h("div.muted", {}, sentence(remedy))));
 
+/** @param {string[]} warnings */
+function verdict(warnings) {
+  const failed = checks?.all.filter((check) => !check.ok).length ?? 0;
+  if (state.connection !== "open") return h("p.notice", {}, icon("warning"), "The node does not answer. This is what it said last.");
+  if (failed) return h("p.notice.bad", {}, icon("warning"), `${count(failed, "check")} failed.`);
+  return checks && warnings.length === 0 && h("p.notice.good", {}, icon("check"), "No warnings.");
+}
+
 export function nodeView() {
-  if (!state.status) return [];
-  const { id, name, addrs, privacy_relay, groups, storage, warnings } = state.status;
+  const { status } = state;
+  if (!status) return [];
+  const { id, name, addrs, privacy_relay, groups, warnings } = status;
   return [
-    heading("This node", h("bdi", {}, name), button("Run checks", runChecks)),
+    heading("This node", h("bdi", {}, name), button("Rename", () => rename(status)), button("Run checks", () => attempt(runChecks))),
     h("div.content", { key: "node" },
-      warnings.map((warning) => h("p.notice", {}, icon("warning"), h("span", {}, sentence(warning)))),
-      warnings.length === 0 && h("p.notice.good", {}, icon("check"), "No warnings."),
-      checks.length > 0 && h("ul.card.rows", {}, checks.map(checkRow)),
-      h("section.storage", {}, h("h2", {}, "Storage"), storageView(storage)),
+      verdict(warnings),
+      warnings.map((warning) => h("p.notice", { key: "warning" }, icon("warning"), h("span", {}, sentence(warning)))),
+      devicesView(status),
+      checks && h("section.checks", {}, h("h2", {}, `Checks, as of ${time(checks.at)}`), h("ul.card.rows", {}, checks.all.map(checkRow))),
+      diskView(status),
       groups.length > 0 && h("section.groups", {}, h("h2", {}, "Groups"), h("ul.card.rows", {}, groups.map(groupRow))),
+      browsersView(status),
       h("section", {}, h("h2", {}, "Identity"), h("div.card.padded", {}, facts([
         ["ID", copyable(id)],
         privacy_relay ? ["Privacy relay", copyable(privacy_relay)] : ["Addresses", addrs?.length ? addrs.map(copyable) : "None: this node only dials out."],

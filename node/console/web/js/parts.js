@@ -4,7 +4,7 @@
 /** @import {Icon} from "./icons.js" */
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
-import { nameOf, ownID, peerOf } from "./state.js";
+import { knowsPresence, nameOf, ownID, peerOf } from "./state.js";
 import { attempt } from "./toasts.js";
 
 /** A member's colour comes from its ID, which no namesake shares. @param {string} id */
@@ -19,7 +19,7 @@ export const avatar = (id, former) => h("span.avatar", { key: id, class: id === 
 /** Isolated, so that it cannot reorder the text around it. @param {string} id @param {string} [former] */
 export const name = (id, former) => h("bdi.name", {}, nameOf(id, former));
 
-/** @param {string} text @param {"" | "good" | "warn" | "bad" | "violet"} [tone] */
+/** @param {string} text @param {"" | "good" | "warn" | "bad" | "blue" | "violet"} [tone] */
 export const badge = (text, tone = "") => h("span.badge", { class: tone }, text);
 
 /** @param {string} label @param {() => unknown} onclick @param {string} [style] */
@@ -31,7 +31,7 @@ export const iconButton = (shape, label, onclick) =>
 
 /** @param {string} title @param {Child} note @param {...Child} actions */
 export const heading = (title, note, ...actions) =>
-  h("header.heading", {}, h("div", {}, h("h1", {}, title), h("p", {}, note)), ...actions);
+  h("header.heading", {}, h("div", {}, h("h1", {}, h("bdi", {}, title)), h("p", {}, note)), ...actions);
 
 /** @param {Icon} shape @param {string} title @param {string} text @param {...Child} next */
 export const empty = (shape, title, text, ...next) =>
@@ -53,6 +53,7 @@ export const facts = (rows) => h("dl.facts", {}, rows.flatMap(([term, value]) =>
 
 /** How this node reaches a member. @param {string} id */
 export function reach(id) {
+  if (!knowsPresence()) return h("span.reach.offline", {}, id === ownID() ? "This node" : "Not known");
   const peer = peerOf(id);
   const path = id === ownID() ? "own" : (peer?.path ?? "offline");
   const text = { own: "This node", direct: "Direct", offline: "Offline", bridged: `Through ${peer?.via.map((via) => nameOf(via)).join(", ")}` }[path];

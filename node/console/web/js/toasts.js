@@ -7,8 +7,8 @@ import { redraw } from "./state.js";
 /** @type {{text: string, failed: boolean}[]} */
 let toasts = [];
 
-/** @param {string} text @param {boolean} failed */
-function toast(text, failed) {
+/** @param {string} text @param {boolean} [failed] */
+export function toast(text, failed = false) {
   const added = { text, failed };
   toasts = [...toasts.slice(-2), added];
   redraw();
