@@ -57,11 +57,14 @@ type Inbox struct {
 	unsaved        map[rooms.Room]bool
 	scanned, saved uint64
 	full           atomic.Bool
+	// A node that holds only a copy has no user. It keeps its rooms apart, so that all is read again if it joins.
+	copied   map[rooms.Room]box
+	surveyed uint64
 }
 
 // New returns the inbox of a log.
 func New(log *eventstore.Log, self chain.Key, now func() time.Time) *Inbox {
-	return &Inbox{log: log, self: self, now: now, due: bell.New(), unsaved: map[rooms.Room]bool{}}
+	return &Inbox{log: log, self: self, now: now, due: bell.New(), unsaved: map[rooms.Room]bool{}, copied: map[rooms.Room]box{}}
 }
 
 // Full reports whether some room's messages have not been counted, for want of a box.

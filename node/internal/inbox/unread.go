@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"idrelay/chain"
@@ -71,7 +72,20 @@ func (in *Inbox) Tally(ctx context.Context) (*Tally, error) {
 	for key, b := range in.boxes {
 		t.boxes[key] = *b
 	}
+	if u == nil && err == nil {
+		err = in.survey(ctx)
+		maps.Copy(t.boxes, in.copied)
+	}
 	return t, err
+}
+
+func (in *Inbox) survey(ctx context.Context) error {
+	view := in.log.View()
+	return scan(ctx, view, in.surveyed, view.Cursor(), "", func(e eventstore.Entry) {
+		if in.surveyed = lastCursor(e); isMessage(e) && len(in.copied) < MaxRooms {
+			in.copied[rooms.Of(e).Key()] = box{Room: rooms.Of(e)}
+		}
+	})
 }
 
 // Rooms returns those that have had a message. Only the public ones are sure to have their names.
