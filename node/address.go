@@ -28,6 +28,15 @@ func (g *Group) Direct(who string) (string, error) {
 	return rooms.Direct + person.String(), nil
 }
 
+// Pin returns an address that will always mean the private channel that the given one means now. A name can pass to a
+// namesake, so keep drafts and unsent messages under this. Any other address comes back as it is.
+func (g *Group) Pin(address string) string {
+	if room, _, err := g.resolve(address); err == nil && !room.Public() && !room.Circle.IsPair() {
+		return rooms.Pinned(room)
+	}
+	return address
+}
+
 var errNotPrivate = fmt.Errorf("%w: in an open group every member reads everything; private channels and direct "+
 	"conversations need a group made with [Node.CreateEncrypted]", ErrNotAllowed)
 

@@ -54,6 +54,7 @@ func New(n *node.Node, options Options) *Handler {
 	h.ops.Add(
 		ops.Stream(ops.Spec{Name: "follow", NodeWide: true}, h.follow).Spec(),
 		ops.Stream(ops.Spec{Name: "timeline"}, followTimeline).Spec(),
+		ops.One(ops.Spec{Name: "locate"}, locate).Spec(),
 		ops.One(ops.Spec{Name: "search"}, search).Spec(),
 		ops.One(ops.Spec{Name: "seen"}, h.lists.markSeen).Spec(),
 		ops.One(ops.Spec{Name: "post", Input: ops.RawInput}, newPosts().post).Spec(),

@@ -24,7 +24,7 @@ const (
 
 // A place is a conversation, as the page names it.
 type place struct {
-	// Address says whether it is public or private, so that a draft or an unsent message cannot pass from the one to the other.
+	// Address never comes to mean a namesake, public or private, so that a draft or an unsent message cannot pass to other readers.
 	Address string `json:"address"`
 	Title   string `json:"title"`
 }
@@ -39,9 +39,15 @@ func placeOf(g *node.Group, address string, private bool) place {
 	case !private:
 		return place{title + "~public", title}
 	case rooms.Plain(address):
-		return place{address + "~private", address}
+		return place{g.Pin(address + "~private"), address}
 	}
-	return place{address, address}
+	return place{g.Pin(address), address}
+}
+
+// locate gives the place of a conversation that the page knows only by name.
+func locate(c *ops.Call, r struct{ Name string }) (place, error) {
+	found, err := c.Group.Conversation(r.Name)
+	return placeOf(c.Group, found.Name, found.Private), err
 }
 
 type conversation struct {

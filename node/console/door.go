@@ -10,18 +10,18 @@ import (
 
 	"idrelay/node/control/api"
 	"idrelay/node/internal/ops"
-	"idrelay/node/internal/signins"
+	"idrelay/node/internal/signedin"
 )
 
 // A door lets in whoever has the URL's secret, and the browsers that once had it.
 // Their tokens are in no cookie, which every other port of the host would get too.
 type door struct {
 	secret   atomic.Pointer[string]
-	browsers signins.Register
+	browsers signedin.Register
 }
 
 func newDoor(home string) *door {
-	d := &door{browsers: signins.In(home)}
+	d := &door{browsers: signedin.In(home)}
 	d.renew()
 	return d
 }
@@ -36,7 +36,7 @@ func bearer(r *http.Request) string {
 	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 }
 
-func (d *door) knows(r *http.Request) bool { return d.browsers.Has(signins.IDOf(bearer(r))) }
+func (d *door) knows(r *http.Request) bool { return d.browsers.Has(signedin.IDOf(bearer(r))) }
 
 // signIn answers with the browser's token: the one that it has, if that is still good.
 func (d *door) signIn(w http.ResponseWriter, r *http.Request) {

@@ -8,15 +8,15 @@ import (
 	"idrelay/node"
 	"idrelay/node/control/api"
 	"idrelay/node/internal/ops"
-	"idrelay/node/internal/signins"
+	"idrelay/node/internal/signedin"
 )
 
 // A self is the node, and the person whose device it is.
 type self struct {
 	node.Status
-	WordsUnsaved bool              `json:"words_unsaved"`
-	Devices      []node.Device     `json:"devices"`
-	Browsers     []signins.Browser `json:"browsers"`
+	WordsUnsaved bool               `json:"words_unsaved"`
+	Devices      []node.Device      `json:"devices"`
+	Browsers     []signedin.Browser `json:"browsers"`
 }
 
 // A mesh is who is in a group, and how they are connected.

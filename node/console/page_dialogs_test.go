@@ -49,7 +49,9 @@ func TestADialogActsOnTheGroupThatItWasOpenedFor(t *testing.T) {
 	}
 
 	// Its notice is above the dialog.
-	p.profile.Allow(s.root, "clipboard-write")
+	if browser.Name() == "chromium" { // Firefox has no such permission
+		p.profile.Allow(s.root, "clipboard-write")
+	}
 	p.Press("dialog .copyable button", "Copy")
 	p.Sees("dialog .toast", "Copied")
 }
@@ -162,4 +164,20 @@ func TestGroupsOfOneNameDiffer(t *testing.T) {
 	s, own := founded(t)
 	other := join(t, s.Node, must(openNode(t, "bob").Create(t.Context(), "Home")))
 	s.visit().Until(`all(".sidebar option").map((o) => o.textContent).sort().join() === %q`, "Home ("+other.ID().String()[:6]+"),home ("+own.ID().String()[:6]+")")
+}
+
+func TestANewChannelOpensInTheGroupThatItWasAskedFor(t *testing.T) {
+	pageTest(t)
+	s, home := foundedEncrypted(t)
+	work := must(s.Create(t.Context(), "work"))
+	p := s.visit()
+	p.turnTo(home)
+	p.Reload() // so that its modules are those under /app/
+	p.Press(".channels button", "New channel")
+	p.Sees("dialog", "New channel")
+	p.Eval(`import("/app/js/route.js").then(({ go }) => go({ group: "` + work.ID().String() + `" }))`) // as a click on a notification does
+	p.Until(`all(".sidebar select")[0].value === %q`, work.ID())
+	p.Fill("dialog input", "", "plans\r")
+	p.Sees("main h1", "#plans")
+	p.Until(`having(".sidebar select").value === %q`, home.ID())
 }

@@ -131,3 +131,48 @@ func TestWordsLinkingRevokingAndRecovering(t *testing.T) {
 	fresh.confirm("Done")
 	fresh.Sees(".message", "hello")
 }
+
+func TestADraftStaysWithItsPrivateChannelAmongNamesakes(t *testing.T) {
+	pageTest(t)
+	ctx := t.Context()
+	s, g := foundedEncrypted(t)
+	bob, cat := join(t, openNode(t, "bob"), g), openNode(t, "cat")
+	join(t, cat, g)
+	must(bob.CreateChannel(ctx, "plans", s.ID()))
+	receive(g, say(t, bob, "plans", "hello"))
+	p := s.visit()
+	p.channel("plans")
+	p.write("for bob")
+
+	must(g.LeaveChannel(ctx, "plans"))
+	must(g.CreateChannel(ctx, "plans", cat.ID()))
+	p.Until(`all(".sidebar .channels a").length === 3`)
+	p.Sees(".composer", "no longer in this private channel")
+	p.Sees(".composer", "for bob")
+	p.Press(".channels a:not(.left)", "plans")
+	p.Sees(".heading", "you and cat only")
+	p.Until(`having(".composer textarea").value === ""`)
+}
+
+func TestANameCannotReorderWhoReads(t *testing.T) {
+	pageTest(t)
+	s, g := foundedEncrypted(t)
+	bob := openNode(t, "bob\u202e")
+	join(t, bob, g)
+	must(g.CreateChannel(t.Context(), "plans", bob.ID()))
+	p := s.visit()
+	p.channel("plans")
+	p.Sees(".heading", "you and bob only")
+}
+
+func TestWhoReadsIsPlainWhileTheNodeIsAway(t *testing.T) {
+	pageTest(t)
+	s, g := foundedEncrypted(t)
+	must(g.CreateChannel(t.Context(), "plans"))
+	p := s.visit()
+	p.Sees(".channels a", "plans")
+	s.stop()
+	p.Sees(".banner", "does not answer")
+	p.channel("plans")
+	p.Sees(".heading", "Encrypted for you only")
+}

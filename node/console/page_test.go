@@ -84,7 +84,10 @@ func (p page) pick(text string) {
 	p.t.Fatalf("the keyboard does not reach %q", text)
 }
 
-func (p page) focused(selector string) { p.t.Helper(); p.Until(`document.activeElement.matches(%q)`, selector) }
+func (p page) focused(selector string) {
+	p.t.Helper()
+	p.Until(`document.activeElement.matches(%q)`, selector)
+}
 
 var shotsTaken int
 

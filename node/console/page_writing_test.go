@@ -178,3 +178,29 @@ func TestRepliesEditsDeletionAndSearch(t *testing.T) {
 	p.Press(".hit", "")
 	p.inSight(".message[aria-current]", "long 150;")
 }
+
+func TestTypingDoesNotRunOnIntoAnotherGroup(t *testing.T) {
+	pageTest(t)
+	s, home := founded(t)
+	work := must(s.Create(t.Context(), "work"))
+	p := s.visit()
+	p.turnTo(home)
+	p.write("between")
+	check(home.Leave(t.Context()))
+	p.Until(`having(".sidebar select").value === %q && having(".composer textarea")`, work.ID())
+	p.focused(":not(textarea)")
+}
+
+func TestAFileCanBeTakenOutAfterARemoval(t *testing.T) {
+	pageTest(t)
+	s, g := serve(t, "ann"), must(openNode(t, "bob").Create(t.Context(), "home"))
+	join(t, s.Node, g)
+	p := s.visit()
+	p.Sees(".composer textarea", "")
+	p.Attach(".composer input", fileOf(t, "a", []byte("a")))
+	p.Sees(".upload", "not sent yet")
+	check(g.Remove(t.Context(), s.ID()))
+	p.Sees(".composer", "not a member")
+	p.Press(".upload button", "Remove")
+	p.Lacks(".upload", "")
+}

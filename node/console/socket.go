@@ -16,7 +16,7 @@ import (
 
 	"idrelay/node"
 	"idrelay/node/internal/ops"
-	"idrelay/node/internal/signins"
+	"idrelay/node/internal/signedin"
 )
 
 const (
@@ -56,11 +56,11 @@ type answer struct {
 // sockets carry the pages' calls. A browser allows only six HTTP connections to a server, and does not count these.
 type sockets struct {
 	ops      *ops.Mux
-	browsers signins.Register
+	browsers signedin.Register
 	room     *semaphore.Weighted
 }
 
-func newSockets(mux *ops.Mux, browsers signins.Register) *sockets {
+func newSockets(mux *ops.Mux, browsers signedin.Register) *sockets {
 	return &sockets{mux, browsers, semaphore.NewWeighted(maxPages)}
 }
 
@@ -74,7 +74,7 @@ func (all *sockets) serve(w http.ResponseWriter, r *http.Request, invited func()
 	defer func() { _ = conn.CloseNow() }()
 	conn.SetReadLimit(maxRequest)
 	_, token, _ := strings.Cut(r.Header.Get("Sec-WebSocket-Protocol"), ",")
-	s := &socket{sockets: all, conn: conn, browser: signins.IDOf(strings.TrimSpace(token)), invited: invited, calls: map[uint64]context.CancelFunc{}}
+	s := &socket{sockets: all, conn: conn, browser: signedin.IDOf(strings.TrimSpace(token)), invited: invited, calls: map[uint64]context.CancelFunc{}}
 	switch {
 	case !s.signedIn():
 	case !all.room.TryAcquire(1):

@@ -75,7 +75,7 @@ func TestAPublicChannelKeepsItsAddressBesideAPrivateNamesake(t *testing.T) {
 	must(g.CreateChannel(t.Context(), "plans"))
 	say(t, g, "plans", "for me")
 	c := s.dial(s.signIn())
-	for address, want := range map[string]string{"plans~public": "for all", "plans~private": "for me"} {
+	for address, want := range map[string]string{"plans~public": "for all", g.Pin("plans~private"): "for me"} {
 		listed := first[[]place](c, "follow", map[string]any{"group": "home"}, "conversations")
 		v := first[heard](c, "timeline", map[string]any{"channel": address}, "view")
 		if !slices.Contains(listed, place{address, "plans"}) || len(v.Changed) != 1 || v.Changed[0].Text != want {

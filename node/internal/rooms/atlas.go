@@ -126,6 +126,9 @@ func (a *Atlas) Address(r Room) string {
 	return r.Name
 }
 
+// Pinned returns the address of a private channel that no name, its own or another's, can change.
+func Pinned(r Room) string { return "~" + suffix(r.Circle) }
+
 // Shared is the error for a bare name that fits several rooms, or that did.
 type Shared struct{ error }
 

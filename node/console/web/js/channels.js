@@ -16,14 +16,14 @@ import { counter, unreadIn } from "./unread.js";
 
 const maxNameBytes = 256;
 
-/** @param {string} channel */
-function openConversation(channel) {
-  go({ view: "chat", channel });
+/** @param {string} group @param {string} channel */
+function openConversation(group, channel) {
+  go({ view: "chat", group, channel });
   compose();
 }
 
-/** @param {{person?: string}} person */
-export const writeTo = ({ person }) => openConversation(`@${person}`);
+/** @param {{person?: string}} person @param {string} [group] */
+export const writeTo = ({ person }, group = state.group) => openConversation(group, `@${person}`);
 
 /** @param {string} typed */
 function channelName(typed) {
@@ -47,11 +47,12 @@ function newChannel() {
         h("small", {}, "The others, and bridges, can see who is in it, but not its name or its messages.")),
     ],
     action: "Create",
-    async submit(fields, { act, ticked }) {
+    async submit(fields, { act, group, ticked }) {
       const name = channelName(fields.name);
-      if (fields.kind !== "private") return openConversation(encrypted ? `${name}~public` : name);
+      if (fields.kind !== "private") return openConversation(group, encrypted ? `${name}~public` : name);
       const [made] = await act("channel/create", { name, with: ticked("with") });
-      openConversation(made.name.includes("~") ? made.name : `${made.name}~private`);
+      const [{ address }] = await act("locate", { name: made.name });
+      openConversation(group, address);
     },
   });
 }
@@ -62,7 +63,7 @@ function newDirect() {
     title: "Write to one person",
     body: [field("Person", choice("person", people.map(({ id, person = "" }) => [person, nameOf(id) + (isOwn(id) ? " (you)" : "")]), ""), "Only the devices of you two can read it.")],
     action: "Write",
-    submit: async ({ person }) => writeTo({ person }),
+    submit: async ({ person }, { group }) => writeTo({ person }, group),
   });
 }
 

@@ -76,8 +76,10 @@ function messages() {
 const jump = (shape, label, onclick) => h("button.button", { type: "button", key: shape, onclick }, icon(shape), label);
 
 export function chatView() {
-  const { conversation, following, loaded, view } = feed;
-  const unread = state.conversations.find(({ address }) => address === feed.channel)?.unread ?? 0;
+  const { following, loaded, view } = feed;
+  const listed = state.conversations.find(({ address }) => address === feed.channel);
+  // The box works while the node is away, so the heading must say even then who would read.
+  const [conversation, unread] = [feed.conversation ?? listed ?? null, listed?.unread ?? 0];
   return [
     channelsView(),
     heading(conversation ? titleOf(conversation) : "…", conversation && `${audienceOf(conversation)} · ${keepOf(conversation)}`,

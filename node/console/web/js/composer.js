@@ -63,7 +63,7 @@ function dropQuote() {
 /** @param {Conversation | null} conversation @param {() => void} sent */
 export function composerView(conversation, sent) {
   const [{ quote, text }, mute] = [draftIn(), whyMute(conversation)];
-  if (mute) return h("div.composer", {}, h("p.notice", {}, mute), text && h("p.text.muted", {}, `Your unsent draft: ${text}`));
+  if (mute) return h("div.composer", {}, h("p.notice", {}, mute), text && h("p.text.muted", {}, `Your unsent draft: ${text}`), uploadsView());
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     send(sent);
@@ -79,7 +79,8 @@ export function composerView(conversation, sent) {
     target.value = "";
     compose();
   };
-  return h("form.composer", { onsubmit: submit },
+  // Keyed, so that if the group goes while the user is typing, the rest is not typed into the next.
+  return h("form.composer", { key: state.group, onsubmit: submit },
     quote && h("div.replying", {}, icon("reply"), h("p.quote.grow", {}, "Replying to ", h("bdi.name", {}, quote.byline), " ", h("bdi", {}, quote.text)), iconButton("close", "Cancel the reply", dropQuote)),
     uploadsView(),
     h("div.entry", {},

@@ -10,7 +10,8 @@ import { explain, toastsView } from "./toasts.js";
 
 /**
  * @typedef {object} Task
- * @property {Act} act calls in the group that the form was opened in
+ * @property {string} group the one that the form was opened in
+ * @property {Act} act calls in that group
  * @property {(share: number) => void} progress
  * @property {AbortSignal} signal tells that the form has been closed
  * @property {(name: string) => string[]} ticked the values of the checkboxes that share a name
@@ -60,6 +61,7 @@ async function submit(event) {
   const [data, { form }] = [new FormData(event.target), asked];
   try {
     const next = await form.submit?.(/** @type {Record<string, string>} */ (Object.fromEntries(data)), {
+      group: asked.group,
       act: actIn(asked.group),
       signal: asked.task.signal,
       progress: (share) => change({ share }),

@@ -90,6 +90,9 @@ export function whyBlind() {
 /** @param {string} id */
 export const peerOf = (id) => state.mesh.peers.find((peer) => peer.id === id);
 
+/** In a sentence, these would reorder the words and names that follow. */
+const directions = /[\u202a-\u202e\u2066-\u2069]/g;
+
 /**
  * Members choose their own names, so the node labels one that is not this member's alone with the end of its ID.
  * @param {string} id
@@ -97,5 +100,6 @@ export const peerOf = (id) => state.mesh.peers.find((peer) => peer.id === id);
  */
 export function nameOf(id, former = "") {
   const known = state.mesh.labels[id] ?? state.mesh.members.find((member) => member.id === id)?.name;
-  return (known ?? (former || (id === ownID() && state.status?.name))) || `…${id.slice(-6)}`;
+  const name = (known ?? (former || (id === ownID() && state.status?.name))) || "";
+  return name.replace(directions, "") || `…${id.slice(-6)}`;
 }

@@ -1,8 +1,8 @@
-// Package signins remembers the browsers that may use a node's console.
+// Package signedin remembers the browsers that may use a node's console.
 //
 // Each is one small file, named by the hash of the browser's token. So the home holds nothing
 // to sign in with, several consoles of one node agree, and deleting the file signs the browser out.
-package signins
+package signedin
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package signins
+package signedin
 
 import (
 	"os"
