@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-var addedFields = regexp.MustCompile(`,"(order|author_label)":"[^"]*"`)
+var addedFields = regexp.MustCompile(`,"(order|author_label|summary)":"(\\.|[^"\\])*"`)
 
 // migrates has the release fill a home through a bridge, and kills this build again and again while it takes that over.
 func (r releaseBuild) migrates(t *testing.T, ending syscall.Signal) {
