@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 
-	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/mr-tron/base58"
 	"github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 	"github.com/oasisprotocol/curve25519-voi/primitives/ed25519/extra/cache"
 )
@@ -20,19 +20,15 @@ type Signature [64]byte
 // peerIDPrefix is what libp2p puts before an Ed25519 key to make a peer ID.
 const peerIDPrefix = "\x00\x24\x08\x01\x12\x20"
 
-// KeyOf returns the key inside a peer ID. Only Ed25519 IDs have one.
-func KeyOf(id peer.ID) (Key, bool) {
-	raw, ok := bytes.CutPrefix([]byte(id), []byte(peerIDPrefix))
+func (k Key) String() string { return base58.Encode(append([]byte(peerIDPrefix), k[:]...)) }
+
+func keyIn(peerID []byte) (Key, bool) {
+	raw, ok := bytes.CutPrefix(peerID, []byte(peerIDPrefix))
 	if !ok || len(raw) != len(Key{}) {
 		return Key{}, false
 	}
 	return Key(raw), true
 }
-
-// PeerID returns the key as libp2p names it.
-func (k Key) PeerID() peer.ID { return peer.ID(peerIDPrefix + string(k[:])) }
-
-func (k Key) String() string { return k.PeerID().String() }
 
 // Compare orders keys by their bytes.
 func (k Key) Compare(other Key) int { return bytes.Compare(k[:], other[:]) }
@@ -42,8 +38,8 @@ func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (k *Key) UnmarshalText(text []byte) error {
-	id, err := peer.Decode(string(text))
-	key, ok := KeyOf(id)
+	id, err := decodePeerID(string(text))
+	key, ok := keyIn([]byte(id))
 	if err != nil || !ok {
 		return fmt.Errorf("%q is not a member ID", text)
 	}

@@ -63,7 +63,8 @@ func TestImportsPointOneWay(t *testing.T) {
 			case !ours:
 			case rowOf(imported) > rowOf(name):
 				t.Errorf("%s imports %s, from a row below its own", name, imported)
-			case product && under(name, "node/control", "node/edge", "node/console") && !under(imported, "node", "chain"):
+			case name == "node/internal/page/ticket.go" && imported == "relay": // reads a ticket, which apps have no need to
+			case product && under(name, "node/control", "node/edge", "node/console", "node/web", "node/internal/page") && !under(imported, "node", "chain"):
 				t.Errorf("%s imports %s, and must use the API of package node instead", name, imported)
 			case product && imported == "chain/vectortest":
 				t.Errorf("%s imports %s, which is for tests", name, imported)

@@ -6,8 +6,6 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/shirou/gopsutil/v4/disk"
-
 	"idrelay/eventstore/internal/journal"
 )
 
@@ -20,14 +18,6 @@ const (
 )
 
 var errNoFiles = errors.New("too many open files, so nothing can be written for the moment; close some connections, or raise the limit (ulimit -n, LimitNOFILE)")
-
-func freeSpaceOf(dir string) (uint64, error) {
-	usage, err := disk.Usage(dir)
-	if err != nil {
-		return 0, err
-	}
-	return usage.Free, nil
-}
 
 // spare reports whether the disk has so many bytes free.
 func (s *Store) spare(reserve uint64) error {

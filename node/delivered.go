@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -20,9 +21,15 @@ const (
 	// firstConfirm gives a neighbour that has a checkpoint the time to fetch its blob. The pause doubles while some blob is unconfirmed.
 	firstConfirm   = time.Second / 2
 	slowestConfirm = time.Minute
-	// deliverySpacing is how long a rise may stay unsaved.
-	deliverySpacing = time.Minute
 )
+
+// deliverySpacing is how long a rise may stay unsaved. A browser's node is never closed, which would save it.
+func deliverySpacing() time.Duration {
+	if runtime.GOOS == "js" {
+		return time.Second
+	}
+	return time.Minute
+}
 
 var deliveredKey = []byte("delivery/cursor")
 
@@ -112,7 +119,7 @@ func (d *delivery) keepSaving() {
 		case <-d.rose:
 		case <-d.g.ctx.Done():
 		}
-		if !rest(d.g.ctx, deliverySpacing) {
+		if !rest(d.g.ctx, deliverySpacing()) {
 			return
 		}
 		d.save()

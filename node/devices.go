@@ -122,6 +122,7 @@ func noSuchDevice(which string) error {
 type DeviceLink struct {
 	Ticket    string `json:"ticket"`
 	ExpiresMs int64  `json:"expires_ms"`
+	BrowserLink
 
 	node    *Node
 	linking *relay.Linking
@@ -131,7 +132,14 @@ type DeviceLink struct {
 // LinkDevice makes a ticket that brings another node into every encrypted group in which this one reads, as the
 // same person, with the whole history. It needs no admin. The ticket is good once, for 10 minutes or until ctx
 // ends, and only while this node runs: it is stored nowhere. The two nodes need only both reach some member.
-func (n *Node) LinkDevice(ctx context.Context) (*DeviceLink, error) {
+func (n *Node) LinkDevice(ctx context.Context) (*DeviceLink, error) { return n.LinkDeviceAt(ctx, "") }
+
+// LinkDeviceAt is LinkDevice with a page for its link, as in InviteOptions.
+func (n *Node) LinkDeviceAt(ctx context.Context, page string) (*DeviceLink, error) {
+	page, err := checkPage(page)
+	if err != nil {
+		return nil, err
+	}
 	kept, err := n.home.Recovery()
 	if err != nil {
 		return nil, err
@@ -163,7 +171,7 @@ func (n *Node) LinkDevice(ctx context.Context) (*DeviceLink, error) {
 		release()
 		return nil, err
 	}
-	return &DeviceLink{linking.Ticket, linking.Expires.UnixMilli(), n, linking, release}, nil
+	return &DeviceLink{linking.Ticket, linking.Expires.UnixMilli(), n.browserLink(linking.Ticket, page), n, linking, release}, nil
 }
 
 // Wait returns the new device once it has been linked and given the keys, or why the ticket has ended unused.

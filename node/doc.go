@@ -21,7 +21,7 @@
 //
 // Everything here is safe for concurrent use. An iterator's error is its last item.
 //
-// This package, [idrelay/node/edge] and [idrelay/node/console] are the API for
+// This package, [idrelay/node/edge], [idrelay/node/console] and [idrelay/node/web] are the API for
 // apps: a program written against one release keeps working with every later one.
 // The module's other packages are the node's parts. What they export stays too.
 package node

@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,9 @@ type Check struct {
 // Doctor checks the store, the disk, the clock, the ports and reachability, from what the node has seen.
 func (n *Node) Doctor() []Check {
 	status, seen := n.Status(), n.host.Reachability()
+	if runtime.GOOS == "js" {
+		return []Check{n.checkStore(status), checkDisk(status.Storage, n.store.Writable()), checkClock(seen), n.checkBrowsersReach(seen)}
+	}
 	return []Check{n.checkStore(status), checkDisk(status.Storage, n.store.Writable()), checkClock(seen), n.checkPorts(status, seen), n.checkReach(status, seen)}
 }
 
@@ -99,4 +103,11 @@ func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
 		c.Detail, c.Remedy = "it has no public address, so from other networks it is reached through members that have one", "to be such a member, "+remedy
 	}
 	return c
+}
+
+func (n *Node) checkBrowsersReach(seen relay.Reachability) Check {
+	if seen.Links == 0 && slices.ContainsFunc(n.allGroups(), (*Group).IsMember) {
+		return Check{"reachability", false, "no member that serves browsers can be reached", "check this device's network, and that the bridge is running"}
+	}
+	return Check{"reachability", true, "it reaches the others through members that serve browsers", ""}
 }

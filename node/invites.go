@@ -24,6 +24,8 @@ type InviteOptions struct {
 	Dial string
 	// Bridge invites a member that carries an encrypted group's events and can never read them.
 	Bridge bool
+	// Page is the URL of a copy of the browser's page, for the link to lead to in place of a member's.
+	Page string
 }
 
 // An Invite is an open invitation.
@@ -36,6 +38,7 @@ type Invite struct {
 	Used      int      `json:"used"`
 	ExpiresMs int64    `json:"expires_ms"`
 	Bridge    bool     `json:"bridge,omitempty"`
+	BrowserLink
 }
 
 func inviteOf(i *group.Invite) Invite {
@@ -47,6 +50,10 @@ func inviteOf(i *group.Invite) Invite {
 func (g *Group) Invite(ctx context.Context, options InviteOptions) (Invite, error) {
 	if options.Lifetime < 0 {
 		return Invite{}, errors.New("an invite must expire in the future")
+	}
+	page, err := checkPage(options.Page)
+	if err != nil {
+		return Invite{}, err
 	}
 	if err := g.writable(ctx, group.Carry); err != nil {
 		return Invite{}, err
@@ -63,7 +70,10 @@ func (g *Group) Invite(ctx context.Context, options InviteOptions) (Invite, erro
 	if err != nil {
 		return Invite{}, err
 	}
-	return Invite{ID: id, Ticket: ticket, Issuer: g.node.ID(), Uses: terms.Uses, ExpiresMs: terms.Expires.UnixMilli(), Bridge: terms.Bridge}, nil
+	return Invite{
+		ID: id, Ticket: ticket, Issuer: g.node.ID(), Uses: terms.Uses, ExpiresMs: terms.Expires.UnixMilli(), Bridge: terms.Bridge,
+		BrowserLink: g.node.browserLink(ticket, page),
+	}, nil
 }
 
 // Invites returns the invites that can still be used, the first to expire first.

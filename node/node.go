@@ -61,6 +61,8 @@ type Config struct {
 	// KeepFiles is how many bytes of others' files the node fetches unasked, in all its groups together, so that
 	// members who are never online at once still get them. The oldest make way. It is remembered until it is KeepNoFiles.
 	KeepFiles int64
+	// WebURL is where browsers find the page that this node serves with package web. Members put it in their links.
+	WebURL string
 	// Allow, if set, limits whom the node connects to directly. It reaches
 	// everyone else through bridges.
 	Allow func(MemberID) bool
@@ -156,7 +158,7 @@ func (n *Node) start() (err error) {
 	n.host, err = relay.Open(relay.Config{
 		Signer: n.home.Signer, Store: n.store, Listen: listen, Ports: settings.Ports, Announce: n.config.Announce,
 		MDNS: n.config.MDNS, PortMap: n.config.PortMap, PrivacyRelay: settings.PrivacyRelay, ServePrivacyRelay: n.config.ServePrivacyRelay,
-		Allow: n.config.Allow, ListenUDP: n.config.listenUDP,
+		WebURL: n.config.WebURL, Allow: n.config.Allow, ListenUDP: n.config.listenUDP,
 		Newcomer: n.newcomer, AdoptRecovery: func(r people.Recovery) error { return n.adoptRecovery(r, false) },
 		OnGroup: n.adopt, OnForget: n.disown, Forgotten: settings.Forgotten, SaveForgotten: n.saveForgotten,
 		Dropped: n.dropped, Now: n.config.Now, Logger: n.config.Logger,

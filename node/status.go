@@ -78,6 +78,10 @@ type Peer struct {
 	Via []MemberID `json:"via"`
 	// Private says that the member is in privacy mode.
 	Private bool `json:"private,omitempty"`
+	// Browser says that the member runs in a browser, and so connects only to those that serve the page.
+	Browser bool `json:"browser,omitempty"`
+	// WebURL is where the member says that it serves that page.
+	WebURL string `json:"web_url,omitempty"`
 	// For a member that is offline, LastSeenMs is when this node last had a path
 	// to it, if it ever had, and Tried says for people what it has done about that.
 	LastSeenMs int64  `json:"last_seen_ms,omitempty"`
@@ -155,11 +159,11 @@ func (g *Group) Status() GroupStatus {
 
 // Peers returns the group's other members, and how each is reached.
 func (g *Group) Peers() (peers []Peer) {
-	routes, relays := g.mesh.Routes(), g.mesh.PrivateMembers()
+	routes, relays, browsers, pages := g.mesh.Routes(), g.mesh.PrivateMembers(), g.mesh.Browsers(), g.mesh.WebURLs()
 	for _, m := range g.Members() {
 		if via, routed := routes[m.ID]; m.ID != g.node.ID() {
 			_, private := relays[m.ID]
-			p := Peer{ID: m.ID, Name: m.Name, Path: pathOf(via, routed), Via: append([]MemberID{}, via...), Private: private}
+			p := Peer{ID: m.ID, Name: m.Name, Path: pathOf(via, routed), Via: append([]MemberID{}, via...), Private: private, Browser: browsers[m.ID], WebURL: pages[m.ID]}
 			if d := g.state().Device(m.ID); d != nil && len(d.Person.Devices()) > 1 {
 				p.Device = d.Name
 			}

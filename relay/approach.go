@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
@@ -44,7 +43,7 @@ func (g *Group) Approach(ctx context.Context, address string) error {
 }
 
 // reach connects to a ticket's contact. One with no address approaches this node, and its connection may be on its way.
-func (h *Host) reach(ctx context.Context, tag chain.ID, c ticket.Contact) (network.Conn, error) {
+func (h *Host) reach(ctx context.Context, tag chain.ID, c ticket.Contact) (p2p.Conn, error) {
 	if len(c.Addrs) == 0 {
 		waiting, cancel := context.WithTimeout(ctx, 8*approachSpacing)
 		defer cancel()

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
@@ -24,11 +23,11 @@ const (
 )
 
 // dialAddress connects to a node that the user has named.
-func (h *Host) dialAddress(ctx context.Context, address string) (*p2p.Pin, network.Conn, error) {
-	target, err := p2p.ParsePin(strings.TrimSpace(address))
+func (h *Host) dialAddress(ctx context.Context, address string) (*p2p.Pin, p2p.Conn, error) {
+	target, err := h.p2p.Locate(ctx, strings.TrimSpace(address))
 	switch {
 	case err != nil:
-		return nil, nil, fmt.Errorf("%q is not a node's address; copy one that ends in /p2p/ID from [Node.Status] there", address)
+		return nil, nil, err
 	case h.pin != nil:
 		return nil, nil, errPrivate
 	case target.Key == h.self:

@@ -4,22 +4,14 @@ import (
 	"encoding/binary"
 	"sync"
 
-	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/quic-go/quic-go"
+	"idrelay/relay/internal/p2p"
 )
 
 // A datagram begins with a lane: 4 bytes, chosen by its receiver, that say which stream it goes beside.
 const laneSize = 4
 
-func quicOf(conn network.Conn) (q *quic.Conn) {
-	if conn == nil || !conn.As(&q) || !q.ConnectionState().SupportsDatagrams.Remote {
-		return nil
-	}
-	return q
-}
-
 type laneKey struct {
-	conn *quic.Conn
+	conn p2p.Datagrams
 	lane uint32
 }
 
@@ -28,14 +20,14 @@ type lanes struct {
 	mu      sync.RWMutex
 	last    uint32
 	takers  map[laneKey]func([]byte)
-	reading map[*quic.Conn]bool
+	reading map[p2p.Datagrams]bool
 }
 
 // ReceiveDatagrams hands take the datagrams that the stream's peer sends to the
 // lane returned, until the stream is closed. take must not block. The lane is 0
 // if the stream crosses a bridge or TCP, which carry none.
 func (g *Group) ReceiveDatagrams(s *Stream, take func(packet []byte)) (lane uint32) {
-	conn, l := quicOf(s.conn), &g.host.lanes
+	conn, l := p2p.DatagramsOf(s.conn), &g.host.lanes
 	if conn == nil || len(s.Via) > 0 {
 		return 0
 	}
@@ -54,7 +46,7 @@ func (g *Group) ReceiveDatagrams(s *Stream, take func(packet []byte)) (lane uint
 	return key.lane
 }
 
-func (h *Host) readDatagrams(conn *quic.Conn) {
+func (h *Host) readDatagrams(conn p2p.Datagrams) {
 	l := &h.lanes
 	for {
 		datagram, err := conn.ReceiveDatagram(h.ctx)
@@ -79,7 +71,7 @@ func (h *Host) readDatagrams(conn *quic.Conn) {
 // DatagramSender returns a function, for one goroutine, that sends a packet to a
 // lane of the stream's peer. It reports false for one that must take the stream instead.
 func (s *Stream) DatagramSender(lane uint32) func(packet []byte) (sent bool) {
-	conn := quicOf(s.conn)
+	conn := p2p.DatagramsOf(s.conn)
 	if conn == nil || lane == 0 || len(s.Via) > 0 {
 		return func([]byte) bool { return false }
 	}

@@ -7,10 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/pull"
 )
 
@@ -102,7 +101,7 @@ func (gs *guests) verdictOn(peer chain.Key) []byte {
 }
 
 // pull pulls once from a peer with which there is no link.
-func (gs *guests) pull(ctx context.Context, conn network.Conn, peer chain.Key) error {
+func (gs *guests) pull(ctx context.Context, conn p2p.Conn, peer chain.Key) error {
 	gs.mu.Lock()
 	member := gs.g.may(group.Carry, peer)
 	if gs.byKey[peer] == nil && member {

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
 	"idrelay/chain"
 	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/p2p"
@@ -52,7 +50,7 @@ func newHandshakes(g *Group) *handshakes {
 
 // open returns once a link is up. It goes on by itself from there.
 // Groups take turns on a connection, or a restart would begin all their handshakes at once.
-func (hs *handshakes) open(ctx context.Context, conn network.Conn, peer chain.Key) error {
+func (hs *handshakes) open(ctx context.Context, conn p2p.Conn, peer chain.Key) error {
 	g := hs.g
 	shared := g.host.p2p.Shared(conn)
 	select {
@@ -92,7 +90,7 @@ func (hs *handshakes) overtakenLocked(peer chain.Key) bool {
 }
 
 // carry opens a link, and returns when that has failed or the link has ended.
-func (hs *handshakes) carry(ctx context.Context, conn network.Conn, peer chain.Key, installed func()) error {
+func (hs *handshakes) carry(ctx context.Context, conn p2p.Conn, peer chain.Key, installed func()) error {
 	g := hs.g
 	shared := g.host.p2p.Shared(conn)
 	release, ok := g.host.p2p.RoomForLink(peer)

@@ -7,12 +7,9 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/libp2p/go-libp2p/core/event"
-	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/quic-go/quic-go"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
@@ -41,6 +38,8 @@ type Config struct {
 	// to. It overrides all of the above. ServePrivacyRelay agrees to be such a member.
 	PrivacyRelay      string
 	ServePrivacyRelay bool
+	// WebURL is where browsers find this host's page, if it serves one. Their WebSockets go to Accept.
+	WebURL string
 	// Allow limits whom the host connects to directly.
 	Allow func(chain.Key) bool
 	// ListenUDP replaces the operating system's network, for simulations.
@@ -86,7 +85,7 @@ type Host struct {
 	mu      sync.Mutex
 	groups  map[chain.ID]*Group // by tag
 	// consented is the connection on which a private host's relay agreed to be one.
-	consented    network.Conn
+	consented    p2p.Conn
 	privacyFault error
 }
 
@@ -109,13 +108,22 @@ func Open(config Config) (_ *Host, err error) {
 		}
 		config.Listen, config.Announce, config.MDNS, config.PortMap, config.ServePrivacyRelay = nil, nil, false, false, false
 	}
+	if config.WebURL != "" {
+		config.WebURL = strings.TrimSuffix(config.WebURL, "/") + "/"
+		if err := CheckPage(config.WebURL); err != nil {
+			return nil, err
+		} else if pin != nil {
+			return nil, errors.New("a node that hides its address cannot serve browsers")
+		}
+	}
 	h := &Host{pin: pin, config: config, self: config.Signer.Key(), groups: map[chain.ID]*Group{}, strangers: quota{each: 4, all: 128}}
 	h.strangersByAddress.each, h.strangersByAddress.all = 32, h.strangers.all
 	h.slack.each, h.slack.all = neighbourSlack/blockSize, allSlack/blockSize
-	h.lanes.takers, h.lanes.reading = map[laneKey]func([]byte){}, map[*quic.Conn]bool{}
+	h.lanes.takers, h.lanes.reading = map[laneKey]func([]byte){}, map[p2p.Datagrams]bool{}
 	h.p2p, err = p2p.New(p2p.Options{
 		Signer: config.Signer, Listen: config.Listen, Ports: config.Ports, Announce: config.Announce,
-		Allow: config.Allow, ListenUDP: config.ListenUDP, PortMap: config.PortMap, Pin: pin, Together: h.sharesGroup,
+		Allow: config.Allow, ListenUDP: config.ListenUDP, PortMap: config.PortMap, Pin: pin, Browsers: config.WebURL != "",
+		Together: h.sharesGroup,
 	})
 	if err != nil {
 		return nil, err
@@ -133,36 +141,25 @@ func (h *Host) start() error {
 			return err
 		}
 	}
-	moves, err := h.p2p.EventBus().Subscribe([]any{new(event.EvtLocalAddressesUpdated), new(event.EvtHostReachableAddrsChanged)})
+	watch, err := h.p2p.Serve(p2p.Handlers{Stream: h.handleStream, Connected: h.connected, Moved: h.moved})
 	if err != nil {
 		return err
 	}
-	h.spawn(func() { h.watchAddresses(moves) })
-	h.p2p.Network().Notify(&network.NotifyBundle{ConnectedF: h.connected})
-	h.p2p.SetStreamHandler(protocolID, h.handleStream)
+	h.spawn(func() { watch(h.ctx) })
 	if h.config.MDNS {
 		return h.p2p.Discover(h.foundOnLAN)
 	}
 	return nil
 }
 
-func (h *Host) watchAddresses(moves event.Subscription) {
-	defer func() { _ = moves.Close() }()
-	for {
-		select {
-		case <-moves.Out():
-			for _, g := range h.Groups() {
-				g.moved()
-			}
-		case <-h.ctx.Done():
-			return
-		}
+func (h *Host) moved() {
+	for _, g := range h.Groups() {
+		g.moved()
 	}
 }
 
-// connected runs under one of libp2p's locks, and so may wait for none of ours.
-func (h *Host) connected(_ network.Network, conn network.Conn) {
-	if peer, ok := chain.KeyOf(conn.RemotePeer()); ok && p2p.Direct(conn.RemoteMultiaddr()) {
+func (h *Host) connected(conn p2p.Conn) {
+	if peer := p2p.PeerOf(conn); p2p.Direct(conn.RemoteMultiaddr()) {
 		h.spawn(func() {
 			for _, g := range h.Groups() {
 				g.dialler.connected(peer)

@@ -49,7 +49,7 @@ func (g *Group) InviteOn(ctx context.Context, terms Terms) (id chain.ID, text st
 	}
 	contacts := g.ticketContacts(terms.Approached)
 	if pin := g.host.pin; pin != nil {
-		if contacts = g.host.pinnedContacts(); !g.may(group.Carry, pin.Key) {
+		if contacts = g.withPages(g.host.pinnedContacts()); !g.may(group.Carry, pin.Key) {
 			return id, "", errRelayAbsent
 		}
 	}
@@ -68,41 +68,59 @@ func (g *Group) InviteOn(ctx context.Context, terms Terms) (id chain.ID, text st
 	return e.ID, t.String(), nil
 }
 
-// ticketContacts picks the members whom a joiner is likeliest to reach: those
-// online, with a public address, that bridge for many. This node is always among them if it listens.
+// ticketContacts picks the members whom a joiner is likeliest to reach: those online, with a public address, that
+// bridge for many. This node is always among them if it listens, and so are the best of those that serve browsers.
 func (g *Group) ticketContacts(approached bool) (contacts []ticket.Contact) {
 	type candidate struct {
 		key           chain.Key
 		addrs         []ma.Multiaddr
 		online, links int
 	}
-	var all []candidate
+	var others []candidate
 	g.dialler.consult(func(p *dial.Planner) {
 		for _, c := range p.Contacts() {
-			if len(c.Claimed) > 0 && g.may(group.Carry, c.Key) {
-				all = append(all, candidate{key: c.Key, addrs: c.Addresses()})
+			if other := (candidate{key: c.Key}); g.may(group.Carry, c.Key) {
+				if len(c.Claimed) > 0 {
+					other.addrs = c.Addresses()
+				}
+				others = append(others, other)
 			}
 		}
 	})
-	for i, c := range all {
-		if note := g.topology.note(c.key); note != nil && g.topology.routed(c.key) {
-			all[i].online, all[i].links = 1, len(note.Neighbours)
+	for i, c := range others {
+		note := g.topology.note(c.key)
+		if note != nil && g.topology.routed(c.key) {
+			others[i].online, others[i].links = 1, len(note.Neighbours)
+		}
+		if note != nil && p2p.InBrowser { // the joiner may be none
+			others[i].addrs = p2p.MachineAddrs(note.Addrs)
 		}
 	}
-	self := candidate{g.host.self, g.host.p2p.Advertised(), 1, len(g.links.all())}
 	byPromise := func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(b.online, a.online), cmp.Compare(farthest(b.addrs), farthest(a.addrs)),
 			cmp.Compare(b.links, a.links), a.key.Compare(b.key))
 	}
-	slices.SortFunc(all, byPromise)
-	if all = all[:min(len(all), ticket.MaxContacts-1)]; len(self.addrs) > 0 || approached {
-		all = append(all, self)
-		slices.SortFunc(all, byPromise)
+	slices.SortFunc(others, byPromise)
+	pages := g.pages()
+	pages = pages[:min(len(pages), ticketPages)]
+	var chosen, spare []candidate
+	if self := (candidate{g.host.self, g.host.p2p.Advertised(), 1, len(g.links.all())}); len(self.addrs) > 0 || approached || g.host.WebURL() != "" {
+		chosen = append(chosen, self)
 	}
-	for _, c := range all {
+	room := ticket.MaxContacts - 1 + len(chosen)
+	for _, c := range others {
+		if slices.ContainsFunc(pages, func(p Page) bool { return p.Member == c.key }) {
+			chosen = append(chosen, c)
+		} else if len(c.addrs) > 0 {
+			spare = append(spare, c)
+		}
+	}
+	chosen = append(chosen, spare[:min(len(spare), room-len(chosen))]...)
+	slices.SortFunc(chosen, byPromise)
+	for _, c := range chosen {
 		contacts = append(contacts, ticket.Contact{Member: c.key, Addrs: p2p.EncodeAddrs(c.addrs, ticket.MaxAddrs)})
 	}
-	return contacts
+	return g.withPages(contacts)
 }
 
 func farthest(addrs []ma.Multiaddr) (distance int) {

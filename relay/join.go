@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/ticket"
 )
 
@@ -35,6 +34,9 @@ var (
 // up. Once admitted it goes on catching up even if Join fails, and across restarts.
 func (h *Host) Join(ctx context.Context, text, name string, progress func(done, total uint64)) (*Group, error) {
 	t, err := ticket.Parse(text)
+	if err == nil && p2p.InBrowser {
+		err = narrowForBrowser(t)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +121,7 @@ func (h *Host) knockPatiently(ctx context.Context, c ticket.Contact, t *ticket.T
 	}
 }
 
-func (h *Host) knock(ctx context.Context, conn network.Conn, t *ticket.Ticket, name string) (chain.ID, error) {
+func (h *Host) knock(ctx context.Context, conn p2p.Conn, t *ticket.Ticket, name string) (chain.ID, error) {
 	s, err := h.open(ctx, conn, preface{Tag: tagOf(t.Group), Service: serviceJoin})
 	if err != nil {
 		return chain.ID{}, err

@@ -8,14 +8,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/eventstore/bell"
 	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/gossip"
 	"idrelay/relay/internal/line"
+	"idrelay/relay/internal/p2p"
 )
 
 // silence is how long a link may go unheard before it is given up.
@@ -25,7 +24,7 @@ const silence = 10 * time.Second
 type link struct {
 	g       *Group
 	peer    chain.Key
-	conn    network.Conn
+	conn    p2p.Conn
 	control *Stream
 	since   time.Time
 	// features are the peer's.
@@ -112,7 +111,7 @@ func (l *link) fail(err error) {
 
 // closeIfSilent closes a connection on which something timed out, or the next attempt would use it again.
 // It spares one that other streams still hear from.
-func (h *Host) closeIfSilent(conn network.Conn, err error) {
+func (h *Host) closeIfSilent(conn p2p.Conn, err error) {
 	if line.TimedOut(err) && h.p2p.Shared(conn).Quiet(handshakeTime-time.Second) {
 		_ = conn.Close()
 	}

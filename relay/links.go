@@ -7,12 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/relay/internal/dial"
+	"idrelay/relay/internal/p2p"
 )
 
 // links holds a group's links, at most one to each member.
@@ -43,7 +43,7 @@ func (ls *links) neighbours() []chain.Key {
 func (ls *links) install(l *link) {
 	g := ls.g
 	var dialled ma.Multiaddr
-	if l.conn.Stat().Direction == network.DirOutbound {
+	if p2p.Dialled(l.conn) {
 		dialled = l.conn.RemoteMultiaddr()
 	}
 	l.punched = g.punches.conclude(l.peer)

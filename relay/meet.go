@@ -5,10 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/relay/internal/p2p"
 )
 
 const maxProof = 512 << 10
@@ -29,7 +28,7 @@ type meeting struct {
 func (g *Group) standing(key chain.Key) []byte { return chain.Append(nil, g.state().Standing(key)...) }
 
 // meet introduces this node to a peer that it has dialled, and pulls from it.
-func (g *Group) meet(ctx context.Context, conn network.Conn) error {
+func (g *Group) meet(ctx context.Context, conn p2p.Conn) error {
 	s, err := g.host.open(ctx, conn, preface{Tag: g.tag, Service: serviceMeet})
 	if err != nil {
 		return err

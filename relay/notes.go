@@ -144,7 +144,7 @@ func (n *notes) take(note *reach.Note, from *link) error {
 	default:
 		old := g.topology.note(note.Author)
 		news := dial.News{
-			Addrs: p2p.DecodeAddrs(note.Addrs), Private: note.Offers[offerPrivate] != nil, Back: old == nil || len(old.Neighbours) == 0,
+			Addrs: diallableIn(note), Private: note.Offers[offerPrivate] != nil, Back: old == nil || len(old.Neighbours) == 0,
 		}
 		g.dialler.tellOf(note.Author, func(p *dial.Planner) { // as one step: a hole punch needs both the note and its addresses
 			p.Heard(note.Author, news, time.Now())

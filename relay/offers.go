@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/reach"
 )
 
-// ownOffers is how many of a note's offers are this package's own.
+// ownOffers is how many of a note's offers can be this package's own at once.
 const ownOffers = 2
 
 // Offer puts a name in this node's reach note, for all members to see while it is online, until withdraw.
@@ -56,6 +57,12 @@ func (n *notes) offersLocked(circuits bool) map[string][]byte {
 	if circuits {
 		offers[offerCircuit] = []byte{1}
 	}
+	if url := n.g.host.config.WebURL; url != "" {
+		offers[offerWeb] = []byte(url)
+	}
+	if p2p.InBrowser {
+		offers[offerBrowser] = []byte{1}
+	}
 	return offers
 }
 
@@ -84,12 +91,14 @@ func (g *Group) EachOffer(prefix string, visit func(member chain.Key, name strin
 }
 
 // PublicMembers returns the members that say that anyone can dial them.
-func (g *Group) PublicMembers() map[chain.Key]bool {
-	public := map[chain.Key]bool{}
-	for member := range g.topology.offersOf(offerCircuit) {
-		public[member] = true
+func (g *Group) PublicMembers() map[chain.Key]bool { return g.topology.making(offerCircuit) }
+
+func (t *topology) making(offer string) map[chain.Key]bool {
+	members := map[chain.Key]bool{}
+	for member := range t.offersOf(offer) {
+		members[member] = true
 	}
-	return public
+	return members
 }
 
 // offersOf returns what each member's note holds under a name, whether or not the member is online.

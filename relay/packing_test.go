@@ -11,6 +11,7 @@ import (
 	"idrelay/eventstore"
 	"idrelay/relay/internal/envelope"
 	"idrelay/relay/internal/feature"
+	"idrelay/relay/internal/p2p"
 )
 
 // unpacking is a stream that is being served, whose opener seems not to know the packed form.
@@ -53,16 +54,16 @@ func TestOnlyThoseWhoNameTheFeatureAreSentPackedEvents(t *testing.T) {
 	t.Parallel()
 	bridge, author, older, newer := start(t, "bridge", true).found(), start(t, "author", false), start(t, "older", false), start(t, "newer", false)
 	var toOlder, toOthers tap
-	bridge.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) {
+	bridge.h.p2p.SetStreamHandler(p2p.ProtocolID, func(s network.Stream) {
 		if key, _ := chain.KeyOf(s.Conn().RemotePeer()); key == older.key() {
-			bridge.h.handleStream(tapped{unpacking{s}, &toOlder})
+			bridge.h.handleStream(s.Conn(), tapped{unpacking{s}, &toOlder})
 		} else {
-			bridge.h.handleStream(tapped{s, &toOthers})
+			bridge.h.handleStream(s.Conn(), tapped{s, &toOthers})
 		}
 	})
 	// Either end may open a link, and only what the bridge serves is tapped.
 	for _, p := range []*peer{older, newer} {
-		p.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) { _ = s.Reset() })
+		p.h.p2p.SetStreamHandler(p2p.ProtocolID, func(s network.Stream) { _ = s.Reset() })
 	}
 	synced := bridge.says("before they joined")
 	for _, p := range []*peer{author.joins(bridge), older.joins(bridge), newer.joins(bridge), bridge} {

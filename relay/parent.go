@@ -71,7 +71,7 @@ func (h *Host) OfferLink(ctx context.Context, terms LinkTerms) (*Linking, error)
 	var best []int
 	for _, g := range terms.Groups {
 		if contacts := g.linkContacts(); len(contacts) > 0 {
-			if promise := g.promiseOf(contacts[0]); slices.Compare(promise, best) > 0 {
+			if promise := g.promiseOf(contacts); slices.Compare(promise, best) > 0 {
 				best, t.Group, t.Contacts = promise, g.log.ID(), contacts
 			}
 		}
@@ -101,18 +101,21 @@ func (g *Group) linkContacts() []ticket.Contact {
 	case pin == nil:
 		return g.ticketContacts(false)
 	case g.may(group.Carry, pin.Key):
-		return g.host.pinnedContacts()
+		return g.withPages(g.host.pinnedContacts())
 	}
 	return nil
 }
 
-// promiseOf ranks a group by its best contact: whether that is online, and how far away it can be dialled from.
-func (g *Group) promiseOf(c ticket.Contact) []int {
-	online := 0
+// promiseOf ranks a group by its best contact: whether that is online, whether a browser can join, and how far away it can be dialled from.
+func (g *Group) promiseOf(contacts []ticket.Contact) []int {
+	c, online, served := contacts[0], 0, 0
+	if _, ok := g.pageAmong(contacts); ok {
+		served = 1
+	}
 	if c.Member == g.host.self || g.topology.routed(c.Member) {
 		online = 1
 	}
-	return []int{online, farthest(p2p.DecodeAddrs(c.Addrs)), len(g.links.all())}
+	return []int{online, served, farthest(p2p.DecodeAddrs(c.Addrs)), len(g.links.all())}
 }
 
 // Wait returns the device that has used the ticket. A link that is under way when the ticket ends is waited for.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
@@ -42,7 +41,7 @@ func (h *Host) serveConsent(g *Group, s *Stream) error {
 }
 
 // dial connects to a peer on behalf of a group. A private host fails closed.
-func (h *Host) dial(ctx context.Context, tag chain.ID, peer chain.Key, addrs []ma.Multiaddr) (network.Conn, error) {
+func (h *Host) dial(ctx context.Context, tag chain.ID, peer chain.Key, addrs []ma.Multiaddr) (p2p.Conn, error) {
 	if h.pin == nil {
 		return h.p2p.Dial(ctx, peer, addrs)
 	}
@@ -61,7 +60,7 @@ func (h *Host) dial(ctx context.Context, tag chain.ID, peer chain.Key, addrs []m
 	return conn, nil
 }
 
-func (h *Host) askConsent(ctx context.Context, tag chain.ID) (conn network.Conn, answer consent, err error) {
+func (h *Host) askConsent(ctx context.Context, tag chain.ID) (conn p2p.Conn, answer consent, err error) {
 	var s *Stream
 	if conn, err = h.p2p.Dial(ctx, h.pin.Key, []ma.Multiaddr{h.pin.Addr}); err == nil {
 		s, err = h.open(ctx, conn, preface{Tag: tag, Service: servicePrivacy})
@@ -81,7 +80,7 @@ func (h *Host) askConsent(ctx context.Context, tag chain.ID) (conn network.Conn,
 }
 
 // heeds reports whether streams on a connection may be served.
-func (h *Host) heeds(conn network.Conn) bool {
+func (h *Host) heeds(conn p2p.Conn) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.pin == nil || conn == h.consented

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/relay/internal/p2p"
 )
 
 const (
@@ -67,11 +67,11 @@ func (ps *punches) circuitRelay(member chain.Key) (relay chain.Key, ok bool) {
 // seesOutside reports whether a neighbour can tell this node its outside UDP port, without which there is no punching.
 func (ps *punches) seesOutside(neighbour chain.Key) bool {
 	l := ps.g.links.to(neighbour)
-	return l != nil && quicOf(l.conn) != nil
+	return l != nil && p2p.DatagramsOf(l.conn) != nil
 }
 
 // connect makes a direct connection: by dialling, and failing that by punching a hole.
-func (ps *punches) connect(ctx context.Context, peer chain.Key, addrs []ma.Multiaddr) (network.Conn, error) {
+func (ps *punches) connect(ctx context.Context, peer chain.Key, addrs []ma.Multiaddr) (p2p.Conn, error) {
 	g := ps.g
 	through, canPunch := ps.circuitRelay(peer)
 	if !canPunch {
@@ -121,7 +121,7 @@ func (ps *punches) conclude(peer chain.Key) (punched bool) {
 	return time.Now().Before(ps.begun[peer].until)
 }
 
-func (ps *punches) punch(ctx context.Context, peer, through chain.Key) (network.Conn, error) {
+func (ps *punches) punch(ctx context.Context, peer, through chain.Key) (p2p.Conn, error) {
 	g := ps.g
 	ctx, cancel := context.WithTimeout(ctx, punchTime)
 	defer cancel()

@@ -3,7 +3,6 @@ package relay
 import (
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 
@@ -49,12 +48,12 @@ func (h *Host) Reachability() (r Reachability) {
 			continue
 		}
 		for _, l := range g.links.all() {
-			if r.Links++; l.conn.Stat().Direction == network.DirInbound && !l.punched {
+			if r.Links++; !p2p.Dialled(l.conn) && !l.punched {
 				if r.DialledIn++; manet.IsPublicAddr(l.conn.RemoteMultiaddr()) {
 					r.FromAfar++
 				}
 			}
-			if quicOf(l.conn) == nil {
+			if p2p.DatagramsOf(l.conn) == nil {
 				r.OverTCP++
 			}
 			r.Skews = append(r.Skews, time.Duration(l.skew.Load()))

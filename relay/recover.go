@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
 	"idrelay/chain"
 	"idrelay/chain/people"
 	"idrelay/eventstore"
@@ -47,7 +45,7 @@ type Recovering struct {
 
 	h      *Host
 	server *p2p.Pin
-	conn   network.Conn
+	conn   p2p.Conn
 	claim  enrol.Claim
 	ends   []chain.Ref
 }
@@ -89,7 +87,7 @@ func (h *Host) Recover(ctx context.Context, address string, signer *chain.Signer
 }
 
 // dialServer is dialAddress, but lets a private host name its own relay.
-func (h *Host) dialServer(ctx context.Context, address string) (*p2p.Pin, network.Conn, error) {
+func (h *Host) dialServer(ctx context.Context, address string) (*p2p.Pin, p2p.Conn, error) {
 	server, conn, err := h.dialAddress(ctx, address)
 	if named, _ := p2p.ParsePin(address); !errors.Is(err, errPrivate) || named == nil || named.Key != h.pin.Key {
 		return server, conn, err

@@ -3,9 +3,6 @@ package relay
 import (
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
-	"idrelay/chain"
 	"idrelay/chain/group"
 	"idrelay/relay/internal/p2p"
 )
@@ -51,17 +48,17 @@ var directServices = map[string]struct {
 	serviceSync:   {needs: group.Carry, guests: true, serve: func(g *Group, s *Stream) error { return g.syncer.serve(s) }},
 }
 
-func (h *Host) handleStream(raw network.Stream) {
-	peer, _ := chain.KeyOf(raw.Conn().RemotePeer())
-	if !p2p.Direct(raw.Conn().RemoteMultiaddr()) || !h.heeds(raw.Conn()) || !h.enter() {
+func (h *Host) handleStream(conn p2p.Conn, raw p2p.Stream) {
+	peer := p2p.PeerOf(conn)
+	if !p2p.Direct(conn.RemoteMultiaddr()) || !h.heeds(conn) || !h.enter() {
 		_ = raw.Reset()
 		return
 	}
 	defer h.exit()
-	s := h.newStream(h.ctx, raw.Conn(), raw, peer)
+	s := h.newStream(h.ctx, conn, raw, peer)
 	defer func() { _ = s.Close() }()
 	if !h.knows(peer) {
-		release, ok := h.strangersByAddress.take(p2p.Subnet(raw.Conn()))
+		release, ok := h.strangersByAddress.take(p2p.Subnet(conn))
 		if ok {
 			defer release()
 			release, ok = h.strangers.take(peer)

@@ -7,19 +7,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/multiformats/go-multistream"
 
 	"idrelay/chain"
 	"idrelay/relay/internal/feature"
 	"idrelay/relay/internal/line"
+	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/wire"
 )
 
 const (
-	protocolID protocol.ID = "/idrelay/1"
-
 	handshakeTime = 5 * time.Second
 	maxPreface    = 2 << 10
 )
@@ -48,7 +45,7 @@ type Stream struct {
 	// Via holds the bridges that the stream crosses, nearest first.
 	Via []chain.Key
 
-	conn  network.Conn // nil for a stream from a node to itself
+	conn  p2p.Conn // nil for a stream from a node to itself
 	raw   carrier
 	timed line.Timed
 	pipe  io.ReadWriter // timed, or what is layered on it
@@ -70,7 +67,7 @@ type carrier interface {
 	Reset() error
 }
 
-func (h *Host) newStream(ctx context.Context, conn network.Conn, raw carrier, peer chain.Key) *Stream {
+func (h *Host) newStream(ctx context.Context, conn p2p.Conn, raw carrier, peer chain.Key) *Stream {
 	s := &Stream{Peer: peer, conn: conn, raw: raw, timed: line.Timed{Carrier: raw, Line: new(line.Line)}}
 	if conn != nil {
 		s.timed.Line = &h.p2p.Shared(conn).Line
@@ -138,22 +135,18 @@ func (s *Stream) Abort() { _ = s.raw.Reset() }
 
 // open starts a stream on one particular connection, since libp2p's own choice
 // favours a stale one. It costs no round trip.
-func (h *Host) open(ctx context.Context, conn network.Conn, first preface) (*Stream, error) {
+func (h *Host) open(ctx context.Context, conn p2p.Conn, first preface) (*Stream, error) {
 	opening, cancel := context.WithTimeout(ctx, handshakeTime)
 	defer cancel()
-	raw, err := conn.NewStream(opening)
+	raw, err := p2p.Open(opening, conn)
 	if err != nil {
 		return nil, err
 	}
-	peer, _ := chain.KeyOf(conn.RemotePeer())
-	s := h.newStream(ctx, conn, raw, peer)
-	s.timed.Carrier = layered{multistream.NewMSSelect(raw, protocolID), raw}
+	s := h.newStream(ctx, conn, raw, p2p.PeerOf(conn))
+	s.timed.Carrier = layered{multistream.NewMSSelect(raw, p2p.ProtocolID), raw}
 	s.cleanup = append(s.cleanup, h.p2p.Hold(conn))
 	s.SetIdleTimeout(handshakeTime)
-	if err = raw.SetProtocol(protocolID); err == nil {
-		err = s.Send(first)
-	}
-	if err != nil {
+	if err := s.Send(first); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

@@ -7,10 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-
 	"idrelay/chain"
 	"idrelay/chain/group"
+	"idrelay/relay/internal/p2p"
 	"idrelay/relay/internal/pull"
 	"idrelay/relay/internal/rangesync"
 	"idrelay/relay/internal/wire"
@@ -106,9 +105,9 @@ func outcomeOf(err error) pull.Outcome {
 	return pull.Failed
 }
 
-func (sy *syncer) puller(conn network.Conn) *rangesync.Puller {
+func (sy *syncer) puller(conn p2p.Conn) *rangesync.Puller {
 	g := sy.g
-	peer, _ := chain.KeyOf(conn.RemotePeer())
+	peer := p2p.PeerOf(conn)
 	return &rangesync.Puller{
 		Log: g.log, Peer: peer, Stranger: !g.may(group.Carry, peer),
 		Open: func(ctx context.Context) (*wire.Framer, error) {
@@ -124,7 +123,7 @@ func (sy *syncer) puller(conn network.Conn) *rangesync.Puller {
 }
 
 // pull fetches what the peer on a connection has and this node lacks.
-func (sy *syncer) pull(ctx context.Context, conn network.Conn) (err error) {
+func (sy *syncer) pull(ctx context.Context, conn p2p.Conn) (err error) {
 	g, puller, began := sy.g, sy.puller(conn), time.Now()
 	defer func() { g.host.punish(puller.Peer, err) }()
 	puller.Features = g.topology.featuresOf(puller.Peer)

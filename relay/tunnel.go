@@ -8,9 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/sec"
-	"github.com/libp2p/go-libp2p/p2p/security/noise"
-
 	"idrelay/chain"
 	"idrelay/chain/group"
 )
@@ -115,18 +112,10 @@ func (t *tunnels) secure(ctx context.Context, s *Stream, other chain.Key, initia
 
 // secure layers Noise on a stream, and makes another the stream's peer.
 func (h *Host) secure(ctx context.Context, s *Stream, prologue []byte, other chain.Key, initiator bool) error {
-	transport, err := h.p2p.Noise.WithSessionOptions(noise.Prologue(prologue))
-	if err != nil {
-		return err
-	}
-	handshake := transport.SecureInbound
-	if initiator {
-		handshake = transport.SecureOutbound
-	}
 	ctx, cancel := context.WithTimeout(ctx, handshakeTime)
 	defer cancel()
-	var secured sec.SecureConn
-	if secured, err = handshake(ctx, layered{s.pipe, s.raw}, other.PeerID()); err != nil {
+	secured, err := h.p2p.Secure(ctx, layered{s.pipe, s.raw}, prologue, other, initiator)
+	if err != nil {
 		return err
 	}
 	s.Peer, s.pipe = other, secured

@@ -13,6 +13,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"idrelay/chain"
+	"idrelay/relay/internal/p2p"
 )
 
 func echo(s *Stream) error {
@@ -59,8 +60,8 @@ func TestABridgeCanNeitherReadNorAlterAStream(t *testing.T) {
 	var mu sync.Mutex
 	var seen []byte
 	var altering atomic.Bool
-	bridge.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) {
-		bridge.h.handleStream(tappedStream{s, func(p []byte) {
+	bridge.h.p2p.SetStreamHandler(p2p.ProtocolID, func(s network.Stream) {
+		bridge.h.handleStream(s.Conn(), tappedStream{s, func(p []byte) {
 			mu.Lock()
 			defer mu.Unlock()
 			if seen = append(seen, p...); altering.Load() && len(p) > 0 {

@@ -14,6 +14,7 @@ import (
 	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/relay/internal/feature"
+	"idrelay/relay/internal/p2p"
 )
 
 func TestLinksAndNotesNameTheFeatures(t *testing.T) {
@@ -75,8 +76,8 @@ func TestSyncKeepsWhatComesBeforeALaterVersion(t *testing.T) {
 	founder.signer.SignEvents(setting)
 	later := founder.follows(setting.Ref(), founder.signer, "of version 2")
 	record := chain.Append(nil, later)
-	founder.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) {
-		founder.h.handleStream(rewriting{unpacking{s}, record, bytes.Replace(record, []byte{0x8f, 1}, []byte{0x8f, 2}, 1)})
+	founder.h.p2p.SetStreamHandler(p2p.ProtocolID, func(s network.Stream) {
+		founder.h.handleStream(s.Conn(), rewriting{unpacking{s}, record, bytes.Replace(record, []byte{0x8f, 1}, []byte{0x8f, 2}, 1)})
 	})
 	check(t, founder.log.Take(t.Context(), &eventstore.Source{}, setting, later))
 
@@ -94,8 +95,8 @@ func TestAJoinerWhoseAdmissionFollowsALaterVersionIsToldToUpgrade(t *testing.T) 
 	t.Parallel()
 	founder, joiner := start(t, "founder", true).found(), start(t, "joiner", false)
 	record := chain.Append(nil, founder.says("of version 2"))
-	founder.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) {
-		founder.h.handleStream(rewriting{unpacking{s}, record, bytes.Replace(record, []byte{0x8f, 1}, []byte{0x8f, 2}, 1)})
+	founder.h.p2p.SetStreamHandler(p2p.ProtocolID, func(s network.Stream) {
+		founder.h.handleStream(s.Conn(), rewriting{unpacking{s}, record, bytes.Replace(record, []byte{0x8f, 1}, []byte{0x8f, 2}, 1)})
 	})
 	_, ticket, err := founder.Invite(t.Context(), 1, time.Now().Add(time.Hour))
 	check(t, err)

@@ -46,7 +46,7 @@ func TestARelayThatWithholdsEverythingIsGotAroundByAnotherPath(t *testing.T) {
 		return len(withholder.Links()) == 5
 	})
 	withholder.stopForwarding()
-	withholder.h.p2p.SetStreamHandler(protocolID, func(s network.Stream) { _ = s.Reset() })
+	withholder.h.p2p.SetStreamHandler(p2p.ProtocolID, func(s network.Stream) { _ = s.Reset() })
 	for range 20 {
 		if hops := Hops(far.gets(author.says("around"))); len(hops) > 0 && hops[0].Relay != honest.key() {
 			t.Fatalf("hops %v", hops)

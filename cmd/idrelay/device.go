@@ -19,8 +19,9 @@ func (c *cli) deviceCommand() *cobra.Command {
 }
 
 func (c *cli) linkCommand() *cobra.Command {
+	var page string
 	command := c.command("link", "Make another node a device of yours, and wait until it is", func(ctx context.Context, _ []string) error {
-		return each(ctx, c, api.DeviceLink, api.None{}, nil, func(line []byte) error {
+		return each(ctx, c, api.DeviceLink, api.DeviceLinkArgs{Page: page}, nil, func(line []byte) error {
 			var offer api.LinkTicket
 			if err := json.Unmarshal(line, &offer); err != nil {
 				return err
@@ -33,6 +34,7 @@ func (c *cli) linkCommand() *cobra.Command {
 				notef("Whoever uses this ticket becomes you, and reads all that you can. It is good once, until %s, while this command runs.\n"+
 					"On your other device, with `idrelay run` going, paste:\n\n", clock(offer.ExpiresMs))
 				c.printf("idrelay join %s\n", offer.Ticket)
+				c.showLink(ctx, offer.BrowserLink, page)
 			})
 		})
 	})
@@ -41,6 +43,7 @@ func (c *cli) linkCommand() *cobra.Command {
 The new device joins every encrypted group in which this one reads, as the same person, with the whole
 history. No admin is needed, and the two need only both reach some member, such as a bridge.
 Link it again to bring it into groups that this device has joined since.`
+	command.Flags().StringVar(&page, "page", "", aboutPage)
 	return command
 }
 

@@ -21,6 +21,7 @@ var hints = control.Wording{
 	"Config.Listen":                  "--listen",
 	"Config.NoListen":                "--no-listen",
 	"Config.Announce":                "--announce",
+	"Config.WebURL":                  "--web",
 	"Config.KeepFiles":               "--keep-files",
 	"Config.MDNS":                    "--mdns",
 	"Config.PortMap":                 "--port-map",

@@ -101,7 +101,8 @@ func TestTheLibraryNamesNoCommandOrFlag(t *testing.T) {
 		}
 	}
 	for place, text := range readLibrary(t).texts {
-		if named.MatchString(format.ReplaceAllString(text, "")) {
+		// The browser's program words the steps itself, as hints.go does.
+		if !strings.Contains(place, "web/internal/member") && named.MatchString(format.ReplaceAllString(text, "")) {
 			t.Errorf("%s: %q speaks of the command line; name the step as in [Group.Members], and word it in hints.go", place, text)
 		}
 	}

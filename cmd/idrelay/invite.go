@@ -17,7 +17,7 @@ import (
 const maxTicketText = 64<<10 + 1
 
 func (c *cli) inviteCommand() *cobra.Command {
-	uses, lifetime, dial, bridge := 1, duration(24*time.Hour), "", false
+	uses, lifetime, dial, page, bridge := 1, duration(24*time.Hour), "", "", false
 	command := c.command("invite", "Make a ticket that lets someone join (founder or admin)", func(ctx context.Context, _ []string) error {
 		if uses < 1 {
 			return wrongCallf("--uses must be at least 1")
@@ -25,7 +25,7 @@ func (c *cli) inviteCommand() *cobra.Command {
 		if err := c.needEncryption(ctx, bridge); err != nil {
 			return err
 		}
-		return show(ctx, c, api.Invite, api.InviteArgs{Uses: uses, LifetimeMs: lifetime.ms(), Dial: dial, Bridge: bridge}, nil, func(i node.Invite) {
+		return show(ctx, c, api.Invite, api.InviteArgs{Uses: uses, LifetimeMs: lifetime.ms(), Dial: dial, Bridge: bridge, Page: page}, nil, func(i node.Invite) {
 			if strings.HasPrefix(i.Ticket, "idr2") {
 				notef("The group is encrypted. A joiner whose idrelay says that this is not a ticket must upgrade.\n")
 			}
@@ -35,15 +35,19 @@ func (c *cli) inviteCommand() *cobra.Command {
 			notef("Good for %s until %s. Send it privately; on the other device, with `idrelay run` going, paste:\n\n",
 				count(i.Uses, "use"), clock(i.ExpiresMs))
 			c.printf("idrelay join %s\n", i.Ticket)
+			c.showLink(ctx, i.BrowserLink, page)
 		})
 	})
 	command.Long = command.Short + `.
+
+If a member runs with --web, it also gives a link and a QR code, by which a browser joins.
 
 The joiner dials a member that the ticket names. If every member is behind a NAT and the joiner
 is public, as a first bridge is, give --dial an address from the joiner's "idrelay status".`
 	command.Flags().IntVar(&uses, "uses", uses, "let `N` people join by it")
 	command.Flags().Var(&lifetime, "expires", "how long it is good for")
 	command.Flags().StringVar(&dial, "dial", "", "have this node connect to the joiner, at `MULTIADDR`")
+	command.Flags().StringVar(&page, "page", "", aboutPage)
 	command.Flags().BoolVar(&bridge, "bridge", false, "invite a bridge, which can never read (encrypted groups only)")
 
 	list := c.command("list", "List the open invites and their uses", func(ctx context.Context, _ []string) error {

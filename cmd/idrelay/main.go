@@ -101,7 +101,7 @@ To see it work first:               idrelay demo`,
 	section("Your devices", c.deviceCommand(), c.recoveryCommand(), c.recoverCommand())
 	section("Messages", c.sendCommand(), c.logCommand(), c.editCommand(), c.deleteCommand(), c.fetchCommand(), c.traceCommand(), c.channelCommand())
 	section("Live sessions, calls and attestations", c.liveCommand(), c.callCommand(), c.attestCommand())
-	section("Quickring", c.edgeCommand())
+	section("Browsers and Quickring", c.webCommand(), c.edgeCommand())
 	section("The store", c.verifyCommand(), c.resumeCommand(), c.compactCommand(), c.exportCommand(), c.importCommand(), c.backupCommand(), c.restoreCommand())
 	refuseUnknownTopics(root)
 	tidyFlags(root)

@@ -21,6 +21,7 @@ type runOptions struct {
 	node      node.Config
 	edge      edgeOptions
 	console   consoleOptions
+	web       webOptions
 	metrics   string
 	onMessage string
 	verbose   bool
@@ -52,6 +53,7 @@ func (o *runOptions) addFlags(flags *pflag.FlagSet) {
 	flags.Var((*keptSize)(&o.node.KeepFiles), "keep-files", "fetch others' files unasked, newest first, up to `SIZE`, such as 20GiB; remembered until it is off")
 	o.edge.addFlags(flags)
 	o.console.addFlags(flags)
+	o.web.addFlags(flags)
 	flags.StringVar(&o.metrics, "metrics", "", "serve Prometheus metrics at `HOST:PORT`, under /metrics")
 	flags.StringVar(&o.onMessage, "on-message", "", "have the shell run `COMMAND` for each new message from someone else, with the entry as JSON on its stdin")
 	flags.BoolVar(&o.verbose, "verbose", false, "log each link and sync")
@@ -76,7 +78,7 @@ func (o *runOptions) complete(flags *pflag.FlagSet) error {
 	if listen && len(o.node.Listen) == 0 {
 		return errors.New("--listen is empty; give HOST:PORT, or use --no-listen")
 	}
-	return cmp.Or(o.edge.check(), o.console.certificate.check(o.console.address))
+	return cmp.Or(o.edge.check(), o.web.check(), o.console.certificate.check(o.console.address))
 }
 
 func (c *cli) logger(verbose bool) *slog.Logger {
@@ -108,6 +110,12 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 		return err
 	}
 	defer consolePort.close()
+	webPort, err := o.web.open(ctx, o.node.Home)
+	if err != nil {
+		return err
+	}
+	defer webPort.close()
+	o.node.WebURL = webPort.url
 	if err := danglingLink(o.node.Home); err != nil {
 		return err
 	}
@@ -124,10 +132,12 @@ func (c *cli) run(ctx context.Context, o runOptions) (err error) {
 	defer serveMetrics(metricsFace, n, hub, o.node.Logger)()
 	consoleURL, stopConsole := consolePort.start(n, o.node.Logger)
 	defer stopConsole()
+	webWarnings, stopWeb := webPort.start(n, o.node.Logger)
+	defer stopWeb()
 	server, onMessage := control.NewServer(n), &hook{command: o.onMessage, logger: o.node.Logger}
 	server.Extend(control.Extras{Wording: hints, Edge: hub, Amend: func(s *control.Status) {
 		s.EdgeURL, s.ConsoleURL = o.edge.url, consoleURL()
-		s.Warnings = append(s.Warnings, slices.Concat(o.edge.warnings(hub, len(s.Groups)), faceWarnings(edgeFace, metricsFace, consolePort.face), onMessage.warnings())...)
+		s.Warnings = append(s.Warnings, slices.Concat(o.edge.warnings(hub, len(s.Groups)), faceWarnings(edgeFace, metricsFace, consolePort.face, webPort.face), webWarnings(), onMessage.warnings())...)
 		if metricsFace != nil {
 			s.MetricsURL = "http://" + metricsFace.hostPort() + "/metrics"
 		}

@@ -46,6 +46,9 @@ func (c *cli) printSelf(s status) {
 	if s.EdgeURL != "" {
 		c.printf("  edge %s\n", s.EdgeURL)
 	}
+	if s.WebURL != "" {
+		c.printf("  web %s\n", s.WebURL)
+	}
 	if s.MetricsURL != "" {
 		c.printf("  metrics %s\n", s.MetricsURL)
 	}

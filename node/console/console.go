@@ -6,23 +6,18 @@
 package console
 
 import (
-	"embed"
 	"fmt"
 	"io/fs"
 	"mime"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 
 	"idrelay/node"
-	"idrelay/node/control/api"
 	"idrelay/node/internal/hint"
 	"idrelay/node/internal/ops"
+	"idrelay/node/internal/page"
 )
-
-//go:embed web
-var embedded embed.FS
 
 // appFolder has the page, for browsers that are signed in. Its files are the same on every node, so they need no guard.
 const appFolder = "app"
@@ -41,29 +36,15 @@ type Handler struct {
 	door    *door
 	sockets *sockets
 	files   *files
-	lists   *lists
 }
 
 // New returns a node's console. It runs nothing between requests, so it needs no closing. Each open page
 // holds a WebSocket, which ends when the node closes, or with the context that the server gives to requests.
 func New(n *node.Node, options Options) *Handler {
-	h := &Handler{address: options.Address, ops: ops.NewMux(n), door: newDoor(n.Home()), files: newFiles(), lists: newLists()}
+	h := &Handler{address: options.Address, door: newDoor(n.Home()), files: newFiles()}
+	h.ops = page.Operations(n, page.Backend{Offer: h.files.offer, Browsers: h.door.browsers.List})
+	h.ops.Add(ops.One(ops.Spec{Name: "browser/remove", NodeWide: true}, h.door.signOut).Spec())
 	h.sockets = newSockets(h.ops, h.door.browsers)
-	h.ops.Add(slices.DeleteFunc(api.All(), func(op api.Spec) bool { return !op.Console })...)
-	// These serve the page alone, and are no part of any promise.
-	h.ops.Add(
-		ops.Stream(ops.Spec{Name: "follow", NodeWide: true}, h.follow).Spec(),
-		ops.Stream(ops.Spec{Name: "timeline"}, followTimeline).Spec(),
-		ops.One(ops.Spec{Name: "locate"}, locate).Spec(),
-		ops.One(ops.Spec{Name: "search"}, search).Spec(),
-		ops.One(ops.Spec{Name: "seen"}, h.lists.markSeen).Spec(),
-		ops.One(ops.Spec{Name: "post", Input: ops.RawInput}, newPosts().post).Spec(),
-		ops.One(ops.Spec{Name: "download"}, h.files.download).Spec(),
-		ops.One(ops.Spec{Name: "preview"}, h.files.preview).Spec(),
-		ops.One(ops.Spec{Name: "qr", NodeWide: true}, drawQR).Spec(),
-		ops.List(ops.Spec{Name: "device/activity", NodeWide: true}, activity).Spec(),
-		ops.One(ops.Spec{Name: "browser/remove", NodeWide: true}, h.door.signOut).Spec(),
-	)
 	h.SetWording(map[string]string{"Handler.URL": "the app"})
 	return h
 }
@@ -132,7 +113,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 	if name == "" {
 		name = "index.html"
 	}
-	content, err := fs.ReadFile(embedded, "web/"+name)
+	content, err := fs.ReadFile(page.Files(), name)
 	if err != nil || r.Method != http.MethodGet && r.Method != http.MethodHead {
 		http.NotFound(w, r)
 		return

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"idrelay/node/internal/page"
 )
 
 func TestGuards(t *testing.T) {
@@ -74,9 +76,9 @@ func TestOnlyThePagesOperationsAreOffered(t *testing.T) {
 
 func TestThePageNamesNoOtherServerAndWritesNoMarkup(t *testing.T) {
 	banned := regexp.MustCompile(`https?://|innerHTML|outerHTML|insertAdjacentHTML|document\.write`)
-	err := fs.WalkDir(embedded, ".", func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(page.Files(), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			if found := banned.FindString(strings.ReplaceAll(string(must(embedded.ReadFile(path))), "http://www.w3.org/2000/svg", "")); found != "" {
+			if found := banned.FindString(strings.ReplaceAll(string(must(fs.ReadFile(page.Files(), path))), "http://www.w3.org/2000/svg", "")); found != "" {
 				t.Errorf("%s has %q", path, found)
 			}
 		}

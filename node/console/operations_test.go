@@ -8,12 +8,13 @@ import (
 
 	"idrelay/node/control/api"
 	"idrelay/node/internal/ops"
+	"idrelay/node/internal/page"
 )
 
 func TestTheConsoleOffersWhatItsPageCalls(t *testing.T) {
 	var scripts string
-	for _, name := range must(fs.Glob(embedded, "web/js/*.js")) {
-		scripts += string(must(embedded.ReadFile(name)))
+	for _, name := range must(fs.Glob(page.Files(), "js/*.js")) {
+		scripts += string(must(fs.ReadFile(page.Files(), name)))
 	}
 	s, _ := founded(t)
 	calls := regexp.MustCompile(`(?:\b(?:call|stream|act|subscribe|confirming|change)|actIn\([\w.]+\))\("([a-z/]+)"`).FindAllStringSubmatch(scripts, -1)

@@ -28,7 +28,7 @@ func TestStaleThingsLookStale(t *testing.T) {
 func TestEightTabsAllWork(t *testing.T) {
 	pageTest(t)
 	s, g := founded(t)
-	tabs := []page{s.visit()}
+	tabs := []tab{s.visit()}
 	for len(tabs) < 8 {
 		tabs = append(tabs, tabs[0].anotherTab())
 	}

@@ -24,53 +24,53 @@ func pageTest(t *testing.T) {
 	}
 }
 
-// A page is the console in a tab.
-type page struct {
+// A tab is the console in a tab.
+type tab struct {
 	*browser.Tab
 	t       *testing.T
 	profile *browser.Profile
 }
 
-func (s *site) visit() page {
+func (s *site) visit() tab {
 	profile := browser.Open(s.t)
-	p := page{profile.Tab(s.handler.URL()), s.t, profile}
+	p := tab{profile.Tab(s.handler.URL()), s.t, profile}
 	p.Until(`location.pathname === "/app/" && having("main h1")`)
 	return p
 }
 
-func (p page) anotherTab() page { return page{p.profile.Tab(p.Eval("location.href")), p.t, p.profile} }
+func (p tab) anotherTab() tab { return tab{p.profile.Tab(p.Eval("location.href")), p.t, p.profile} }
 
-func (p page) view(name string) { p.t.Helper(); p.Press(".tabs a", name) }
+func (p tab) view(name string) { p.t.Helper(); p.Press(".tabs a", name) }
 
-func (p page) channel(name string) {
+func (p tab) channel(name string) {
 	p.t.Helper()
 	p.Press(".channels a", name)
 	p.Sees("main h1", name)
 }
 
-func (p page) turnTo(g *node.Group) {
+func (p tab) turnTo(g *node.Group) {
 	p.t.Helper()
 	p.Eval(fmt.Sprintf(`location.hash = "view=chat&group=%s"`, g.ID()))
 	p.Until(`having(".sidebar select").value === %q`, g.ID())
 }
 
-func (p page) write(keys string) { p.t.Helper(); p.Fill(".composer textarea", "", keys) }
+func (p tab) write(keys string) { p.t.Helper(); p.Fill(".composer textarea", "", keys) }
 
-func (p page) confirm(action string) {
+func (p tab) confirm(action string) {
 	p.t.Helper()
 	p.Press("dialog footer button:last-child", action)
 }
 
-func (p page) closed() { p.t.Helper(); p.Lacks("dialog[open]", "") }
+func (p tab) closed() { p.t.Helper(); p.Lacks("dialog[open]", "") }
 
 // inSight waits until a match is what shows at its own middle.
-func (p page) inSight(selector, text string) {
+func (p tab) inSight(selector, text string) {
 	p.t.Helper()
 	p.Until(`((e, r = e.getBoundingClientRect()) => e.contains(document.elementFromPoint(r.x + r.width / 2, r.y + r.height / 2)))(having(%q, %q))`, selector, text)
 }
 
 // pick moves up from the message box to a message, as the keyboard does.
-func (p page) pick(text string) {
+func (p tab) pick(text string) {
 	p.t.Helper()
 	p.Sees(".message[data-id] .said", text)
 	p.write(browser.KeyUp)
@@ -84,14 +84,14 @@ func (p page) pick(text string) {
 	p.t.Fatalf("the keyboard does not reach %q", text)
 }
 
-func (p page) focused(selector string) {
+func (p tab) focused(selector string) {
 	p.t.Helper()
 	p.Until(`document.activeElement.matches(%q)`, selector)
 }
 
 var shotsTaken int
 
-func (p page) audit() {
+func (p tab) audit() {
 	p.t.Helper()
 	p.Until(`document.getAnimations().every((a) => a.playState !== "running" || a.effect.getTiming().iterations === Infinity)`)
 	p.Until(`document.documentElement.scrollWidth <= innerWidth`)

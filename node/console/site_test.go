@@ -136,7 +136,8 @@ func receive(g *node.Group, id node.ID) {
 }
 
 func texts(t *testing.T, g *node.Group, channel string) (all []string) {
-	for _, e := range must(collect(g.Read(t.Context(), node.Query{Channel: channel}))) {
+	for e, err := range g.Read(t.Context(), node.Query{Channel: channel}) {
+		check(err)
 		all = append(all, string(e.Payload))
 	}
 	return all

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"idrelay/node"
+
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 )
@@ -128,6 +130,10 @@ func TestPagesAndTheirCallsAreBounded(t *testing.T) {
 func TestAPostGoesOnceForEachKey(t *testing.T) {
 	s, g := founded(t)
 	token, after := s.signIn(), g.Cursor()
+	type posted struct {
+		ID     node.ID
+		Cursor uint64
+	}
 	post := func(key string, again bool) posted {
 		return must(ask[posted](s.dial(token), "post", map[string]any{"key": key, "channel": "general", "again": again, "after": after}, "ok"))
 	}

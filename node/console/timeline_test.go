@@ -13,9 +13,13 @@ type heard struct {
 	Changed    []struct {
 		Order, Text string
 		Label       string `json:"author_label"`
-		Quote       *excerpt
 	}
 }
+
+type place struct{ Address, Title string }
+
+// reach is how many messages a window has on each side.
+const reach = 100
 
 func TestWindowsReachEveryMessagePastThoseThatAreHidden(t *testing.T) {
 	s, g := founded(t)
@@ -46,7 +50,7 @@ func TestSearchGoesByWhatMessagesSayNow(t *testing.T) {
 	check(g.Delete(t.Context(), say(t, g, "", "tea, deleted")))
 	say(t, g, "other", strings.Repeat("é", 500)+" more tea")
 	var got []string
-	for _, x := range must(ask[findings](s.dial(s.signIn()), "search", map[string]any{"text": " TEA "}, "")).Found {
+	for _, x := range must(ask[struct{ Found []struct{ Text string } }](s.dial(s.signIn()), "search", map[string]any{"text": " TEA "}, "")).Found {
 		got = append(got, strings.ReplaceAll(x.Text, "é", ""))
 	}
 	if !slices.Equal(got, []string{"… more tea", "Tea then"}) {
@@ -95,7 +99,7 @@ func TestAGroupThatComesBackIsListedAfresh(t *testing.T) {
 	for _, channels := range []int{2, 1} {
 		g, _, err := s.Import(t.Context(), &exports[channels-1])
 		check(err)
-		if list := s.handler.lists.of(t.Context(), g).conversations; len(list) != channels+1 { // and the default one
+		if list := first[[]place](s.dial(s.signIn()), "follow", map[string]any{"group": g.ID().String()}, "conversations"); len(list) != channels+1 { // and the default one
 			t.Fatalf("the console lists %+v", list)
 		}
 		must(s.Forget(t.Context(), "home"))

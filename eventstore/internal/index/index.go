@@ -1,8 +1,5 @@
-// Package index is Badger as a cache: sorted keys that can always be made again.
-//
-// Nothing here is synced, and nothing is repaired. The files are used again only if the last run closed
-// them and not a byte has changed since. At the first sign of trouble, be it an error, a panic, a wrong checksum
-// or a complaint from one of Badger's own goroutines, every table is given up, and its owner fills a fresh one.
+//go:build !js
+
 package index
 
 import (
@@ -16,21 +13,6 @@ import (
 	"sync"
 	"time"
 )
-
-// ErrBroken is returned by a table that has been given up.
-var ErrBroken = errors.New("the index must be rebuilt")
-
-// Options describe an index.
-type Options struct {
-	// Dir holds its files. Without one it is kept in memory.
-	Dir string
-	// Version names what the keys mean. Files of another version are given up.
-	Version string
-	// Room reports whether so many bytes can be written. Badger writes through memory maps, where a full disk kills the process.
-	Room func(bytes uint64) error
-	// Broke hears why the tables were given up.
-	Broke func(cause error)
-}
 
 // An Index hands out tables.
 type Index struct {

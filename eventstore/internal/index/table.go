@@ -1,3 +1,5 @@
+//go:build !js
+
 package index
 
 import (
@@ -15,9 +17,6 @@ type Table struct {
 	db     *database
 	prefix string
 }
-
-// A Change sets a key, or deletes it if the value is nil.
-type Change struct{ Key, Value []byte }
 
 // Sound reports whether the table has not been given up.
 func (t Table) Sound() bool { return t.db.sound() }

@@ -2,6 +2,8 @@
 // of its arguments and results, and its handler. The control socket serves them all, the console those
 // that are marked for it, and [idrelay/node/control.Start] calls one.
 //
+// The files that are not built for js hold what a browser has no use for, and should not download.
+//
 // It is outside an internal folder only so that the command line can import it. Its
 // names mirror the routes and their JSON, and export nothing else. Apps use [idrelay/node].
 package api

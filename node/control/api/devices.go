@@ -13,16 +13,23 @@ import (
 type LinkTicket struct {
 	Ticket    string `json:"ticket"`
 	ExpiresMs int64  `json:"expires_ms"`
+	node.BrowserLink
+}
+
+// DeviceLinkArgs are the arguments of DeviceLink.
+type DeviceLinkArgs struct {
+	// Page is the URL of a copy of the browser's page, for the link to lead to in place of a member's.
+	Page string `json:"page,omitempty"`
 }
 
 // DeviceLink is the operation device/link. The ticket ends with the call.
 var DeviceLink = declare(ops.One(ops.Spec{
 	Name: "device/link", Console: true, NodeWide: true, Also: []reflect.Type{reflect.TypeFor[LinkTicket]()},
 	Doc: "Make a ticket for a further device of this person, and wait until it is used",
-}, func(c *ops.Call, _ None) (node.Device, error) {
-	link, err := c.Node.LinkDevice(c)
+}, func(c *ops.Call, a DeviceLinkArgs) (node.Device, error) {
+	link, err := c.Node.LinkDeviceAt(c, a.Page)
 	if err == nil {
-		err = c.Emit(LinkTicket{link.Ticket, link.ExpiresMs})
+		err = c.Emit(LinkTicket{link.Ticket, link.ExpiresMs, link.BrowserLink})
 	}
 	if err != nil {
 		return node.Device{}, err

@@ -1,3 +1,5 @@
+//go:build !js
+
 package api
 
 import (
@@ -20,14 +22,6 @@ var Trace = declare(ops.One(ops.Spec{
 	Name: "trace",
 	Doc:  "Give one entry, with the path that it took",
 }, func(c *ops.Call, a TraceArgs) (ops.Entry, error) { return entryOf(c.Group, a.ID) }))
-
-func entryOf(g *node.Group, id string) (ops.Entry, error) {
-	entry, err := g.Find(id)
-	if err != nil {
-		return ops.Entry{}, err
-	}
-	return new(ops.Encoder).Entry(g, entry), nil
-}
 
 // LogArgs are the arguments of Log, as node.Query explains them.
 type LogArgs struct {

@@ -17,6 +17,8 @@ type InviteArgs struct {
 	Dial string `json:"dial,omitempty"`
 	// Bridge makes a ticket for a member that can never read.
 	Bridge bool `json:"bridge,omitempty"`
+	// Page is the URL of a copy of the browser's page, for the link to lead to in place of a member's.
+	Page string `json:"page,omitempty"`
 }
 
 // Invite is the operation invite.
@@ -25,7 +27,7 @@ var Invite = declare(ops.One(ops.Spec{
 	Doc: "Make a ticket that lets someone join",
 }, func(c *ops.Call, a InviteArgs) (node.Invite, error) {
 	return c.Group.Invite(c, node.InviteOptions{
-		Uses: a.Uses, Lifetime: time.Duration(a.LifetimeMs) * time.Millisecond, Dial: a.Dial, Bridge: a.Bridge,
+		Uses: a.Uses, Lifetime: time.Duration(a.LifetimeMs) * time.Millisecond, Dial: a.Dial, Bridge: a.Bridge, Page: a.Page,
 	})
 }))
 

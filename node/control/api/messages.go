@@ -208,3 +208,11 @@ var Delete = declare(ops.One(ops.Spec{
 	}
 	return d, err
 }))
+
+func entryOf(g *node.Group, id string) (ops.Entry, error) {
+	entry, err := g.Find(id)
+	if err != nil {
+		return ops.Entry{}, err
+	}
+	return new(ops.Encoder).Entry(g, entry), nil
+}

@@ -1,3 +1,5 @@
+//go:build !js
+
 package api
 
 import (
@@ -28,23 +30,6 @@ var Verify = declare(ops.One(ops.Spec{
 	report, err := check(c, node.VerifyOptions{Repair: a.Repair, Progress: c.Progress})
 	c.RewordAll(report.Faults)
 	return report, err
-}))
-
-// CompactArgs are the arguments of Compact.
-type CompactArgs struct {
-	// Erased also deletes what others have erased, which would be kept for 7 days.
-	Erased bool `json:"erased,omitempty"`
-}
-
-// Compact is the operation compact.
-var Compact = declare(ops.One(ops.Spec{
-	Name: "compact", NodeWide: true, Console: true,
-	Doc: "Delete expired messages and files now",
-}, func(c *ops.Call, a CompactArgs) (node.Compaction, error) {
-	if a.Erased {
-		return c.Node.CompactErased(c)
-	}
-	return c.Node.Compact(c)
 }))
 
 // Resumed is the result of Resume.

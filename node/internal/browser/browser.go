@@ -12,7 +12,6 @@ import (
 	"cmp"
 	_ "embed"
 	"flag"
-	"os"
 	"runtime"
 	"sync"
 	"testing"
@@ -42,11 +41,10 @@ var shared struct {
 
 // Main runs the tests, stops the browser and exits. Call it from TestMain.
 func Main(m *testing.M) {
-	status := m.Run()
+	m.Run()
 	if shared.stop != nil {
 		shared.stop()
 	}
-	os.Exit(status)
 }
 
 // Name is "chromium" or "firefox".

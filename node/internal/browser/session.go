@@ -32,6 +32,7 @@ type message struct {
 	Result                 result
 	Params                 struct {
 		Context, Type, Text, Filepath string
+		Params                        struct{ SessionID string }
 		Source                        struct{ Context string }
 	}
 }
@@ -65,6 +66,9 @@ func connect(url string, capabilities object) (*session, error) {
 	_, err = s.call("session.new", object{"capabilities": object{"alwaysMatch": capabilities}})
 	if err == nil {
 		_, err = s.call("session.subscribe", object{"events": []string{"log.entryAdded", "browsingContext.userPromptOpened", "browsingContext.downloadEnd"}})
+	}
+	if err == nil && Name() == "chromium" {
+		_, err = s.call("session.subscribe", object{"events": []string{"goog:cdp.Target.attachedToTarget"}})
 	}
 	if err == nil {
 		_, err = s.call("script.addPreloadScript", object{"functionDeclaration": preload})
@@ -114,6 +118,8 @@ func (s *session) read() {
 			if fault, ok := strings.CutPrefix(p.Text, "fault: "); ok {
 				s.record(topic{"fault", p.Source.Context}, fault)
 			}
+		case "goog:cdp.Target.attachedToTarget":
+			s.record(topic{kind: "target"}, p.Params.SessionID)
 		case "browsingContext.userPromptOpened":
 			s.record(topic{"prompt", p.Context}, p.Type)
 		case "browsingContext.downloadEnd":

@@ -128,3 +128,13 @@ func (p *Tab) fail(format string, args ...any) {
 	}
 	p.t.Fatalf("%s\n%v", fmt.Sprintf(format, args...), page["value"])
 }
+
+// Untap stops Chromium's driver from copying every WebSocket frame of the tabs and workers so far, which takes it minutes for a large file.
+func (p *Tab) Untap() {
+	for _, target := range p.profile.session.take(topic{kind: "target"}) {
+		// Some have ended, and a frozen one never answers.
+		go func() {
+			_, _ = p.profile.session.call("goog:cdp.sendCommand", object{"method": "Network.disable", "session": target})
+		}()
+	}
+}

@@ -2,21 +2,15 @@
 package home
 
 import (
-	"context"
-	"crypto/ed25519"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"idrelay/chain"
 	"idrelay/eventstore/durable"
@@ -46,7 +40,7 @@ type Home struct {
 	settings atomic.Pointer[Settings]
 	saved    []byte
 
-	lock  *flock.Flock
+	lock  io.Closer
 	fresh bool // this Open made the key, and found no store
 }
 
@@ -85,26 +79,9 @@ func (h *Home) take() error {
 			return err
 		}
 	}
-	h.lock = flock.New(h.Path(lockName))
-	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond) // InUse holds it for a moment
-	defer cancel()
-	_, err := h.lock.TryLockContext(ctx, 20*time.Millisecond)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("a node is already running in %s; use it, stop it, or choose another [Config.Home]", h.Dir)
-	}
+	var err error
+	h.lock, err = lock(h.Dir)
 	return err
-}
-
-// InUse reports whether some process has a directory open as its home. It changes nothing there.
-func InUse(dir string) bool {
-	path := filepath.Join(dir, lockName)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
-	defer func() { _ = lock.Close() }()
-	free, err := lock.TryRLock()
-	return err == nil && !free
 }
 
 func makePrivate(dir string) error {
@@ -133,29 +110,15 @@ func (h *Home) loadKey() error {
 	return durable.Restrict(path)
 }
 
-func parseKey(text []byte) *chain.Signer {
-	var parsed any
-	if block, _ := pem.Decode(text); block != nil {
-		parsed, _ = x509.ParsePKCS8PrivateKey(block.Bytes)
-	}
-	key, ok := parsed.(ed25519.PrivateKey)
-	if !ok {
-		return nil
-	}
-	return chain.NewSigner([32]byte(key.Seed()))
-}
-
 func (h *Home) makeKey(path string) error {
 	if _, err := os.Lstat(h.Path(StoreName)); err == nil {
 		return fmt.Errorf("%s has a store but no key; restore %s from a backup, or choose another [Config.Home]", h.Dir, path)
 	}
 	h.Signer = chain.GenerateSigner()
-	seed := h.Signer.Seed()
-	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(seed[:]))
-	if err != nil {
-		return err
+	text, err := formatKey(h.Signer)
+	if err == nil {
+		err = durable.WriteFile(path, text)
 	}
-	err = durable.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 	h.fresh = err == nil
 	return err
 }

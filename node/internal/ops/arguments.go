@@ -1,3 +1,5 @@
+//go:build !js
+
 package ops
 
 import (
@@ -100,12 +102,4 @@ func fromQuery(t reflect.Type, texts []string) (json.RawMessage, error) {
 		return json.RawMessage(text), nil
 	}
 	return json.Marshal(texts[0])
-}
-
-// readable says which argument does not fit, without the names of Go's types.
-func readable(err error) error {
-	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%q cannot be the %.80s that was given", misfit.Field, misfit.Value)
-	}
-	return err
 }

@@ -12,6 +12,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"io"
 	"sync"
 	"time"
 
@@ -24,9 +25,6 @@ const (
 	// Trailer carries the Outcome of a response that had already begun.
 	Trailer = "Outcome"
 
-	// maxRequest holds the 64 KiB of text around a ticket, even if JSON escapes every byte.
-	maxRequest      = 512 << 10
-	inputBuffer     = 64 << 10
 	progressSpacing = 100 * time.Millisecond
 )
 
@@ -45,6 +43,14 @@ type Progress struct {
 	} `json:"progress"`
 }
 
+// A response is the HTTP one that a call writes to, if it has one.
+type response interface {
+	io.Writer
+	begin() error
+	begun() bool
+	finish() (began bool)
+}
+
 // A Call is one operation under way.
 type Call struct {
 	context.Context
@@ -60,7 +66,7 @@ type Call struct {
 	public   bool
 	outcome  Outcome
 	reported time.Time
-	out      *output
+	out      response
 	encoder  *json.Encoder
 	draining sync.WaitGroup
 }

@@ -1,3 +1,5 @@
+//go:build !js
+
 package ops
 
 import (
@@ -16,13 +18,9 @@ type Failure struct {
 }
 
 var (
-	errNoOperation = errors.New("this node has no such operation")
-	errMethod      = errors.New("every operation is a POST")
-	errArguments   = errors.New("bad arguments")
+	errMethod    = errors.New("every operation is a POST")
+	errArguments = errors.New("bad arguments")
 )
-
-// A busyError is a Mux's Admit saying no.
-type busyError struct{ error }
 
 var codes = []struct {
 	err    error

@@ -2,6 +2,8 @@ package ops
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"reflect"
 )
@@ -128,4 +130,12 @@ func Raw[A, R any](spec Spec, handle func(*Call, A, io.Writer) (R, error)) Op[A,
 		}
 		return err
 	})
+}
+
+// readable says which argument does not fit, without the names of Go's types.
+func readable(err error) error {
+	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%q cannot be the %.80s that was given", misfit.Field, misfit.Value)
+	}
+	return err
 }

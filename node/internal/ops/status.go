@@ -13,6 +13,7 @@ type Status struct {
 	node.Status
 	EdgeURL    string `json:"edge_url"`
 	ConsoleURL string `json:"console_url"`
+	WebURL     string `json:"web_url,omitempty"`
 	MetricsURL string `json:"metrics_url,omitempty"`
 	Control    Load   `json:"control"`
 	// Encrypts tells a client that the node has encrypted groups. One that has none ignores the arguments that ask for them.
@@ -34,7 +35,7 @@ type Load struct {
 
 // Status returns the node's. If a group is named, the peers are that group's, with their paths there.
 func (e Env) Status(groupName string) Status {
-	s := Status{Status: e.Node.Status(), Encrypts: true, Labels: map[node.MemberID]string{}}
+	s := Status{Status: e.Node.Status(), WebURL: e.Node.WebURL(), Encrypts: true, Labels: map[node.MemberID]string{}}
 	if groupName != "" {
 		if g, err := e.Node.Group(groupName); err != nil {
 			s.Warnings = append(s.Warnings, err.Error())

@@ -1,3 +1,5 @@
+//go:build !js
+
 package p2p
 
 import (
@@ -11,12 +13,9 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/x/rate"
 	ma "github.com/multiformats/go-multiaddr"
-	manet "github.com/multiformats/go-multiaddr/net"
 
 	"idrelay/chain"
 )
-
-const banTime = time.Minute
 
 // A gater decides whom a host talks to at all. Membership is decided later,
 // since a stranger may hold a ticket or a proof.
@@ -64,15 +63,6 @@ func (g *gater) InterceptSecured(_ network.Direction, id peer.ID, _ network.Conn
 }
 
 func (g *gater) InterceptUpgraded(network.Conn) (bool, control.DisconnectReason) { return true, 0 }
-
-// Subnet returns what counts as one address at the far end of a connection.
-func Subnet(c network.Conn) (subnet netip.Prefix) {
-	if ip, err := manet.ToIP(c.RemoteMultiaddr()); err == nil {
-		addr, _ := netip.AddrFromSlice(ip)
-		subnet, _ = addr.Unmap().Prefix(min(addr.Unmap().BitLen(), 56))
-	}
-	return subnet
-}
 
 // connectionRate limits new connections from each address but this machine's own.
 func connectionRate(burst int) *rate.Limiter {

@@ -1,4 +1,5 @@
-// Package p2p sets up libp2p: what it listens on, whom it may talk to, and for how long.
+//go:build !js
+
 package p2p
 
 import (
@@ -28,31 +29,15 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/quic-go/quic-go"
 	"go.uber.org/fx"
-
-	"idrelay/chain"
 )
-
-// Options describe a host. See relay.Config for their meaning.
-type Options struct {
-	Signer    *chain.Signer
-	Listen    []string
-	Ports     map[string]int
-	Announce  []string
-	Allow     func(chain.Key) bool
-	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
-	PortMap   bool
-	// Pin, if set, is all that the host may talk to.
-	Pin *Pin
-	// Together reports whether two peers are in one group with the host.
-	Together func(a, b chain.Key) bool
-}
 
 // A Host is a libp2p host that knows its peers by key.
 type Host struct {
 	host.Host
-	// Noise secures streams that cross bridges.
-	Noise *noise.Transport
+	holds
 
+	noise     *noise.Transport
+	browsers  *browsers
 	options   Options
 	announced []ma.Multiaddr
 	gater     *gater
@@ -61,12 +46,7 @@ type Host struct {
 	addresses addressWatch
 	leaveLAN  func()
 
-	// libp2p calls back with locks of its own held, so mu is never held across a call into it.
-	mu     sync.Mutex
-	holds  map[network.Conn]*hold
-	direct map[chain.Key]int // connections, by peer
-
-	// serving is held across such calls, so no callback may take it.
+	// serving is held across calls into libp2p, so no callback may take it.
 	serving  sync.Mutex
 	circuits *relay.Relay
 	closed   bool
@@ -74,7 +54,7 @@ type Host struct {
 
 // New starts a host. It dials nobody by itself.
 func New(options Options) (_ *Host, err error) {
-	h := &Host{options: options, gater: newGater(options), holds: map[network.Conn]*hold{}, direct: map[chain.Key]int{}}
+	h := &Host{options: options, gater: newGater(options), holds: newHolds(), browsers: newBrowsers()}
 	if h.announced, err = parseEndpoints(options.Announce); err != nil {
 		return nil, err
 	}
@@ -84,7 +64,7 @@ func New(options Options) (_ *Host, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.Noise, err = noise.New(noise.ID, identity, nil); err != nil {
+	if h.noise, err = noise.New(noise.ID, identity, nil); err != nil {
 		return nil, err
 	}
 	resources, err := newResourceManager(&h.room)
@@ -96,13 +76,23 @@ func New(options Options) (_ *Host, err error) {
 		libp2p.ConnectionGater(h.gater), libp2p.ResourceManager(resources), libp2p.ConnectionManager(keepAll{}),
 		libp2p.SwarmOpts(swarm.WithDialRanker(quicFirst)), libp2p.UDPBlackHoleSuccessCounter(nil), libp2p.IPv6BlackHoleSuccessCounter(nil),
 		libp2p.DisableMetrics(), libp2p.Ping(false), h.traversal(), options.Pin.options(),
-		libp2p.AddrsFactory(func(own []ma.Multiaddr) []ma.Multiaddr { return slices.Concat(own, h.announced) }))
+		libp2p.AddrsFactory(func(own []ma.Multiaddr) []ma.Multiaddr {
+			return slices.Concat(slices.DeleteFunc(own, forBrowsers.Equal), h.announced)
+		}))
 	if err != nil {
 		return nil, err
 	}
-	h.Network().Notify(&network.NotifyBundle{ConnectedF: h.connected, DisconnectedF: h.disconnected})
+	h.Network().Notify(&network.NotifyBundle{
+		ConnectedF:    func(_ network.Network, c Conn) { h.connected(c) },
+		DisconnectedF: func(_ network.Network, c Conn) { h.disconnected(c) },
+	})
 	for _, endpoint := range options.Listen {
 		if err := h.listen(endpoint); err != nil {
+			return nil, errors.Join(err, h.Close())
+		}
+	}
+	if options.Browsers {
+		if err := h.Network().Listen(forBrowsers); err != nil {
 			return nil, errors.Join(err, h.Close())
 		}
 	}
@@ -121,7 +111,7 @@ func (h *Host) transports() libp2p.Option {
 	options := []libp2p.Option{
 		libp2p.Transport(libp2pquic.NewTransport, libp2pquic.WithTLSIdentityOption(timeless)),
 		libp2p.Security(noise.ID, noise.New), libp2p.Muxer(yamux.ID, slowYamux()),
-		libp2p.WithFxOption(fx.Invoke(widenQUIC)),
+		libp2p.WithFxOption(fx.Invoke(widenQUIC)), libp2p.Transport(h.browsers.transport),
 	}
 	if h.options.ListenUDP != nil {
 		return libp2p.ChainOptions(append(options, packetsThrough(h.options.ListenUDP))...)

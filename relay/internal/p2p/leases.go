@@ -1,3 +1,5 @@
+//go:build !js
+
 package p2p
 
 import (
@@ -25,20 +27,6 @@ type lease struct {
 	outside netip.AddrPort
 	life    time.Duration
 	ends    time.Time
-}
-
-// A Mapping says how the request to forward ports stands.
-type Mapping struct {
-	// Protocol is NAT-PMP or UPnP, once a router on this network has granted a port.
-	Protocol string
-	// Outside is the address of a lease that stands, if any. It was granted for Life, of which Left remains.
-	Outside    netip.AddrPort
-	Life, Left time.Duration
-	// Fault says why the latest request was not granted in full, and Refused that a router answered it.
-	Fault   string
-	Refused bool
-	// Moved says that a mapping was left behind on another network, and none has replaced it.
-	Moved bool
 }
 
 // leases keeps what has been granted, and says when to ask again. It does no IO.

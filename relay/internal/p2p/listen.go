@@ -1,3 +1,5 @@
+//go:build !js
+
 package p2p
 
 import (
@@ -24,13 +26,7 @@ func splitEndpoint(endpoint string) (host string, port int, err error) {
 
 // multiaddrs returns the QUIC and TCP addresses of a host and port.
 func multiaddrs(host string, port int) ([]ma.Multiaddr, error) {
-	family := "dns"
-	if ip, err := netip.ParseAddr(host); err == nil && ip.Is4() {
-		family = "ip4"
-	} else if err == nil {
-		family = "ip6"
-	}
-	base, err := ma.NewComponent(family, host)
+	base, err := ma.NewComponent(familyOf(host), host)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not an address or a DNS name", host)
 	}
@@ -125,47 +121,8 @@ func (h *Host) Advertised() []ma.Multiaddr {
 		}
 	}
 	own = slices.DeleteFunc(ma.Unique(append(own, h.Addrs()...)), func(a ma.Multiaddr) bool {
-		return manet.IsIP6LinkLocal(a) || !Direct(a) || h.addresses.stale(a) || slices.ContainsFunc(h.announced, a.Equal)
+		return a.Equal(forBrowsers) || manet.IsIP6LinkLocal(a) || !Direct(a) || h.addresses.stale(a) || slices.ContainsFunc(h.announced, a.Equal)
 	})
 	slices.SortStableFunc(own, func(a, b ma.Multiaddr) int { return cmp.Compare(Distance(b), Distance(a)) })
 	return slices.Concat(h.announced, own)
-}
-
-// Distance ranks an address by how far away a peer could be and still use it.
-func Distance(addr ma.Multiaddr) int {
-	switch {
-	case manet.IsIPLoopback(addr):
-		return 0
-	case manet.IsPrivateAddr(addr):
-		return 1
-	}
-	return 2
-}
-
-// Direct reports whether an address leads to a peer without a circuit.
-func Direct(addr ma.Multiaddr) bool { return len(addr) > 0 && !has(addr, ma.P_CIRCUIT) }
-
-// IsQUIC reports whether an address is one for QUIC.
-func IsQUIC(addr ma.Multiaddr) bool { return has(addr, ma.P_QUIC_V1) }
-
-func has(addr ma.Multiaddr, protocol int) bool {
-	return slices.ContainsFunc(addr, func(c ma.Component) bool { return c.Code() == protocol })
-}
-
-// EncodeAddrs returns the binary form of up to limit addresses.
-func EncodeAddrs(addrs []ma.Multiaddr, limit int) (encoded [][]byte) {
-	for _, addr := range addrs[:min(len(addrs), limit)] {
-		encoded = append(encoded, addr.Bytes())
-	}
-	return encoded
-}
-
-// DecodeAddrs returns those of a peer's addresses that make sense.
-func DecodeAddrs(encoded [][]byte) (addrs []ma.Multiaddr) {
-	for _, raw := range encoded {
-		if addr, err := ma.NewMultiaddrBytes(raw); err == nil && len(raw) <= 300 && Direct(addr) {
-			addrs = append(addrs, addr)
-		}
-	}
-	return addrs
 }

@@ -1,3 +1,5 @@
+//go:build !js
+
 package p2p
 
 import (
@@ -16,8 +18,6 @@ import (
 )
 
 const (
-	// MaxLinks is how many groups may have a link to one peer.
-	MaxLinks = 1024
 	// streamsPerLink covers a link's own two, and a sync in each direction.
 	streamsPerLink = 4
 	// streamMemory is what yamux books for a stream, used or not.

@@ -34,7 +34,7 @@ type actor struct {
 
 // A cast is the five nodes. Only the bridge listens, so the others can reach nothing else.
 type cast struct {
-	dir                           string
+	dir, webURL                   string
 	bridge, laptop, phone, tablet actor
 	// These join only for those who stay to explore.
 	desktop, server, camera actor
@@ -46,10 +46,16 @@ type cast struct {
 	rogueStore *eventstore.Store
 }
 
-// Run plays the story, and tells each step as it ends. If explore is not nil, it
-// is then given the laptop, and the group stays busy until explore returns.
-func Run(ctx context.Context, tell func(Step) error, explore func(*node.Node) error) (err error) {
-	c := new(cast)
+// An Encore keeps the group busy after the story, until Explore returns.
+type Encore struct {
+	// WebURL is where the bridge's page will be served, if anywhere.
+	WebURL  string
+	Explore func(laptop, bridge *node.Node) error
+}
+
+// Run plays the story, and tells each step as it ends. The encore may be zero.
+func Run(ctx context.Context, tell func(Step) error, encore Encore) (err error) {
+	c := &cast{webURL: encore.WebURL}
 	if c.dir, err = os.MkdirTemp("", "idrelay-demo"); err != nil {
 		return err
 	}
@@ -65,18 +71,22 @@ func Run(ctx context.Context, tell func(Step) error, explore func(*node.Node) er
 			return err
 		}
 	}
-	if explore == nil {
+	if encore.Explore == nil {
 		return nil
 	}
 	if err := c.settleIn(limited); err != nil {
 		return err
 	}
 	defer c.live(ctx)()
-	return explore(c.laptop.Node)
+	return encore.Explore(c.laptop.Node, c.bridge.Node)
 }
 
 func (c *cast) open(name string) (*node.Node, error) {
-	return node.Open(node.Config{Home: filepath.Join(c.dir, name), Name: name, Listen: []string{"127.0.0.1:0"}, NoListen: name != "bridge"})
+	config := node.Config{Home: filepath.Join(c.dir, name), Name: name, NoListen: name != "bridge"}
+	if !config.NoListen {
+		config.Listen, config.WebURL = []string{"127.0.0.1:0"}, c.webURL
+	}
+	return node.Open(config)
 }
 
 func (c *cast) joinRogue(ctx context.Context, ticket string) (err error) {
