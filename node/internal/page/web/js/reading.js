@@ -134,5 +134,7 @@ function saveSpot() {
   if (feed.loaded && !sought && JSON.stringify(spot) !== JSON.stringify(recall(spotKey()))) keep(spotKey(), spot);
 }
 
+addEventListener("pagehide", () => (beforeDrawing(), saveSpot())); // a reload may come before the list has settled
+
 /** @returns {Entry | undefined} */
 export const latestMessage = () => (state.view === "chat" && !feed.view.more_after ? feed.entries.findLast((entry) => !entry.summary) : undefined);
