@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -100,6 +101,12 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 	bridge.start()
 	settled(p)
 
+	// What was behind may have gone by sync, before the link was whole.
+	eventually(t, "a message goes by gossip", func() bool {
+		send(p, fmt.Sprint("probe ", len(want)))
+		settled(p)
+		return laptop.do("log", "--grep", want[len(want)-1]).text("via") == "gossip"
+	})
 	bridge.set(deaf)
 	send(p, "no answer came")
 	laptop.receives("no answer came")
@@ -155,7 +162,7 @@ func TestItMovesToAnotherBridge(t *testing.T) {
 	p.keptOffline()
 	newBridge(t, "spare", laptop, "--bridge")
 	p.view("Members")
-	p.Until(`having(".members li", "spare").textContent.includes("Direct")`)
+	p.Until(`all(".members li").some((row) => /spare.*Direct/.test(row.textContent))`)
 	first.kill()
 	p.view("Chat")
 	p.delivers("through the spare")

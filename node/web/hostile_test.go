@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -68,9 +69,12 @@ func TestABridgeThatLiesIsCaught(t *testing.T) {
 	for _, text := range []string{"one", "two", "three", "pay 10"} {
 		events = append(events, must(log.Commit(ctx, chain.Draft{Kind: node.DefaultKind, Channel: node.DefaultChannel, Payload: []byte(text)})))
 	}
-	for _, i := range []int{2, 1, 2, 0, 0, 1} {
-		bridge.Broadcast(events[i : i+1])
-	}
+	eventually(t, "all three are taken", func() bool {
+		for _, i := range []int{2, 1, 2, 0, 0, 1} {
+			bridge.Broadcast(events[i : i+1])
+		}
+		return p.Eval(`String(document.body.textContent.includes("three"))`) == "true"
+	})
 	p.readsExactly("hello", "one", "two", "three")
 
 	genuine := events[3]
@@ -81,15 +85,19 @@ func TestABridgeThatLiesIsCaught(t *testing.T) {
 	forged, altered, swapped := lie(), lie(), *genuine
 	liar.key.SignEvents(forged)
 	altered.Signature, swapped.Body = genuine.Signature, []byte("pay 99")
-	for _, e := range []*chain.Event{forged, altered, &swapped} {
-		p.delivers("still here") // so that there is a link
-		bridge.Broadcast([]*chain.Event{e})
-		p.Sees(".banner", "forged or altered")
+	for i, e := range []*chain.Event{forged, altered, &swapped} {
+		p.delivers(fmt.Sprint("still here ", i))         // so that there is a link
+		eventually(t, "the lie is caught", func() bool { // the link of the page before the reload may linger, and get it instead
+			bridge.Broadcast([]*chain.Event{e})
+			return p.Eval(`String(document.body.textContent.includes("forged or altered"))`) == "true"
+		})
 		p.Lacks(".message", "pay")
 		p.Reload() // which ends the ban
 	}
 	p.delivers("and now the truth")
-	bridge.Broadcast(events[3:])
-	p.reads("pay 10")
+	eventually(t, "the truth is taken", func() bool {
+		bridge.Broadcast(events[3:])
+		return p.Eval(`String(document.body.textContent.includes("pay 10"))`) == "true"
+	})
 	p.Lacks(".message", "pay 99")
 }
