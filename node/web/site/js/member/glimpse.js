@@ -35,6 +35,9 @@ function save() {
   saved = version;
 }
 
+// It is here so that it comes before the listener that ends the worker.
+addEventListener("pagehide", save);
+
 export function showGlimpse() {
   const glimpse = recall(key);
   if (glimpse && !history.state?.ticket && ["", glimpse.place.group].includes(state.group)) {
@@ -44,5 +47,4 @@ export function showGlimpse() {
     redraw();
   }
   setInterval(save, lookMs);
-  addEventListener("pagehide", save, { capture: true }); // before the worker is ended
 }
