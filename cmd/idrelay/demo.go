@@ -32,7 +32,7 @@ func (c *cli) demoCommand() *cobra.Command {
 			encore.Explore = func(laptop, bridge *node.Node) error {
 				_, stop := page.start(bridge, slog.New(slog.DiscardHandler))
 				defer stop()
-				return c.exploreDemo(ctx, laptop, consoleAt)
+				return c.exploreDemo(ctx, laptop, consoleAt, withWeb)
 			}
 		}
 		return demo.Run(ctx, func(step demo.Step) error { return showValue(c, step, c.printStep) }, encore)
@@ -58,7 +58,7 @@ type lastStep struct {
 }
 
 // exploreDemo gives the laptop's console, and a link if the bridge serves the page, until ctx ends.
-func (c *cli) exploreDemo(ctx context.Context, n *node.Node, consoleAt consoleOptions) error {
+func (c *cli) exploreDemo(ctx context.Context, n *node.Node, consoleAt consoleOptions, withLink bool) error {
 	port, err := consoleAt.open(ctx, "")
 	if err != nil {
 		return err
@@ -66,11 +66,14 @@ func (c *cli) exploreDemo(ctx context.Context, n *node.Node, consoleAt consoleOp
 	defer port.close()
 	url, stop := port.start(n, slog.New(slog.DiscardHandler))
 	defer stop()
-	invite, err := n.Groups()[0].Invite(ctx, node.InviteOptions{Uses: 10})
-	if err != nil {
-		return err
+	last := lastStep{ConsoleURL: url()}
+	if withLink {
+		invite, err := n.Groups()[0].Invite(ctx, node.InviteOptions{Uses: 10})
+		if err != nil {
+			return err
+		}
+		last.URL = invite.URL
 	}
-	last := lastStep{ConsoleURL: url(), URL: invite.URL}
 	last.Title = "6. Three more devices have joined, and you are the laptop. Open its console:"
 	switch {
 	case last.URL == "":
