@@ -179,13 +179,12 @@ func TestTheGlimpseKeepsNothingThatIsGoneOrWillGo(t *testing.T) {
 	regretted := laptop.do("send", "regretted").text("id")
 	p.Until(`localStorage.glimpse.includes("regretted")`)
 	laptop.do("delete", regretted)
-	laptop.do("send", "lasting")
 	laptop.do("send", "--expires", "1h", "fleeting")
-	p.reads("fleeting")
-	p.Visit("about:blank")
-	p.Visit(p.page)
-	if kept := p.Eval(`localStorage.glimpse`); !strings.Contains(kept, "lasting") || strings.Contains(kept, "regretted") || strings.Contains(kept, "fleeting") {
+	laptop.do("send", "lasting")
+	p.Until(`localStorage.glimpse.includes("lasting")`)
+	if kept := p.Eval(`localStorage.glimpse`); strings.Contains(kept, "regretted") || strings.Contains(kept, "fleeting") {
 		t.Errorf("kept %s", kept)
 	}
+	p.Reload()
 	p.reads("fleeting")
 }
