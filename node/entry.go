@@ -55,6 +55,10 @@ type Entry struct {
 	Latest     []byte
 	LatestEdit ID
 	Via        Via
+	// Client is the author's Message.Client, unchecked. It is set if the author says that it wrote this for a client of its edge.
+	Client []byte
+	// ByBridge says that the author is, or was, a bridge of an encrypted group. Those write only the protocol's and the edge's kinds.
+	ByBridge bool
 	// Retracted says that an earlier entry with this ID no longer counts, such as
 	// when it is Deleted, or its author turns out to have been removed before writing it.
 	// Restored says that it counts again.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"idrelay/chain"
+	"idrelay/chain/group"
 	"idrelay/eventstore"
 	"idrelay/node/internal/marks"
 	"idrelay/node/internal/refers"
@@ -57,7 +58,7 @@ func (m *entryMaker) make(stored eventstore.Entry) (Entry, error) {
 		e.Expires = time.UnixMilli(stored.Expires)
 	}
 	if t := state.Tenure(e.Position.Tenure); t != nil {
-		e.AuthorName, e.Person = t.Name, t.Person
+		e.AuthorName, e.Person, e.ByBridge = t.Name, t.Person, t.Role == group.Bridge
 	}
 	if stored.Circle.IsPair() {
 		e.To = rooms.Partner(stored.Circle, e.Person)
@@ -94,7 +95,7 @@ func (m *entryMaker) relate(e *Entry, stored eventstore.Entry) error {
 		return nil
 	}
 	links := refers.Of(stored.Event)
-	if links.ReplyTo != nil {
+	if e.Client = links.Client; links.ReplyTo != nil {
 		e.ReplyTo = *links.ReplyTo
 	}
 	if links.Edits != nil {

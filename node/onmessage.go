@@ -7,13 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"idrelay/chain"
 	"idrelay/eventstore"
 )
 
 var offeredKey = []byte("offered")
 
 // OnMessage offers handle each new message from someone else, in every group, until ctx ends or the node closes. A group's
-// messages come one at a time and in order, and different groups' at once. A person's other devices are not someone else.
+// messages come one at a time and in order, and different groups' at once. A person's other devices are not someone else, but a client of their edge is.
 //
 // The node notes on disk, under the app's name, each message that it is about to offer. So none comes twice, even after a crash,
 // and what arrived while nobody listened comes at the next call. An app's first call begins where the history stood when the
@@ -82,7 +83,7 @@ func offer(ctx context.Context, g *Group, notes Notes, handle func(*Group, Entry
 		if err != nil {
 			return err
 		}
-		if e.Retracted || e.Deleted || e.Order < since || isOwn(g, e) {
+		if e.Retracted || e.Deleted || e.Order < since || isOwn(g, e) && (len(e.Client) == 0 || !chain.MayExpire(e.Kind)) {
 			continue
 		}
 		if err = context.Cause(ctx); err == nil {

@@ -37,6 +37,8 @@ type Message struct {
 	// Expires, if set, is when every node may delete the payload. Kinds under
 	// identity., money. and document. cannot expire.
 	Expires time.Time
+	// Client is for package edge, which says in it whom a host writes for.
+	Client []byte
 }
 
 // A Receipt names a message that is safe on this node's disk.
@@ -125,9 +127,10 @@ func (g *Group) draft(ctx context.Context, m Message) (chain.Draft, error) {
 		room, err = g.roomInTheClear(m)
 	case m.ReplyTo.IsZero():
 		room, err = g.destination(ctx, m.Channel)
+		d.Ext = refers.Links{Client: m.Client}.Ext()
 	default:
 		room, err = g.roomOfReply(m)
-		d.Ext = refers.Links{ReplyTo: &m.ReplyTo}.Ext()
+		d.Ext = refers.Links{ReplyTo: &m.ReplyTo, Client: m.Client}.Ext()
 	}
 	if d.Circle, d.Channel = room.Circle, room.Name; d.Ext != nil {
 		g.keepLikeFrames(&d)

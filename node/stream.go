@@ -42,7 +42,7 @@ func (g *Group) bothRead(other MemberID) error {
 }
 
 func needsToUse(service string) group.Capability {
-	if service == names.EdgePresence {
+	if service == names.EdgePresence || service == names.EdgeValues {
 		return group.Carry
 	}
 	return group.Read
@@ -50,7 +50,7 @@ func needsToUse(service string) group.Capability {
 
 // Handle serves members' streams to a service, each in its own goroutine, until
 // the handler is set to nil. A stream is closed when its handler returns.
-// The service "edge-presence" is package edge's, and the only one that is open to bridges.
+// The services "edge-presence" and "edge-values" are package edge's, and the only ones that are open to bridges.
 func (g *Group) Handle(service string, handler func(Stream)) {
 	if handler == nil {
 		g.mesh.Serve(appService+service, needsToUse(service), nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"idrelay/node"
+	"idrelay/node/control"
 	"idrelay/node/control/api"
 )
 
@@ -35,6 +36,7 @@ func (c *cli) channelCommand() *cobra.Command {
 		case m == node.Durable && keep != 0:
 			return wrongCallf("--keep is for live channels; a durable one keeps its messages for ever")
 		}
+		noteHash(args[0])
 		return show(ctx, c, api.ChannelSet, api.ChannelSetArgs{Name: args[0], Mode: node.Mode(mode), KeepMs: keep.ms()}, nil, func(channel node.Conversation) {
 			c.printf("#%s is %s: messages from now on are kept %s.\n", channel.Name, channel.Mode, kept(channel.Channel))
 		})
@@ -109,7 +111,7 @@ func (c *cli) channelListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return showTable(ctx, c, api.ChannelList, args, "NAME\tMODE\tKEPT\tUNREAD\tFOR", "", func(w io.Writer, channel node.Conversation) {
+		return showTable(ctx, c, api.ChannelList, args, "NAME\tMODE\tKEPT\tUNREAD\tFOR", "", func(w io.Writer, channel control.Conversation) {
 			name, unread := channel.Name, strconv.Itoa(channel.Unread)
 			if channel.With != nil {
 				name = "@" + s.label(channel.With.ID, channel.With.Name)
@@ -119,7 +121,10 @@ func (c *cli) channelListCommand() *cobra.Command {
 			}
 			readers := "everyone"
 			if channel.Private {
-				readers = "only " + peopleIn(s, channel)
+				readers = "only " + peopleIn(s, channel.Conversation)
+			}
+			if len(channel.Bound) > 0 {
+				readers += "; and the Quickring clients of " + strings.Join(channel.Bound, ", ")
 			}
 			fprintf(w, "%s\t%s\t%s\t%s\t%s\n", name, channel.Mode, kept(channel.Channel), unread, readers)
 		})
@@ -127,4 +132,11 @@ func (c *cli) channelListCommand() *cobra.Command {
 	command.Long = command.Short + ".\nA public channel is left out if it has no mode and nothing unread. It is then durable."
 	command.Flags().BoolVar(&args.All, "all", false, "add every channel that has messages")
 	return command
+}
+
+// noteHash explains a name that was copied from a log with its #.
+func noteHash(channel string) {
+	if strings.HasPrefix(channel, "#") {
+		notef("idrelay: the # counts as part of the channel's name, unless the channel is private; for the channel that log shows as %s, leave it out\n", channel)
+	}
 }

@@ -15,11 +15,13 @@ import (
 
 func (c *cli) edgeCommand() *cobra.Command {
 	command := family("edge", "Manage the accounts of Quickring clients",
-		family("account", "Create and list accounts", c.createAccountCommand(), c.listAccountsCommand()),
+		family("account", "Create, list and remove accounts", c.createAccountCommand(), c.listAccountsCommand(), c.removeAccountCommand()),
+		c.bindCommand(), c.unbindCommand(),
 		family("device", "List and revoke an account's devices", c.listDevicesCommand(), c.revokeCommand()),
 		family("token", "Issue tokens", c.issueCommand()),
 		family("contact", "Let accounts send each other direct messages",
-			c.accountChange(api.EdgeContactAccept, "accept ACCOUNT OTHER", "Make ACCOUNT agree to receive from OTHER", "now accepts direct messages from")),
+			c.accountChange(api.EdgeContactAccept, "accept ACCOUNT OTHER", "Make ACCOUNT agree to receive from OTHER", "now accepts direct messages from"),
+			c.accountChange(api.EdgeContactRemove, "remove ACCOUNT OTHER", "Withdraw that consent", "no longer accepts direct messages from")),
 		family("host", "Choose which members' edges may serve an account",
 			c.accountChange(api.EdgeHostAdd, "add ACCOUNT WHO", "Let a member's edge serve the account", "may now be served by"),
 			c.accountChange(api.EdgeHostRemove, "remove ACCOUNT WHO", "Stop a member's edge from serving the account", "is no longer served by")))
@@ -68,7 +70,13 @@ func (c *cli) listAccountsCommand() *cobra.Command {
 		}
 		return showTable(ctx, c, api.EdgeAccountList, api.None{}, "NAME\tID\tCONTACTS\tHOSTS", "No account yet. Make one with `idrelay edge account create NAME`.",
 			func(w io.Writer, a edge.Account) {
-				fprintf(w, "%s\t%s\t%d\t%s\n", a.Name, a.ID, len(a.Contacts), s.namesOf(a.Hosts))
+				hosts := s.namesOf(a.Hosts)
+				if a.Channel != "" {
+					hosts += "; bound to #" + a.Channel
+				} else if a.Bound {
+					hosts += "; bound to a channel that this node cannot read"
+				}
+				fprintf(w, "%s\t%s\t%d\t%s\n", a.Name, a.ID, len(a.Contacts), hosts)
 			})
 	})
 }
@@ -103,6 +111,36 @@ func (c *cli) accountChange(op api.Op[api.EdgeChangeArgs, edge.Account], use, sh
 	return c.onAccount(use, short, func(ctx context.Context, args []string) error {
 		return show(ctx, c, op, api.EdgeChangeArgs{Account: args[0], Other: args[1]}, nil, func(a edge.Account) {
 			c.printf("%s %s %s.\n", a.Name, done, args[1])
+		})
+	})
+}
+
+func (c *cli) removeAccountCommand() *cobra.Command {
+	return c.onAccount("remove ACCOUNT", "End an account for good, on every host", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.EdgeAccountRemove, api.EdgeAccountArgs{Account: args[0]}, nil, func(a edge.Account) {
+			c.printf("Removed %s (%s), and revoked its devices.\n", a.Name, a.ID)
+		})
+	})
+}
+
+func (c *cli) bindCommand() *cobra.Command {
+	command := c.onAccount("bind ACCOUNT CHANNEL", "Join the account's feed to a channel, both ways", func(ctx context.Context, args []string) error {
+		noteHash(args[1])
+		return show(ctx, c, api.EdgeBind, api.EdgeBindArgs{Account: args[0], Channel: args[1]}, nil, func(a edge.Account) {
+			c.printf("%s is bound to #%s, and the channel has been told. Its clients read and write there on the topic account/%s/feed.\n", a.Name, a.Channel, a.ID)
+			if len(a.Hosts) > 1 {
+				notef("A host sees the tokens of the clients that connect to it. If one of this account's hosts does not read the channel, keep the clients away from it.\n")
+			}
+		})
+	})
+	command.Long = command.Short + ".\nWhoever has one of the account's tokens can then read the channel's later messages. This node must be a host of the account, and read the channel."
+	return command
+}
+
+func (c *cli) unbindCommand() *cobra.Command {
+	return c.onAccount("unbind ACCOUNT", "Part the account's feed from its channel", func(ctx context.Context, args []string) error {
+		return show(ctx, c, api.EdgeUnbind, api.EdgeAccountArgs{Account: args[0]}, nil, func(a edge.Account) {
+			c.printf("%s is bound to no channel.\n", a.Name)
 		})
 	})
 }

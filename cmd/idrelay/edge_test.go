@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"idrelay/node/control"
+	"idrelay/node/edge"
+
 	"github.com/gobwas/ws"
 	"github.com/gobwas/ws/wsutil"
 )
@@ -35,4 +38,23 @@ func TestEdgeServesTLS(t *testing.T) {
 	if check(t, err); !strings.HasPrefix(string(answer), "\x08\x01\x5a") {
 		t.Fatalf("%q is no RVersion", answer)
 	}
+}
+
+func TestAClientAndAChannelTalk(t *testing.T) {
+	t.Parallel()
+	hub, ana := newSite(t, "hub").start("--edge", "127.0.0.1:0"), newSite(t, "ana").start("--no-listen")
+	hub.do("group", "create", "team", "--encrypted")
+	ana.do("join", hub.ticket())
+	shop := answerOf[edge.Credentials](hub, "edge", "account", "create", "shop")
+	hub.do("edge", "bind", "shop", "general")
+	reader, writer := hub.subscriber(shop), hub.subscriber(shop)
+	writer.publish(feedOf(shop), "two loaves")
+	reader.hears("two loaves")
+	ana.hears("two loaves")
+	entry := answerOf[control.Entry](ana, "log", "--kind", "chat.")
+	if entry.Account != shop.Account || entry.AuthorName != "hub" || entry.AuthorLabel != "shop (via hub)" {
+		t.Errorf("the entry is %+v", entry)
+	}
+	ana.do("send", "coming up")
+	reader.hears("coming up")
 }

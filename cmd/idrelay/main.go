@@ -69,8 +69,8 @@ Then, in another terminal:          idrelay group create NAME
 To see it work first:               idrelay demo`,
 		Version: version().Version, SilenceUsage: true, SilenceErrors: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
-			if channel := command.Flag("channel"); channel != nil && strings.HasPrefix(channel.Value.String(), "#") {
-				notef("idrelay: the # counts as part of the channel's name, unless the channel is private; for the channel that log shows as %s, leave it out\n", channel.Value.String())
+			if channel := command.Flag("channel"); channel != nil {
+				noteHash(channel.Value.String())
 			}
 			err := fromEnvironment(command.Root().PersistentFlags())
 			if err == nil && c.client.Home == "" {

@@ -62,6 +62,7 @@ func TestRelease(t *testing.T) {
 	t.Run("mixed", r.playMixedTranscripts)
 	t.Run("migration after a stop", func(t *testing.T) { r.migrates(t, syscall.SIGTERM) })
 	t.Run("migration after a kill", func(t *testing.T) { r.migrates(t, syscall.SIGKILL) })
+	t.Run("the release hosts an edge", r.sharesAnAccount)
 	t.Run("the release bridges", func(t *testing.T) { shareEverything(t, r.site, newSite) })
 	t.Run("this build bridges", func(t *testing.T) { shareEverything(t, newSite, r.site) })
 }

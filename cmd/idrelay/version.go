@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,4 +50,10 @@ func (c *cli) versionCommand() *cobra.Command {
 			}
 		})
 	})
+}
+
+// shortVersion is as Quickring advises: the release, and the start of the commit if that is known.
+func shortVersion() string {
+	commit := strings.TrimPrefix(version().Commit, "+modified")
+	return strings.TrimSuffix(release+"+"+commit[:min(len(commit), 7)], "+")
 }

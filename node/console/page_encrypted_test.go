@@ -4,7 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"idrelay/chain"
 	"idrelay/node"
+	"idrelay/node/edge"
+	"idrelay/node/internal/accounts"
 	"idrelay/node/internal/browser"
 )
 
@@ -175,4 +178,18 @@ func TestWhoReadsIsPlainWhileTheNodeIsAway(t *testing.T) {
 	p.Sees(".banner", "does not answer")
 	p.channel("plans")
 	p.Sees(".heading", "Encrypted for you only")
+}
+
+func TestAClientsMessageNamesItsAccountAndItsHost(t *testing.T) {
+	pageTest(t)
+	s, g := foundedEncrypted(t)
+	bob := openNode(t, "bob")
+	bobs, admin := join(t, bob, g), edge.Admin{Node: bob}
+	shop := must(admin.CreateAccount(t.Context(), "shop", nil))
+	must(admin.Bind(t.Context(), "shop", "general"))
+	must(bobs.Publish(t.Context(), node.Message{Payload: []byte("two loaves"), Client: chain.Encode(accounts.Post{Account: shop.Account, Device: shop.Device})}))
+	p := s.visit()
+	p.Sees(".heading", "Also read by the Quickring clients of shop")
+	p.Sees(".message", "Its clients read and write here")
+	p.Until(`having(".message", "two loaves").querySelector(".name").textContent === "shop (via bob)"`)
 }

@@ -29,6 +29,8 @@ type (
 	GroupInfo = ops.GroupInfo
 	// Entry is one line of a log.
 	Entry = ops.Entry
+	// Conversation is one line of a list of channels.
+	Conversation = ops.Conversation
 	// Bytes are text, or else base64.
 	Bytes = ops.Bytes
 	// Transfer is the result of an export or an import.

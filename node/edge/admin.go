@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -10,7 +11,7 @@ import (
 
 	"idrelay/chain/group"
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
+	"idrelay/node/internal/accounts"
 )
 
 // ownGroup is the name of the group that a node in none makes for its first account.
@@ -32,6 +33,9 @@ type Account struct {
 	Hosts []node.MemberID `json:"hosts"`
 	// Contacts are the accounts from which it has agreed to receive.
 	Contacts []string `json:"contacts"`
+	// Bound says that its feed is bound to a channel. Channel is that one's address, if this node reads it.
+	Bound   bool   `json:"bound,omitempty"`
+	Channel string `json:"channel,omitempty"`
 }
 
 // A Device is one of an account's clients.
@@ -52,7 +56,11 @@ type Credentials struct {
 }
 
 func describe(a *accounts.Account) Account {
-	return Account{ID: a.ID, Name: a.Name, Hosts: a.Hosts(), Contacts: append([]string{}, slices.Sorted(maps.Keys(a.Contacts))...)}
+	account := Account{ID: a.ID, Name: a.Name, Hosts: a.Hosts(), Contacts: append([]string{}, slices.Sorted(maps.Keys(a.Contacts))...), Bound: a.Binding != nil}
+	if notice, readable := a.Notice(); readable {
+		account.Channel = notice.Channel
+	}
+	return account
 }
 
 func describeDevice(d *accounts.Device) Device {
@@ -173,12 +181,12 @@ func (a Admin) change(account string, write func(*node.Group, *accounts.Director
 		err = write(g, d, found)
 	}
 	if err == nil {
-		found, err = a.find(found.ID)
+		d, err = accounts.Open(g)
 	}
 	if err != nil {
 		return Account{}, err
 	}
-	return describe(found), nil
+	return describe(cmp.Or(d.Account(found.ID), found)), nil
 }
 
 // AcceptContact makes account agree to receive direct messages from other.
@@ -189,6 +197,40 @@ func (a Admin) AcceptContact(ctx context.Context, account, other string) (Accoun
 			return err
 		}
 		return found.Accept(ctx, a.Node.ID(), contact.ID)
+	})
+}
+
+// RemoveContact withdraws account's consent to receive from other. What other has sent so far stays.
+func (a Admin) RemoveContact(ctx context.Context, account, other string) (Account, error) {
+	return a.change(account, func(_ *node.Group, d *accounts.Directory, found *accounts.Account) (err error) {
+		contact := d.Account(other) // which finds one that has ended
+		if contact == nil {
+			if contact, err = d.Find(other); err != nil {
+				return err
+			}
+		}
+		return found.Withdraw(ctx, a.Node.ID(), contact)
+	})
+}
+
+// RemoveAccount ends an account for good: its devices are revoked, and its last values deleted. Any of its hosts can.
+func (a Admin) RemoveAccount(ctx context.Context, account string) (Account, error) {
+	return a.change(account, func(_ *node.Group, _ *accounts.Directory, found *accounts.Account) error {
+		return found.Remove(ctx, a.Node.ID())
+	})
+}
+
+// Bind joins an account's feed to a channel, both ways, and says so in the channel. This node must host the one, and read the other.
+func (a Admin) Bind(ctx context.Context, account, channel string) (Account, error) {
+	return a.change(account, func(_ *node.Group, _ *accounts.Directory, found *accounts.Account) error {
+		return found.Bind(ctx, a.Node.ID(), channel)
+	})
+}
+
+// Unbind ends what Bind began. The feed's catch-up then has none of the channel's messages.
+func (a Admin) Unbind(ctx context.Context, account string) (Account, error) {
+	return a.change(account, func(_ *node.Group, _ *accounts.Directory, found *accounts.Account) error {
+		return found.Unbind(ctx, a.Node.ID())
 	})
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"idrelay/chain/group"
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
 	"idrelay/node/edge/internal/topics"
+	"idrelay/node/internal/accounts"
 )
 
 // A group that a hub has served holds a note with its turn, which is greatest for the latest.

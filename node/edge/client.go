@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/list"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -36,16 +37,18 @@ type client struct {
 	socket   *socket.Socket
 	stranger *list.Element // guarded by the hub's lock
 
-	ctx      context.Context
-	cancel   context.CancelFunc
-	helloBy  time.Time
-	pageSize int // 0 until the version is agreed
+	ctx       context.Context
+	cancel    context.CancelFunc
+	helloBy   time.Time
+	pageSize  int // 0 until the version is agreed
+	challenge [32]byte
 
 	// Set by hello.
 	service *service
 	account *accountState
 	device  *deviceState
 	resume  string
+	issuers []node.MemberID
 	// Guarded by the service's lock.
 	subscriptions    map[string]*topics.Subscription
 	lastSubscription int
@@ -65,6 +68,7 @@ type refusal struct {
 	code    qr.ErrorCode
 	message string
 	fatal   bool
+	details []byte
 }
 
 func (r *refusal) Error() string { return r.message }
@@ -153,7 +157,9 @@ func (c *client) fail(tag uint32, err error) {
 	case ok:
 	case errors.Is(err, node.ErrDiskFull):
 		r = &refusal{code: qr.ErrorCode_TEMPORARILY_UNAVAILABLE, message: "the edge's disk is full"}
-	case errors.Is(err, topics.ErrRefused):
+	case errors.Is(err, topics.ErrNoSlot):
+		r = &refusal{code: qr.ErrorCode_RETENTION_KEY_LIMIT_EXCEEDED, message: err.Error()}
+	case errors.Is(err, topics.ErrRefused), errors.Is(err, topics.ErrBound):
 		r = &refusal{code: qr.ErrorCode_TOPIC_UNAUTHORIZED, message: err.Error()}
 	case errors.Is(err, node.ErrClosed), errors.Is(err, node.ErrNotMember), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		r = &refusal{code: qr.ErrorCode_TEMPORARILY_UNAVAILABLE, message: "the edge cannot serve now; try again, or try another host"}
@@ -162,7 +168,7 @@ func (c *client) fail(tag uint32, err error) {
 		r = &refusal{code: qr.ErrorCode_INTERNAL, message: "the edge failed; see its log"}
 	}
 	c.hub.dropped("edge_" + strings.ToLower(r.code.String()))
-	c.send(&qr.Envelope{Tag: tag, Body: &qr.Envelope_RError{RError: &qr.RError{Code: r.code, Message: strings.ToValidUTF8(r.message, "?")}}})
+	c.send(&qr.Envelope{Tag: tag, Body: &qr.Envelope_RError{RError: &qr.RError{Code: r.code, Message: strings.ToValidUTF8(r.message, "?"), Details: r.details}}})
 	if r.fatal {
 		c.socket.Close(ws.StatusPolicyViolation)
 	}
@@ -187,7 +193,10 @@ func (c *client) handle(e *qr.Envelope) error {
 	return serve()
 }
 
-var errNoTag = refuse(qr.ErrorCode_MALFORMED_ENVELOPE, "a request needs a tag other than 0")
+var (
+	errNoTag    = refuse(qr.ErrorCode_MALFORMED_ENVELOPE, "a request needs a tag other than 0")
+	errUnserved = expel(qr.ErrorCode_AUTH_INVALID, "this edge no longer serves the account")
+)
 
 // route returns a request's handler, and whether it is open to a client that has not said hello.
 func (c *client) route(e *qr.Envelope) (serve func() error, open bool) {
@@ -206,6 +215,8 @@ func (c *client) route(e *qr.Envelope) (serve func() error, open bool) {
 		return func() error { return c.unsubscribe(e.Tag, body.TUnsubscribe) }, false
 	case *qr.Envelope_TCatchup:
 		return func() error { return c.catchUp(e.Tag, body.TCatchup) }, false
+	case *qr.Envelope_TRoster:
+		return func() error { return c.roster(e.Tag, body.TRoster) }, false
 	case *qr.Envelope_TPublish:
 		return func() error { return c.publish(e.Tag, body.TPublish) }, false
 	}
@@ -224,13 +235,19 @@ func (c *client) version(e *qr.Envelope) error {
 	}
 	size := min(cmp.Or(offer.MaxEnvelopeSize, maxEnvelope), maxEnvelope)
 	c.pageSize = int(size)
-	c.send(&qr.Envelope{Tag: e.Tag, Body: &qr.Envelope_RVersion{RVersion: &qr.RVersion{Version: subprotocol, MaxEnvelopeSize: size}}})
+	rand.Read(c.challenge[:])
+	c.send(&qr.Envelope{Tag: e.Tag, Body: &qr.Envelope_RVersion{RVersion: &qr.RVersion{
+		Version: subprotocol, MaxEnvelopeSize: size, HelloChallenge: c.challenge[:], ServerVersion: c.hub.options.Version,
+	}}})
 	return nil
 }
 
 func (c *client) nowMs() int64 { return c.hub.options.Now().UnixMilli() }
 
 func (c *client) ping(tag uint32, t *qr.TPing) error {
+	if c.service != nil && !c.service.stillServes(c) {
+		return nil
+	}
 	c.send(&qr.Envelope{Tag: tag, Body: &qr.Envelope_RPing{RPing: &qr.RPing{ServerTimeMs: c.nowMs(), ClientTimeMs: t.GetClientTimeMs()}}})
 	return nil
 }

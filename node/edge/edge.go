@@ -43,6 +43,10 @@ type Options struct {
 	// AddressHeader names the header in which a trusted reverse proxy gives the
 	// client's address, such as X-Forwarded-For or Forwarded. Its last value is used.
 	AddressHeader string
+	// CheckSignatures makes a hello whose device_key_signature is wrong count as a wrong token. Otherwise that is only counted.
+	CheckSignatures bool
+	// Version names the hub's build to clients, for display.
+	Version string
 	// Now replaces the clock that stamps messages.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -181,6 +185,7 @@ func (h *Hub) dropped(reason string) (times uint64) {
 
 // Stats returns the number of open connections, and how many requests and connections were turned away, by reason.
 // The reason edge_address_unknown counts connections that were served, but whose AddressHeader held no address.
+// And edge_hello_signature counts wrong signatures in hellos, whether or not those were served.
 func (h *Hub) Stats() (connections int, drops map[string]uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -2,6 +2,7 @@ package edge
 
 import (
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"net/netip"
@@ -11,9 +12,9 @@ import (
 	"github.com/gobwas/ws"
 
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
 	qr "idrelay/node/edge/internal/quickring"
 	"idrelay/node/edge/internal/topics"
+	"idrelay/node/internal/accounts"
 )
 
 const (
@@ -58,7 +59,9 @@ func (c *client) hello(tag uint32, t *qr.THello) error {
 	c.hub.recognise(c)
 	s.greet(c, tag, answer)
 	for _, sub := range restored {
-		if err := s.feed.Subscribe(sub, true, func(int64) {}); err != nil {
+		if err := s.feed.Subscribe(sub, topics.Live, func(int64) {}); errors.Is(err, topics.ErrBound) {
+			c.remove(sub.ID)
+		} else if err != nil {
 			c.socket.Close(ws.StatusInternalServerError)
 		}
 	}
@@ -73,8 +76,14 @@ func (s *service) enter(c *client, t *qr.THello) (restored []*topics.Subscriptio
 	if !account.HostedBy(s.self) || s.ctx.Err() != nil {
 		return nil, nil, accounts.ErrInvalid
 	}
-	if err := account.Authenticate(t.GetBearerToken(), t.GetDeviceId(), s.hub.options.Now()); err != nil {
+	if c.issuers, err = account.Authenticate(t.GetBearerToken(), t.GetDeviceId(), s.hub.options.Now()); err != nil {
 		return nil, nil, err
+	}
+	signed := slices.Concat(c.challenge[:], []byte(account.ID), []byte(t.DeviceId))
+	if len(t.DeviceKeySignature) > 0 && !ed25519.Verify(account.Device(t.DeviceId).PublicKey, signed, t.DeviceKeySignature) {
+		if s.hub.dropped("edge_hello_signature"); s.hub.options.CheckSignatures {
+			return nil, nil, accounts.ErrInvalid
+		}
 	}
 	state := s.stateLocked(account.ID)
 	if !s.hub.options.Unlimited && !state.welcomes(c.address) {
@@ -103,7 +112,7 @@ func (s *service) greet(c *client, tag uint32, answer *qr.RHello) {
 	c.send(&qr.Envelope{Tag: tag, Body: &qr.Envelope_RHello{RHello: answer}})
 	c.account.clients[c] = struct{}{}
 	s.changedLocked(c.device)
-	if !account.HostedBy(s.self) || account.Device(c.device.id) == nil || s.ctx.Err() != nil {
+	if s.stillServes(c) && s.ctx.Err() != nil {
 		c.socket.Close(ws.StatusPolicyViolation)
 	}
 }

@@ -2,7 +2,6 @@ package edge
 
 import (
 	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
@@ -40,8 +39,16 @@ const (
 // serves a burst of the whole allowance and never more than that in any window.
 type tally []time.Time
 
-func (t tally) allows(rates []rate, now time.Time) bool {
-	return !slices.ContainsFunc(rates, func(r rate) bool { return len(t) >= r.most && now.Sub(t[len(t)-r.most]) < r.per })
+func (t tally) allows(rates []rate, now time.Time) bool { return t.wait(rates, now) == 0 }
+
+// wait returns how long it is until one more is allowed.
+func (t tally) wait(rates []rate, now time.Time) (longest time.Duration) {
+	for _, r := range rates {
+		if len(t) >= r.most {
+			longest = max(longest, r.per-now.Sub(t[len(t)-r.most]))
+		}
+	}
+	return longest
 }
 
 func (t *tally) add(rates []rate, now time.Time) {

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	qr "idrelay/node/edge/internal/quickring"
 )
 
@@ -155,5 +157,27 @@ func TestLimitsCanBeLifted(t *testing.T) {
 			c.refused(claim("guess", newKey), qr.ErrorCode_PAIR_SESSION_NOT_FOUND)
 		}
 		c.refused(post(d.feed(), string(make([]byte, 64<<10+1))), qr.ErrorCode_ENVELOPE_TOO_LARGE)
+	})
+}
+
+func TestARateLimitSaysWhichItIsAndHowLongToWait(t *testing.T) {
+	simulate(t, func(w *world) {
+		s := w.site()
+		d := s.account("a")
+		advice := func(c *client, t *qr.TPublish) []any {
+			var details qr.ErrorDetails
+			w.check(proto.Unmarshal(c.ask(t).GetRError().GetDetails(), &details))
+			return []any{details.GetRateLimit().GetRetryAfterMs(), details.GetRateLimit().GetScope()}
+		}
+		c := s.login(d)
+		c.burst(d.feed(), "", 10)
+		w.pass(300*time.Millisecond + time.Microsecond)
+		w.equal("for a connection", advice(c, ephemeral(d.feed(), "")), []any{700, qr.RateLimitScope_RATE_LIMIT_SCOPE_CONNECTION})
+		for range 4 {
+			s.login(d).burst(d.feed(), "", 10)
+		}
+		w.equal("for an account", advice(s.login(d), value(d.feed(), "", "x")), []any{700, qr.RateLimitScope_RATE_LIMIT_SCOPE_ACCOUNT})
+		w.pass(700 * time.Millisecond)
+		c.publish(d.feed(), "")
 	})
 }

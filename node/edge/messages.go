@@ -5,8 +5,8 @@ import (
 	"iter"
 
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
 	"idrelay/node/edge/internal/topics"
+	"idrelay/node/internal/accounts"
 )
 
 // A Message is what a Quickring client published.
@@ -24,6 +24,7 @@ type Message struct {
 
 // Messages iterates over the unexpired publishes after a cursor that their
 // accounts' hosts vouch for and, with follow, those to come. An error is the last item.
+// It has no ephemeral messages or last values. What clients post to a bound feed is among the channel's messages instead.
 func Messages(ctx context.Context, g *node.Group, after uint64, follow bool) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
 		directory, err := accounts.Open(g)

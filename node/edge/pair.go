@@ -6,10 +6,11 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
-	"idrelay/node/edge/internal/accounts"
 	qr "idrelay/node/edge/internal/quickring"
+	"idrelay/node/internal/accounts"
 )
 
 const (
@@ -32,7 +33,7 @@ type pairing struct {
 	expired   bool
 
 	claimant *client
-	claim    *qr.TPairClaim
+	device   accounts.NewDevice
 }
 
 func (c *client) pair(tag uint32, t *qr.TPair) error {
@@ -78,7 +79,7 @@ func (s *service) expire(p *pairing) {
 		delete(s.pairings, p.id)
 	default:
 		p.conclude(qr.PairOutcome_OUTCOME_TIMEOUT, nil)
-		p.expired, p.claimant, p.claim = true, nil, nil
+		p.expired, p.claimant, p.device = true, nil, accounts.NewDevice{}
 		p.account.pairings--
 		p.timer.Reset(expiredTime)
 	}
@@ -99,6 +100,10 @@ func (c *client) claim(t *qr.TPairClaim, answer func(*qr.RPair)) error {
 	if len(t.ProposedDeviceName) > maxLabel {
 		return refuse(qr.ErrorCode_MALFORMED_ENVELOPE, "proposed_device_name holds at most %d bytes", maxLabel)
 	}
+	sealing, err := sealingOf(t)
+	if err != nil {
+		return err
+	}
 	s, _ := c.hub.attach()
 	if s == nil {
 		return c.guessedWrong(errNoPairing)
@@ -114,11 +119,17 @@ func (c *client) claim(t *qr.TPairClaim, answer func(*qr.RPair)) error {
 	}
 	c.hub.recognise(c)
 	t.ClientInfo = clamp(t.ClientInfo)
-	p.claimant, p.claim, c.helloBy = c, t, time.Now().Add(idleTime)
+	info, _ := proto.Marshal(t.ClientInfo) // it has been parsed from the same form
+	p.device = accounts.NewDevice{Name: t.ProposedDeviceName, PublicKey: t.NewDevicePubkey, Info: info, Sealing: sealing}
+	if p.claimant, c.helloBy = c, time.Now().Add(idleTime); sealing != nil {
+		p.device.ID = uuid.NewString() // the approver signs it
+	}
 	answer(&qr.RPair{StepBody: &qr.RPair_Claimed{Claimed: &qr.RPairClaimed{PairSessionId: p.id, ExpiresAtMs: p.expiresMs}}})
 	for other := range p.account.clients {
 		other.send(&qr.Envelope{Body: &qr.Envelope_DPairClaim{DPairClaim: &qr.DPairClaim{
 			PairSessionId: p.id, NewDevicePubkey: t.NewDevicePubkey, ProposedDeviceName: t.ProposedDeviceName, NewDeviceClientInfo: t.ClientInfo,
+			NewDeviceSealingPubkey: t.NewDeviceSealingPubkey, NewDeviceSealingBindingSig: t.NewDeviceSealingBindingSig,
+			SealingCreatedAtMs: t.SealingCreatedAtMs, NewDeviceId: p.device.ID,
 		}}})
 	}
 	return nil
@@ -131,13 +142,12 @@ func (c *client) approve(t *qr.TPairApprove, answer func(*qr.RPair)) error {
 	if err != nil {
 		return err
 	}
-	info, _ := proto.Marshal(p.claim.ClientInfo) // it has been parsed from the same form
-	made, err := account.AddDevice(c.ctx, s.self, accounts.NewDevice{Name: p.claim.ProposedDeviceName, PublicKey: p.claim.NewDevicePubkey, Info: info})
+	made, err := account.AddDevice(c.ctx, s.self, p.device)
 	if err != nil {
 		p.conclude(qr.PairOutcome_OUTCOME_REJECTED, nil)
 		return err
 	}
-	answer(&qr.RPair{StepBody: &qr.RPair_Complete{Complete: &qr.RPairComplete{NewDeviceId: made.Device, NewDeviceName: p.claim.ProposedDeviceName}}})
+	answer(&qr.RPair{StepBody: &qr.RPair_Complete{Complete: &qr.RPairComplete{NewDeviceId: made.Device, NewDeviceName: p.device.Name}}})
 	p.conclude(qr.PairOutcome_OUTCOME_APPROVED, &qr.PairCredentials{
 		DeviceId: made.Device, AccountId: made.Account, BearerToken: made.Token, ResumeToken: s.newResumeToken(),
 	})
@@ -157,8 +167,12 @@ func (c *client) judge(t *qr.TPairApprove, approver *accounts.Device) (*pairing,
 		return nil, errPairingExpired
 	case p.claimant == nil:
 		return nil, errNoPairing
-	case len(t.Signature) > 0 && !ed25519.Verify(approver.PublicKey, p.claim.NewDevicePubkey, t.Signature):
-		return nil, refuse(qr.ErrorCode_PAIR_SIGNATURE_INVALID, "sign the new device's 32-byte key with this device's key")
+	case len(t.Signature) > 0:
+		attested, err := attest(p.device, approver, t, c.nowMs())
+		if err != nil {
+			return nil, err
+		}
+		p.device = attested
 	}
 	p.timer.Stop()
 	p.account.pairings--

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
 	qr "idrelay/node/edge/internal/quickring"
+	"idrelay/node/internal/accounts"
 )
 
 const (

@@ -8,8 +8,10 @@ import (
 	"github.com/gobwas/ws"
 
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
+	qr "idrelay/node/edge/internal/quickring"
 	"idrelay/node/edge/internal/topics"
+	"idrelay/node/internal/accounts"
+	"idrelay/node/internal/names"
 )
 
 // A service is a hub's work for one group.
@@ -53,12 +55,16 @@ func startService(h *Hub, g *node.Group) (_ *service, err error) {
 		hosts: map[node.MemberID]*hostReport{}, tellers: map[node.MemberID]*teller{},
 		unsaved: map[*deviceState]struct{}{}, saveDue: make(chan struct{}, 1),
 	}
-	s.feed, err = topics.Open(topics.Config{Group: g, Self: s.self, Now: h.options.Now, Logger: h.options.Logger, AccountChanged: s.accountChanged})
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.feed, err = topics.Open(s.ctx, topics.Config{
+		Group: g, Self: s.self, Now: h.options.Now, Logger: h.options.Logger, AccountChanged: s.accountChanged, Dropped: func(reason string) { h.dropped(reason) },
+	})
 	if err != nil {
+		s.cancel()
 		return nil, err
 	}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.tasks.Go(func() { s.feed.Run(s.ctx) })
+	s.tasks.Go(s.feed.Run)
+	g.Handle(names.EdgeValues, s.feed.Hear)
 	s.tasks.Go(s.keepSaving)
 	g.Handle(presenceService, s.hearHost)
 	return s, nil
@@ -66,6 +72,7 @@ func startService(h *Hub, g *node.Group) (_ *service, err error) {
 
 func (s *service) stop() {
 	s.group.Handle(presenceService, nil)
+	s.group.Handle(names.EdgeValues, nil)
 	s.mu.Lock()
 	s.cancel()
 	for _, state := range s.accounts {
@@ -92,6 +99,23 @@ func (s *service) stateLocked(account string) *accountState {
 	return s.accounts[account]
 }
 
+// stillServes closes a connection that the account's records no longer allow. It tells the client why, unless its credentials may work elsewhere.
+func (s *service) stillServes(c *client) bool {
+	account := s.account(c.account.id)
+	if account.HostedBy(s.self) && account.Device(c.device.id) != nil {
+		return true
+	}
+	if account != nil && account.Devices[c.device.id] != nil && account.Devices[c.device.id].Revoked {
+		push := &qr.DSessionRevoked{DeviceId: c.device.id, AccountId: account.ID, Reason: qr.SessionRevokeReason_REVOKED_BY_OWNER, RevokedAtMs: c.nowMs()}
+		if account.Removed {
+			push.Reason = qr.SessionRevokeReason_DEVICE_REMOVED
+		}
+		c.send(&qr.Envelope{Body: &qr.Envelope_DSessionRevoked{DSessionRevoked: push}})
+	}
+	c.socket.Close(ws.StatusPolicyViolation)
+	return false
+}
+
 // accountChanged closes the connections that an account's records no longer allow, and follows its hosts.
 func (s *service) accountChanged(id string) {
 	s.mu.Lock()
@@ -102,9 +126,7 @@ func (s *service) accountChanged(id string) {
 	}
 	account := s.account(id)
 	for c := range state.clients {
-		if !account.HostedBy(s.self) || account.Device(c.device.id) == nil {
-			c.socket.Close(ws.StatusPolicyViolation)
-		}
+		s.stillServes(c)
 	}
 	if account != nil {
 		for device := range account.Devices {

@@ -92,7 +92,7 @@ func TestWhatIsNoRequest(t *testing.T) {
 		for _, body := range []proto.Message{nil, &qr.RPing{}, &qr.DDeliver{}} {
 			c.refused(body, qr.ErrorCode_UNKNOWN_MESSAGE_TYPE)
 		}
-		c.write(frame(ws.OpBinary, true, append(wrap(9, nil), 0x92, 0x03, 0))) // field 50
+		c.write(frame(ws.OpBinary, true, append(wrap(9, nil), 0xa2, 0x03, 0))) // field 52
 		w.equal("a later variant", c.answer().GetRError().GetCode(), qr.ErrorCode_UNKNOWN_MESSAGE_TYPE)
 		c.write(frame(ws.OpBinary, true, wrap(0, &qr.TPing{})))
 		w.equal("tag 0", c.answer().GetRError().GetCode(), qr.ErrorCode_MALFORMED_ENVELOPE)

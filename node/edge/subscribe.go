@@ -48,7 +48,7 @@ func (s *service) roomLocked(c *client) error {
 }
 
 func (c *client) addLocked(id, topic string) *topics.Subscription {
-	c.subscriptions[id] = &topics.Subscription{ID: id, Topic: topic, Socket: c.socket}
+	c.subscriptions[id] = &topics.Subscription{ID: id, Topic: topic, Socket: c.socket, Issuers: c.issuers}
 	c.account.subscriptions++
 	return c.subscriptions[id]
 }
@@ -98,15 +98,24 @@ func (c *client) subscribe(tag uint32, t *qr.TSubscribe) error {
 	if err != nil {
 		return err
 	}
-	var confirmed int64
-	err = c.service.feed.Subscribe(sub, t.SinceMs == nil, func(now int64) {
+	if admitted, _ := c.service.feed.Admits(topic, c.issuers); !admitted {
+		c.sync(c.service)
+	}
+	confirmed, start := int64(0), topics.Retained
+	if t.SinceMs != nil {
+		start = topics.Replayed
+	}
+	err = c.service.feed.Subscribe(sub, start, func(now int64) {
 		c.send(&qr.Envelope{Tag: tag, Body: &qr.Envelope_RSubscribe{RSubscribe: &qr.RSubscribe{SubscriptionId: sub.ID, Topic: sub.Topic, ServerTimeMs: now}}})
 		confirmed = now
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		c.remove(sub.ID)
-	} else if t.SinceMs != nil {
+	case t.SinceMs != nil:
 		c.replay(sub, min(c.reachBack(sub.Topic, *t.SinceMs), confirmed))
+	case c.service.feed.SendRetained(c.ctx, sub) != nil:
+		c.socket.Close(ws.StatusInternalServerError) // going on would hide a gap
 	}
 	return err
 }

@@ -17,8 +17,8 @@ type ChannelListArgs struct {
 var ChannelList = declare(ops.List(ops.Spec{
 	Name: "channel/list",
 	Doc:  "List the channels and direct conversations, with what is unread",
-}, func(c *ops.Call, a ChannelListArgs) ([]node.Conversation, error) {
-	return c.Group.Conversations(c, a.All)
+}, func(c *ops.Call, a ChannelListArgs) ([]ops.Conversation, error) {
+	return ops.Conversations(c, c.Group, a.All)
 }))
 
 // ChannelSetArgs are the arguments of ChannelSet.

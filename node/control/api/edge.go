@@ -112,3 +112,46 @@ var EdgeHostRemove = declare(ops.One(ops.Spec{
 }, func(c *ops.Call, a EdgeChangeArgs) (edge.Account, error) {
 	return admin(c).SetHost(c, a.Account, a.Other, false)
 }))
+
+// EdgeContactRemove is the operation edge/contact/remove.
+var EdgeContactRemove = declare(ops.One(ops.Spec{
+	Name: "edge/contact/remove", NodeWide: true,
+	Doc: "Withdraw an account's consent to receive from another",
+}, func(c *ops.Call, a EdgeChangeArgs) (edge.Account, error) {
+	return admin(c).RemoveContact(c, a.Account, a.Other)
+}))
+
+// EdgeAccountArgs are the arguments of the operations that need only an account.
+type EdgeAccountArgs struct {
+	Account string `json:"account,omitempty"`
+}
+
+// EdgeAccountRemove is the operation edge/account/remove.
+var EdgeAccountRemove = declare(ops.One(ops.Spec{
+	Name: "edge/account/remove", NodeWide: true,
+	Doc: "End an account for good",
+}, func(c *ops.Call, a EdgeAccountArgs) (edge.Account, error) {
+	return admin(c).RemoveAccount(c, a.Account)
+}))
+
+// EdgeBindArgs are the arguments of EdgeBind.
+type EdgeBindArgs struct {
+	Account string `json:"account,omitempty"`
+	Channel string `json:"channel,omitempty"`
+}
+
+// EdgeBind is the operation edge/bind.
+var EdgeBind = declare(ops.One(ops.Spec{
+	Name: "edge/bind", NodeWide: true,
+	Doc: "Join an account's feed to a channel, both ways",
+}, func(c *ops.Call, a EdgeBindArgs) (edge.Account, error) {
+	return admin(c).Bind(c, a.Account, a.Channel)
+}))
+
+// EdgeUnbind is the operation edge/unbind.
+var EdgeUnbind = declare(ops.One(ops.Spec{
+	Name: "edge/unbind", NodeWide: true,
+	Doc: "Part an account's feed from its channel",
+}, func(c *ops.Call, a EdgeAccountArgs) (edge.Account, error) {
+	return admin(c).Unbind(c, a.Account)
+}))

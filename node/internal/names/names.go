@@ -5,6 +5,7 @@ package names
 import (
 	"cmp"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -34,5 +35,18 @@ func Pick(name string, known []string) (spelling string) {
 // EdgePresence is the service by which edges tell each other who is connected. Unlike an app's, it is open to bridges.
 const EdgePresence = "edge-presence"
 
+// EdgeValues is that by which they pass on ephemeral messages and last values. It is open to bridges too.
+const EdgeValues = "edge-values"
+
 // EdgeChannel is the channel of all the edge's events. It is public for them, whatever private channel has the name.
 const EdgeChannel = "edge"
+
+// Isolate drops from a name the marks of direction, with which it could reorder the text that follows it.
+func Isolate(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Bidi_Control, unicode.Cc) {
+			return -1
+		}
+		return r
+	}, name)
+}

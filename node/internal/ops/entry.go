@@ -43,6 +43,9 @@ type Entry struct {
 	// AuthorLabel is what to show people, where AuthorName is not enough.
 	AuthorLabel string  `json:"author_label,omitempty"`
 	Person      node.ID `json:"person,omitzero"`
+	// Account is the ID of the edge's account whose client wrote this. Author is then the host that vouches for it.
+	Account     string `json:"account,omitempty"`
+	AccountName string `json:"account_name,omitempty"`
 	// Summary is from node.Group.Describe.
 	Summary string `json:"summary,omitempty"`
 	Seq     uint64 `json:"seq"`
@@ -100,7 +103,11 @@ func (a *Encoder) Entry(g *node.Group, e node.Entry) Entry {
 	if e.Edited && e.Latest != nil {
 		entry.LatestText = bytesOf(e.Latest).Text
 	}
-	if byline := g.Byline(e); byline != e.AuthorName {
+	account := speakerOf(g, e)
+	if account != nil {
+		entry.Account, entry.AccountName = account.ID, account.Name
+	}
+	if byline := bylineFor(g, e, account); byline != e.AuthorName {
 		entry.AuthorLabel = byline
 	}
 	if !e.Expires.IsZero() {

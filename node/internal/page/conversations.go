@@ -51,12 +51,13 @@ func locate(c *ops.Call, r struct{ Name string }) (place, error) {
 }
 
 type conversation struct {
-	node.Conversation
+	ops.Conversation
 	place
 }
 
 func conversationOf(g *node.Group, c node.Conversation) conversation {
-	return conversation{c, placeOf(g, c.Name, c.Private)}
+	bound, _ := ops.WithBindings(g, c) // the channel has its notice too
+	return conversation{bound, placeOf(g, c.Name, c.Private)}
 }
 
 // A list is a group's conversations at one moment.
@@ -95,7 +96,7 @@ func (all *lists) of(ctx context.Context, g *node.Group) list {
 	}
 	for _, c := range found {
 		if l.unread += c.Unread; c.Name != "" { // which no address reaches
-			l.conversations = append(l.conversations, conversationOf(g, c))
+			l.conversations = append(l.conversations, conversation{ops.Conversation{Conversation: c}, placeOf(g, c.Name, c.Private)})
 		}
 	}
 	l.conversations, l.made = foremost(l.conversations), time.Now()

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"idrelay/node"
+	"idrelay/node/internal/ops"
 )
 
 const excerptBytes = 240
@@ -27,7 +28,7 @@ type excerpt struct {
 
 // excerptOf leaves out so many bytes at the start of the text.
 func excerptOf(g *node.Group, e node.Entry, skip int) excerpt {
-	x := excerpt{place: placeOf(g, e.Channel, e.Private), ID: e.ID, Order: e.Order, Author: e.Author, Byline: g.Byline(e), To: g.Addressee(e), Private: e.Private, TimeMs: e.Time.UnixMilli()}
+	x := excerpt{place: placeOf(g, e.Channel, e.Private), ID: e.ID, Order: e.Order, Author: e.Author, Byline: ops.Byline(g, e), To: g.Addressee(e), Private: e.Private, TimeMs: e.Time.UnixMilli()}
 	if !e.Expires.IsZero() {
 		x.ExpiresMs = e.Expires.UnixMilli()
 	}

@@ -119,7 +119,7 @@ func (l *timeline) compare(v *view, entries []node.Entry) {
 	g, before := l.group, l.told
 	l.told = map[node.ID]version{}
 	for _, e := range entries {
-		now, quote := version{cursor: e.Cursor, edit: e.LatestEdit, compacted: e.Compacted, deleted: e.Deleted, byline: g.Byline(e)}, quoteOf(g, e)
+		now, quote := version{cursor: e.Cursor, edit: e.LatestEdit, compacted: e.Compacted, deleted: e.Deleted, byline: ops.Byline(g, e)}, quoteOf(g, e)
 		if quote != nil {
 			now.quote = *quote
 		}

@@ -20,7 +20,7 @@ func FuzzOf(f *testing.F) {
 		if again := of("chat.message", links.Ext()); !reflect.DeepEqual(again, links) {
 			t.Fatalf("%+v is read again as %+v", links, again)
 		}
-		if of("group.read", ext) != (Links{}) {
+		if of("group.read", ext).Ext() != nil {
 			t.Fatal("one of the protocol's own events has links")
 		}
 	})

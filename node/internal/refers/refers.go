@@ -11,11 +11,13 @@ import (
 type Links struct {
 	ReplyTo *chain.ID  `cbor:"1,keyasint,omitempty"`
 	Edits   *chain.Ref `cbor:"2,keyasint,omitempty"`
+	// Client is package edge's.
+	Client []byte `cbor:"3,keyasint,omitempty"`
 }
 
 // Ext returns the links as a draft takes them.
 func (l Links) Ext() []byte {
-	if l == (Links{}) {
+	if l.ReplyTo == nil && l.Edits == nil && len(l.Client) == 0 {
 		return nil
 	}
 	return chain.Encode(l)

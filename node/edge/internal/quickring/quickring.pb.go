@@ -25,6 +25,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type SessionRevokeReason int32
+
+const (
+	SessionRevokeReason_SESSION_REVOKE_REASON_UNKNOWN SessionRevokeReason = 0
+	SessionRevokeReason_REVOKED_BY_OWNER              SessionRevokeReason = 1
+	SessionRevokeReason_DEVICE_REMOVED                SessionRevokeReason = 2
+	SessionRevokeReason_SESSION_EXPIRED               SessionRevokeReason = 3
+)
+
+// Enum value maps for SessionRevokeReason.
+var (
+	SessionRevokeReason_name = map[int32]string{
+		0: "SESSION_REVOKE_REASON_UNKNOWN",
+		1: "REVOKED_BY_OWNER",
+		2: "DEVICE_REMOVED",
+		3: "SESSION_EXPIRED",
+	}
+	SessionRevokeReason_value = map[string]int32{
+		"SESSION_REVOKE_REASON_UNKNOWN": 0,
+		"REVOKED_BY_OWNER":              1,
+		"DEVICE_REMOVED":                2,
+		"SESSION_EXPIRED":               3,
+	}
+)
+
+func (x SessionRevokeReason) Enum() *SessionRevokeReason {
+	p := new(SessionRevokeReason)
+	*p = x
+	return p
+}
+
+func (x SessionRevokeReason) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (SessionRevokeReason) Descriptor() protoreflect.EnumDescriptor {
+	return file_quickring_proto_enumTypes[0].Descriptor()
+}
+
+func (SessionRevokeReason) Type() protoreflect.EnumType {
+	return &file_quickring_proto_enumTypes[0]
+}
+
+func (x SessionRevokeReason) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use SessionRevokeReason.Descriptor instead.
+func (SessionRevokeReason) EnumDescriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{0}
+}
+
 type PresenceState int32
 
 const (
@@ -61,11 +113,11 @@ func (x PresenceState) String() string {
 }
 
 func (PresenceState) Descriptor() protoreflect.EnumDescriptor {
-	return file_quickring_proto_enumTypes[0].Descriptor()
+	return file_quickring_proto_enumTypes[1].Descriptor()
 }
 
 func (PresenceState) Type() protoreflect.EnumType {
-	return &file_quickring_proto_enumTypes[0]
+	return &file_quickring_proto_enumTypes[1]
 }
 
 func (x PresenceState) Number() protoreflect.EnumNumber {
@@ -74,7 +126,59 @@ func (x PresenceState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PresenceState.Descriptor instead.
 func (PresenceState) EnumDescriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{0}
+	return file_quickring_proto_rawDescGZIP(), []int{1}
+}
+
+type RetentionClass int32
+
+const (
+	RetentionClass_RETENTION_CLASS_UNKNOWN    RetentionClass = 0
+	RetentionClass_RETENTION_CLASS_EPHEMERAL  RetentionClass = 1
+	RetentionClass_RETENTION_CLASS_LAST_VALUE RetentionClass = 2
+	RetentionClass_RETENTION_CLASS_HISTORY    RetentionClass = 3
+)
+
+// Enum value maps for RetentionClass.
+var (
+	RetentionClass_name = map[int32]string{
+		0: "RETENTION_CLASS_UNKNOWN",
+		1: "RETENTION_CLASS_EPHEMERAL",
+		2: "RETENTION_CLASS_LAST_VALUE",
+		3: "RETENTION_CLASS_HISTORY",
+	}
+	RetentionClass_value = map[string]int32{
+		"RETENTION_CLASS_UNKNOWN":    0,
+		"RETENTION_CLASS_EPHEMERAL":  1,
+		"RETENTION_CLASS_LAST_VALUE": 2,
+		"RETENTION_CLASS_HISTORY":    3,
+	}
+)
+
+func (x RetentionClass) Enum() *RetentionClass {
+	p := new(RetentionClass)
+	*p = x
+	return p
+}
+
+func (x RetentionClass) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RetentionClass) Descriptor() protoreflect.EnumDescriptor {
+	return file_quickring_proto_enumTypes[2].Descriptor()
+}
+
+func (RetentionClass) Type() protoreflect.EnumType {
+	return &file_quickring_proto_enumTypes[2]
+}
+
+func (x RetentionClass) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RetentionClass.Descriptor instead.
+func (RetentionClass) EnumDescriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{2}
 }
 
 type PairStep int32
@@ -113,11 +217,11 @@ func (x PairStep) String() string {
 }
 
 func (PairStep) Descriptor() protoreflect.EnumDescriptor {
-	return file_quickring_proto_enumTypes[1].Descriptor()
+	return file_quickring_proto_enumTypes[3].Descriptor()
 }
 
 func (PairStep) Type() protoreflect.EnumType {
-	return &file_quickring_proto_enumTypes[1]
+	return &file_quickring_proto_enumTypes[3]
 }
 
 func (x PairStep) Number() protoreflect.EnumNumber {
@@ -126,7 +230,7 @@ func (x PairStep) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PairStep.Descriptor instead.
 func (PairStep) EnumDescriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{1}
+	return file_quickring_proto_rawDescGZIP(), []int{3}
 }
 
 type PairOutcome int32
@@ -165,11 +269,11 @@ func (x PairOutcome) String() string {
 }
 
 func (PairOutcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_quickring_proto_enumTypes[2].Descriptor()
+	return file_quickring_proto_enumTypes[4].Descriptor()
 }
 
 func (PairOutcome) Type() protoreflect.EnumType {
-	return &file_quickring_proto_enumTypes[2]
+	return &file_quickring_proto_enumTypes[4]
 }
 
 func (x PairOutcome) Number() protoreflect.EnumNumber {
@@ -178,34 +282,86 @@ func (x PairOutcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PairOutcome.Descriptor instead.
 func (PairOutcome) EnumDescriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{2}
+	return file_quickring_proto_rawDescGZIP(), []int{4}
+}
+
+type RateLimitScope int32
+
+const (
+	RateLimitScope_RATE_LIMIT_SCOPE_UNKNOWN    RateLimitScope = 0
+	RateLimitScope_RATE_LIMIT_SCOPE_CONNECTION RateLimitScope = 1
+	RateLimitScope_RATE_LIMIT_SCOPE_ACCOUNT    RateLimitScope = 2
+)
+
+// Enum value maps for RateLimitScope.
+var (
+	RateLimitScope_name = map[int32]string{
+		0: "RATE_LIMIT_SCOPE_UNKNOWN",
+		1: "RATE_LIMIT_SCOPE_CONNECTION",
+		2: "RATE_LIMIT_SCOPE_ACCOUNT",
+	}
+	RateLimitScope_value = map[string]int32{
+		"RATE_LIMIT_SCOPE_UNKNOWN":    0,
+		"RATE_LIMIT_SCOPE_CONNECTION": 1,
+		"RATE_LIMIT_SCOPE_ACCOUNT":    2,
+	}
+)
+
+func (x RateLimitScope) Enum() *RateLimitScope {
+	p := new(RateLimitScope)
+	*p = x
+	return p
+}
+
+func (x RateLimitScope) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RateLimitScope) Descriptor() protoreflect.EnumDescriptor {
+	return file_quickring_proto_enumTypes[5].Descriptor()
+}
+
+func (RateLimitScope) Type() protoreflect.EnumType {
+	return &file_quickring_proto_enumTypes[5]
+}
+
+func (x RateLimitScope) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RateLimitScope.Descriptor instead.
+func (RateLimitScope) EnumDescriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{5}
 }
 
 type ErrorCode int32
 
 const (
-	ErrorCode_ERROR_UNKNOWN            ErrorCode = 0
-	ErrorCode_VERSION_INCOMPATIBLE     ErrorCode = 1
-	ErrorCode_AUTH_INVALID             ErrorCode = 2
-	ErrorCode_AUTH_EXPIRED             ErrorCode = 3
-	ErrorCode_HELLO_REQUIRED           ErrorCode = 4
-	ErrorCode_ALREADY_HELLOED          ErrorCode = 5
-	ErrorCode_TAG_IN_USE               ErrorCode = 10
-	ErrorCode_MALFORMED_ENVELOPE       ErrorCode = 11
-	ErrorCode_UNKNOWN_MESSAGE_TYPE     ErrorCode = 12
-	ErrorCode_ENVELOPE_TOO_LARGE       ErrorCode = 13
-	ErrorCode_TOPIC_INVALID            ErrorCode = 20
-	ErrorCode_TOPIC_UNAUTHORIZED       ErrorCode = 21
-	ErrorCode_SUBSCRIPTION_NOT_FOUND   ErrorCode = 22
-	ErrorCode_PUBLISH_RATE_LIMITED     ErrorCode = 23
-	ErrorCode_SUBSCRIBE_RATE_LIMITED   ErrorCode = 24
-	ErrorCode_CATCHUP_HORIZON_EXCEEDED ErrorCode = 30
-	ErrorCode_PAIR_SESSION_NOT_FOUND   ErrorCode = 40
-	ErrorCode_PAIR_SESSION_EXPIRED     ErrorCode = 41
-	ErrorCode_PAIR_SIGNATURE_INVALID   ErrorCode = 42
-	ErrorCode_INTERNAL                 ErrorCode = 90
-	ErrorCode_TEMPORARILY_UNAVAILABLE  ErrorCode = 91
-	ErrorCode_ABUSE_DETECTED           ErrorCode = 92
+	ErrorCode_ERROR_UNKNOWN                ErrorCode = 0
+	ErrorCode_VERSION_INCOMPATIBLE         ErrorCode = 1
+	ErrorCode_AUTH_INVALID                 ErrorCode = 2
+	ErrorCode_AUTH_EXPIRED                 ErrorCode = 3
+	ErrorCode_HELLO_REQUIRED               ErrorCode = 4
+	ErrorCode_ALREADY_HELLOED              ErrorCode = 5
+	ErrorCode_TAG_IN_USE                   ErrorCode = 10
+	ErrorCode_MALFORMED_ENVELOPE           ErrorCode = 11
+	ErrorCode_UNKNOWN_MESSAGE_TYPE         ErrorCode = 12
+	ErrorCode_ENVELOPE_TOO_LARGE           ErrorCode = 13
+	ErrorCode_TOPIC_INVALID                ErrorCode = 20
+	ErrorCode_TOPIC_UNAUTHORIZED           ErrorCode = 21
+	ErrorCode_SUBSCRIPTION_NOT_FOUND       ErrorCode = 22
+	ErrorCode_PUBLISH_RATE_LIMITED         ErrorCode = 23
+	ErrorCode_SUBSCRIBE_RATE_LIMITED       ErrorCode = 24
+	ErrorCode_RETENTION_KEY_INVALID        ErrorCode = 25
+	ErrorCode_RETENTION_KEY_LIMIT_EXCEEDED ErrorCode = 26
+	ErrorCode_CATCHUP_HORIZON_EXCEEDED     ErrorCode = 30
+	ErrorCode_PAIR_SESSION_NOT_FOUND       ErrorCode = 40
+	ErrorCode_PAIR_SESSION_EXPIRED         ErrorCode = 41
+	ErrorCode_PAIR_SIGNATURE_INVALID       ErrorCode = 42
+	ErrorCode_ROSTER_RATE_LIMITED          ErrorCode = 50
+	ErrorCode_INTERNAL                     ErrorCode = 90
+	ErrorCode_TEMPORARILY_UNAVAILABLE      ErrorCode = 91
+	ErrorCode_ABUSE_DETECTED               ErrorCode = 92
 )
 
 // Enum value maps for ErrorCode.
@@ -226,37 +382,43 @@ var (
 		22: "SUBSCRIPTION_NOT_FOUND",
 		23: "PUBLISH_RATE_LIMITED",
 		24: "SUBSCRIBE_RATE_LIMITED",
+		25: "RETENTION_KEY_INVALID",
+		26: "RETENTION_KEY_LIMIT_EXCEEDED",
 		30: "CATCHUP_HORIZON_EXCEEDED",
 		40: "PAIR_SESSION_NOT_FOUND",
 		41: "PAIR_SESSION_EXPIRED",
 		42: "PAIR_SIGNATURE_INVALID",
+		50: "ROSTER_RATE_LIMITED",
 		90: "INTERNAL",
 		91: "TEMPORARILY_UNAVAILABLE",
 		92: "ABUSE_DETECTED",
 	}
 	ErrorCode_value = map[string]int32{
-		"ERROR_UNKNOWN":            0,
-		"VERSION_INCOMPATIBLE":     1,
-		"AUTH_INVALID":             2,
-		"AUTH_EXPIRED":             3,
-		"HELLO_REQUIRED":           4,
-		"ALREADY_HELLOED":          5,
-		"TAG_IN_USE":               10,
-		"MALFORMED_ENVELOPE":       11,
-		"UNKNOWN_MESSAGE_TYPE":     12,
-		"ENVELOPE_TOO_LARGE":       13,
-		"TOPIC_INVALID":            20,
-		"TOPIC_UNAUTHORIZED":       21,
-		"SUBSCRIPTION_NOT_FOUND":   22,
-		"PUBLISH_RATE_LIMITED":     23,
-		"SUBSCRIBE_RATE_LIMITED":   24,
-		"CATCHUP_HORIZON_EXCEEDED": 30,
-		"PAIR_SESSION_NOT_FOUND":   40,
-		"PAIR_SESSION_EXPIRED":     41,
-		"PAIR_SIGNATURE_INVALID":   42,
-		"INTERNAL":                 90,
-		"TEMPORARILY_UNAVAILABLE":  91,
-		"ABUSE_DETECTED":           92,
+		"ERROR_UNKNOWN":                0,
+		"VERSION_INCOMPATIBLE":         1,
+		"AUTH_INVALID":                 2,
+		"AUTH_EXPIRED":                 3,
+		"HELLO_REQUIRED":               4,
+		"ALREADY_HELLOED":              5,
+		"TAG_IN_USE":                   10,
+		"MALFORMED_ENVELOPE":           11,
+		"UNKNOWN_MESSAGE_TYPE":         12,
+		"ENVELOPE_TOO_LARGE":           13,
+		"TOPIC_INVALID":                20,
+		"TOPIC_UNAUTHORIZED":           21,
+		"SUBSCRIPTION_NOT_FOUND":       22,
+		"PUBLISH_RATE_LIMITED":         23,
+		"SUBSCRIBE_RATE_LIMITED":       24,
+		"RETENTION_KEY_INVALID":        25,
+		"RETENTION_KEY_LIMIT_EXCEEDED": 26,
+		"CATCHUP_HORIZON_EXCEEDED":     30,
+		"PAIR_SESSION_NOT_FOUND":       40,
+		"PAIR_SESSION_EXPIRED":         41,
+		"PAIR_SIGNATURE_INVALID":       42,
+		"ROSTER_RATE_LIMITED":          50,
+		"INTERNAL":                     90,
+		"TEMPORARILY_UNAVAILABLE":      91,
+		"ABUSE_DETECTED":               92,
 	}
 )
 
@@ -271,11 +433,11 @@ func (x ErrorCode) String() string {
 }
 
 func (ErrorCode) Descriptor() protoreflect.EnumDescriptor {
-	return file_quickring_proto_enumTypes[3].Descriptor()
+	return file_quickring_proto_enumTypes[6].Descriptor()
 }
 
 func (ErrorCode) Type() protoreflect.EnumType {
-	return &file_quickring_proto_enumTypes[3]
+	return &file_quickring_proto_enumTypes[6]
 }
 
 func (x ErrorCode) Number() protoreflect.EnumNumber {
@@ -284,7 +446,7 @@ func (x ErrorCode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ErrorCode.Descriptor instead.
 func (ErrorCode) EnumDescriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{3}
+	return file_quickring_proto_rawDescGZIP(), []int{6}
 }
 
 type Envelope struct {
@@ -308,11 +470,14 @@ type Envelope struct {
 	//	*Envelope_RCatchup
 	//	*Envelope_TPair
 	//	*Envelope_RPair
+	//	*Envelope_TRoster
+	//	*Envelope_RRoster
 	//	*Envelope_RError
 	//	*Envelope_DDeliver
 	//	*Envelope_DPresence
 	//	*Envelope_DPairClaim
 	//	*Envelope_DPairResult
+	//	*Envelope_DSessionRevoked
 	Body          isEnvelope_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -506,6 +671,24 @@ func (x *Envelope) GetRPair() *RPair {
 	return nil
 }
 
+func (x *Envelope) GetTRoster() *TRoster {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_TRoster); ok {
+			return x.TRoster
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetRRoster() *RRoster {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_RRoster); ok {
+			return x.RRoster
+		}
+	}
+	return nil
+}
+
 func (x *Envelope) GetRError() *RError {
 	if x != nil {
 		if x, ok := x.Body.(*Envelope_RError); ok {
@@ -546,6 +729,15 @@ func (x *Envelope) GetDPairResult() *DPairResult {
 	if x != nil {
 		if x, ok := x.Body.(*Envelope_DPairResult); ok {
 			return x.DPairResult
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetDSessionRevoked() *DSessionRevoked {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_DSessionRevoked); ok {
+			return x.DSessionRevoked
 		}
 	}
 	return nil
@@ -619,6 +811,14 @@ type Envelope_RPair struct {
 	RPair *RPair `protobuf:"bytes,41,opt,name=r_pair,json=rPair,proto3,oneof"`
 }
 
+type Envelope_TRoster struct {
+	TRoster *TRoster `protobuf:"bytes,50,opt,name=t_roster,json=tRoster,proto3,oneof"`
+}
+
+type Envelope_RRoster struct {
+	RRoster *RRoster `protobuf:"bytes,51,opt,name=r_roster,json=rRoster,proto3,oneof"`
+}
+
 type Envelope_RError struct {
 	RError *RError `protobuf:"bytes,99,opt,name=r_error,json=rError,proto3,oneof"`
 }
@@ -637,6 +837,10 @@ type Envelope_DPairClaim struct {
 
 type Envelope_DPairResult struct {
 	DPairResult *DPairResult `protobuf:"bytes,104,opt,name=d_pair_result,json=dPairResult,proto3,oneof"`
+}
+
+type Envelope_DSessionRevoked struct {
+	DSessionRevoked *DSessionRevoked `protobuf:"bytes,105,opt,name=d_session_revoked,json=dSessionRevoked,proto3,oneof"`
 }
 
 func (*Envelope_TVersion) isEnvelope_Body() {}
@@ -671,6 +875,10 @@ func (*Envelope_TPair) isEnvelope_Body() {}
 
 func (*Envelope_RPair) isEnvelope_Body() {}
 
+func (*Envelope_TRoster) isEnvelope_Body() {}
+
+func (*Envelope_RRoster) isEnvelope_Body() {}
+
 func (*Envelope_RError) isEnvelope_Body() {}
 
 func (*Envelope_DDeliver) isEnvelope_Body() {}
@@ -680,6 +888,8 @@ func (*Envelope_DPresence) isEnvelope_Body() {}
 func (*Envelope_DPairClaim) isEnvelope_Body() {}
 
 func (*Envelope_DPairResult) isEnvelope_Body() {}
+
+func (*Envelope_DSessionRevoked) isEnvelope_Body() {}
 
 type TVersion struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
@@ -737,6 +947,8 @@ type RVersion struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Version         string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
 	MaxEnvelopeSize uint32                 `protobuf:"varint,2,opt,name=max_envelope_size,json=maxEnvelopeSize,proto3" json:"max_envelope_size,omitempty"`
+	HelloChallenge  []byte                 `protobuf:"bytes,3,opt,name=hello_challenge,json=helloChallenge,proto3" json:"hello_challenge,omitempty"`
+	ServerVersion   string                 `protobuf:"bytes,4,opt,name=server_version,json=serverVersion,proto3" json:"server_version,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -785,17 +997,32 @@ func (x *RVersion) GetMaxEnvelopeSize() uint32 {
 	return 0
 }
 
+func (x *RVersion) GetHelloChallenge() []byte {
+	if x != nil {
+		return x.HelloChallenge
+	}
+	return nil
+}
+
+func (x *RVersion) GetServerVersion() string {
+	if x != nil {
+		return x.ServerVersion
+	}
+	return ""
+}
+
 type THello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Auth:
 	//
 	//	*THello_BearerToken
-	Auth          isTHello_Auth `protobuf_oneof:"auth"`
-	DeviceId      string        `protobuf:"bytes,2,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
-	ResumeToken   []byte        `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3,oneof" json:"resume_token,omitempty"`
-	ClientInfo    *ClientInfo   `protobuf:"bytes,4,opt,name=client_info,json=clientInfo,proto3" json:"client_info,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Auth               isTHello_Auth `protobuf_oneof:"auth"`
+	DeviceId           string        `protobuf:"bytes,2,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	ResumeToken        []byte        `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3,oneof" json:"resume_token,omitempty"`
+	ClientInfo         *ClientInfo   `protobuf:"bytes,4,opt,name=client_info,json=clientInfo,proto3" json:"client_info,omitempty"`
+	DeviceKeySignature []byte        `protobuf:"bytes,6,opt,name=device_key_signature,json=deviceKeySignature,proto3" json:"device_key_signature,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *THello) Reset() {
@@ -861,6 +1088,13 @@ func (x *THello) GetResumeToken() []byte {
 func (x *THello) GetClientInfo() *ClientInfo {
 	if x != nil {
 		return x.ClientInfo
+	}
+	return nil
+}
+
+func (x *THello) GetDeviceKeySignature() []byte {
+	if x != nil {
+		return x.DeviceKeySignature
 	}
 	return nil
 }
@@ -1115,6 +1349,74 @@ func (x *RPing) GetClientTimeMs() int64 {
 	return 0
 }
 
+type DSessionRevoked struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	DeviceId      string                 `protobuf:"bytes,1,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	AccountId     string                 `protobuf:"bytes,2,opt,name=account_id,json=accountId,proto3" json:"account_id,omitempty"`
+	Reason        SessionRevokeReason    `protobuf:"varint,3,opt,name=reason,proto3,enum=quickring.v1.SessionRevokeReason" json:"reason,omitempty"`
+	RevokedAtMs   int64                  `protobuf:"varint,4,opt,name=revoked_at_ms,json=revokedAtMs,proto3" json:"revoked_at_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DSessionRevoked) Reset() {
+	*x = DSessionRevoked{}
+	mi := &file_quickring_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DSessionRevoked) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DSessionRevoked) ProtoMessage() {}
+
+func (x *DSessionRevoked) ProtoReflect() protoreflect.Message {
+	mi := &file_quickring_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DSessionRevoked.ProtoReflect.Descriptor instead.
+func (*DSessionRevoked) Descriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *DSessionRevoked) GetDeviceId() string {
+	if x != nil {
+		return x.DeviceId
+	}
+	return ""
+}
+
+func (x *DSessionRevoked) GetAccountId() string {
+	if x != nil {
+		return x.AccountId
+	}
+	return ""
+}
+
+func (x *DSessionRevoked) GetReason() SessionRevokeReason {
+	if x != nil {
+		return x.Reason
+	}
+	return SessionRevokeReason_SESSION_REVOKE_REASON_UNKNOWN
+}
+
+func (x *DSessionRevoked) GetRevokedAtMs() int64 {
+	if x != nil {
+		return x.RevokedAtMs
+	}
+	return 0
+}
+
 type DevicePresence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	DeviceId      string                 `protobuf:"bytes,1,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
@@ -1127,7 +1429,7 @@ type DevicePresence struct {
 
 func (x *DevicePresence) Reset() {
 	*x = DevicePresence{}
-	mi := &file_quickring_proto_msgTypes[8]
+	mi := &file_quickring_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1441,7 @@ func (x *DevicePresence) String() string {
 func (*DevicePresence) ProtoMessage() {}
 
 func (x *DevicePresence) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[8]
+	mi := &file_quickring_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1454,7 @@ func (x *DevicePresence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DevicePresence.ProtoReflect.Descriptor instead.
 func (*DevicePresence) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{8}
+	return file_quickring_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DevicePresence) GetDeviceId() string {
@@ -1196,7 +1498,7 @@ type DPresence struct {
 
 func (x *DPresence) Reset() {
 	*x = DPresence{}
-	mi := &file_quickring_proto_msgTypes[9]
+	mi := &file_quickring_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1510,7 @@ func (x *DPresence) String() string {
 func (*DPresence) ProtoMessage() {}
 
 func (x *DPresence) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[9]
+	mi := &file_quickring_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1523,7 @@ func (x *DPresence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DPresence.ProtoReflect.Descriptor instead.
 func (*DPresence) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{9}
+	return file_quickring_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DPresence) GetDeviceId() string {
@@ -1260,16 +1562,17 @@ func (x *DPresence) GetClientInfo() *ClientInfo {
 }
 
 type TSubscribe struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Topic         string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
-	SinceMs       *int64                 `protobuf:"varint,2,opt,name=since_ms,json=sinceMs,proto3,oneof" json:"since_ms,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Topic string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	// Only the early revision has this.
+	SinceMs       *int64 `protobuf:"varint,2,opt,name=since_ms,json=sinceMs,proto3,oneof" json:"since_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TSubscribe) Reset() {
 	*x = TSubscribe{}
-	mi := &file_quickring_proto_msgTypes[10]
+	mi := &file_quickring_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1281,7 +1584,7 @@ func (x *TSubscribe) String() string {
 func (*TSubscribe) ProtoMessage() {}
 
 func (x *TSubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[10]
+	mi := &file_quickring_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1294,7 +1597,7 @@ func (x *TSubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TSubscribe.ProtoReflect.Descriptor instead.
 func (*TSubscribe) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{10}
+	return file_quickring_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *TSubscribe) GetTopic() string {
@@ -1322,7 +1625,7 @@ type RSubscribe struct {
 
 func (x *RSubscribe) Reset() {
 	*x = RSubscribe{}
-	mi := &file_quickring_proto_msgTypes[11]
+	mi := &file_quickring_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1334,7 +1637,7 @@ func (x *RSubscribe) String() string {
 func (*RSubscribe) ProtoMessage() {}
 
 func (x *RSubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[11]
+	mi := &file_quickring_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1347,7 +1650,7 @@ func (x *RSubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RSubscribe.ProtoReflect.Descriptor instead.
 func (*RSubscribe) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{11}
+	return file_quickring_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RSubscribe) GetSubscriptionId() string {
@@ -1380,7 +1683,7 @@ type TUnsubscribe struct {
 
 func (x *TUnsubscribe) Reset() {
 	*x = TUnsubscribe{}
-	mi := &file_quickring_proto_msgTypes[12]
+	mi := &file_quickring_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1695,7 @@ func (x *TUnsubscribe) String() string {
 func (*TUnsubscribe) ProtoMessage() {}
 
 func (x *TUnsubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[12]
+	mi := &file_quickring_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1708,7 @@ func (x *TUnsubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TUnsubscribe.ProtoReflect.Descriptor instead.
 func (*TUnsubscribe) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{12}
+	return file_quickring_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TUnsubscribe) GetSubscriptionId() string {
@@ -1423,7 +1726,7 @@ type RUnsubscribe struct {
 
 func (x *RUnsubscribe) Reset() {
 	*x = RUnsubscribe{}
-	mi := &file_quickring_proto_msgTypes[13]
+	mi := &file_quickring_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1738,7 @@ func (x *RUnsubscribe) String() string {
 func (*RUnsubscribe) ProtoMessage() {}
 
 func (x *RUnsubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[13]
+	mi := &file_quickring_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1751,7 @@ func (x *RUnsubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RUnsubscribe.ProtoReflect.Descriptor instead.
 func (*RUnsubscribe) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{13}
+	return file_quickring_proto_rawDescGZIP(), []int{14}
 }
 
 type TPublish struct {
@@ -1457,13 +1760,15 @@ type TPublish struct {
 	Payload         []byte                 `protobuf:"bytes,2,opt,name=payload,proto3" json:"payload,omitempty"`
 	ClientMessageId *string                `protobuf:"bytes,3,opt,name=client_message_id,json=clientMessageId,proto3,oneof" json:"client_message_id,omitempty"`
 	PayloadType     *string                `protobuf:"bytes,4,opt,name=payload_type,json=payloadType,proto3,oneof" json:"payload_type,omitempty"`
+	RetentionClass  RetentionClass         `protobuf:"varint,5,opt,name=retention_class,json=retentionClass,proto3,enum=quickring.v1.RetentionClass" json:"retention_class,omitempty"`
+	RetentionKey    *string                `protobuf:"bytes,6,opt,name=retention_key,json=retentionKey,proto3,oneof" json:"retention_key,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *TPublish) Reset() {
 	*x = TPublish{}
-	mi := &file_quickring_proto_msgTypes[14]
+	mi := &file_quickring_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1780,7 @@ func (x *TPublish) String() string {
 func (*TPublish) ProtoMessage() {}
 
 func (x *TPublish) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[14]
+	mi := &file_quickring_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1793,7 @@ func (x *TPublish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TPublish.ProtoReflect.Descriptor instead.
 func (*TPublish) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{14}
+	return file_quickring_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TPublish) GetTopic() string {
@@ -1519,6 +1824,20 @@ func (x *TPublish) GetPayloadType() string {
 	return ""
 }
 
+func (x *TPublish) GetRetentionClass() RetentionClass {
+	if x != nil {
+		return x.RetentionClass
+	}
+	return RetentionClass_RETENTION_CLASS_UNKNOWN
+}
+
+func (x *TPublish) GetRetentionKey() string {
+	if x != nil && x.RetentionKey != nil {
+		return *x.RetentionKey
+	}
+	return ""
+}
+
 type RPublish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	MessageId     string                 `protobuf:"bytes,1,opt,name=message_id,json=messageId,proto3" json:"message_id,omitempty"`
@@ -1529,7 +1848,7 @@ type RPublish struct {
 
 func (x *RPublish) Reset() {
 	*x = RPublish{}
-	mi := &file_quickring_proto_msgTypes[15]
+	mi := &file_quickring_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1541,7 +1860,7 @@ func (x *RPublish) String() string {
 func (*RPublish) ProtoMessage() {}
 
 func (x *RPublish) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[15]
+	mi := &file_quickring_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1554,7 +1873,7 @@ func (x *RPublish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RPublish.ProtoReflect.Descriptor instead.
 func (*RPublish) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{15}
+	return file_quickring_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RPublish) GetMessageId() string {
@@ -1581,13 +1900,14 @@ type DDeliver struct {
 	ServerTimeMs    int64                  `protobuf:"varint,6,opt,name=server_time_ms,json=serverTimeMs,proto3" json:"server_time_ms,omitempty"`
 	Payload         []byte                 `protobuf:"bytes,7,opt,name=payload,proto3" json:"payload,omitempty"`
 	PayloadType     *string                `protobuf:"bytes,8,opt,name=payload_type,json=payloadType,proto3,oneof" json:"payload_type,omitempty"`
+	Retained        bool                   `protobuf:"varint,9,opt,name=retained,proto3" json:"retained,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *DDeliver) Reset() {
 	*x = DDeliver{}
-	mi := &file_quickring_proto_msgTypes[16]
+	mi := &file_quickring_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1599,7 +1919,7 @@ func (x *DDeliver) String() string {
 func (*DDeliver) ProtoMessage() {}
 
 func (x *DDeliver) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[16]
+	mi := &file_quickring_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1612,7 +1932,7 @@ func (x *DDeliver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DDeliver.ProtoReflect.Descriptor instead.
 func (*DDeliver) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{16}
+	return file_quickring_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DDeliver) GetSubscriptionId() string {
@@ -1671,6 +1991,13 @@ func (x *DDeliver) GetPayloadType() string {
 	return ""
 }
 
+func (x *DDeliver) GetRetained() bool {
+	if x != nil {
+		return x.Retained
+	}
+	return false
+}
+
 type TCatchUp struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	SubscriptionId string                 `protobuf:"bytes,1,opt,name=subscription_id,json=subscriptionId,proto3" json:"subscription_id,omitempty"`
@@ -1682,7 +2009,7 @@ type TCatchUp struct {
 
 func (x *TCatchUp) Reset() {
 	*x = TCatchUp{}
-	mi := &file_quickring_proto_msgTypes[17]
+	mi := &file_quickring_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +2021,7 @@ func (x *TCatchUp) String() string {
 func (*TCatchUp) ProtoMessage() {}
 
 func (x *TCatchUp) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[17]
+	mi := &file_quickring_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1707,7 +2034,7 @@ func (x *TCatchUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TCatchUp.ProtoReflect.Descriptor instead.
 func (*TCatchUp) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{17}
+	return file_quickring_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TCatchUp) GetSubscriptionId() string {
@@ -1742,7 +2069,7 @@ type RCatchUp struct {
 
 func (x *RCatchUp) Reset() {
 	*x = RCatchUp{}
-	mi := &file_quickring_proto_msgTypes[18]
+	mi := &file_quickring_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1754,7 +2081,7 @@ func (x *RCatchUp) String() string {
 func (*RCatchUp) ProtoMessage() {}
 
 func (x *RCatchUp) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[18]
+	mi := &file_quickring_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1767,7 +2094,7 @@ func (x *RCatchUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RCatchUp.ProtoReflect.Descriptor instead.
 func (*RCatchUp) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{18}
+	return file_quickring_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RCatchUp) GetDeliveries() []*DDeliver {
@@ -1806,7 +2133,7 @@ type TPair struct {
 
 func (x *TPair) Reset() {
 	*x = TPair{}
-	mi := &file_quickring_proto_msgTypes[19]
+	mi := &file_quickring_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1818,7 +2145,7 @@ func (x *TPair) String() string {
 func (*TPair) ProtoMessage() {}
 
 func (x *TPair) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[19]
+	mi := &file_quickring_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1831,7 +2158,7 @@ func (x *TPair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TPair.ProtoReflect.Descriptor instead.
 func (*TPair) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{19}
+	return file_quickring_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *TPair) GetStep() PairStep {
@@ -1906,7 +2233,7 @@ type TPairInitiate struct {
 
 func (x *TPairInitiate) Reset() {
 	*x = TPairInitiate{}
-	mi := &file_quickring_proto_msgTypes[20]
+	mi := &file_quickring_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +2245,7 @@ func (x *TPairInitiate) String() string {
 func (*TPairInitiate) ProtoMessage() {}
 
 func (x *TPairInitiate) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[20]
+	mi := &file_quickring_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1931,7 +2258,7 @@ func (x *TPairInitiate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TPairInitiate.ProtoReflect.Descriptor instead.
 func (*TPairInitiate) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{20}
+	return file_quickring_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *TPairInitiate) GetLabel() string {
@@ -1942,18 +2269,21 @@ func (x *TPairInitiate) GetLabel() string {
 }
 
 type TPairClaim struct {
-	state              protoimpl.MessageState `protogen:"open.v1"`
-	PairSessionId      string                 `protobuf:"bytes,1,opt,name=pair_session_id,json=pairSessionId,proto3" json:"pair_session_id,omitempty"`
-	NewDevicePubkey    []byte                 `protobuf:"bytes,2,opt,name=new_device_pubkey,json=newDevicePubkey,proto3" json:"new_device_pubkey,omitempty"`
-	ClientInfo         *ClientInfo            `protobuf:"bytes,3,opt,name=client_info,json=clientInfo,proto3" json:"client_info,omitempty"`
-	ProposedDeviceName string                 `protobuf:"bytes,4,opt,name=proposed_device_name,json=proposedDeviceName,proto3" json:"proposed_device_name,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	state                      protoimpl.MessageState `protogen:"open.v1"`
+	PairSessionId              string                 `protobuf:"bytes,1,opt,name=pair_session_id,json=pairSessionId,proto3" json:"pair_session_id,omitempty"`
+	NewDevicePubkey            []byte                 `protobuf:"bytes,2,opt,name=new_device_pubkey,json=newDevicePubkey,proto3" json:"new_device_pubkey,omitempty"`
+	ClientInfo                 *ClientInfo            `protobuf:"bytes,3,opt,name=client_info,json=clientInfo,proto3" json:"client_info,omitempty"`
+	ProposedDeviceName         string                 `protobuf:"bytes,4,opt,name=proposed_device_name,json=proposedDeviceName,proto3" json:"proposed_device_name,omitempty"`
+	NewDeviceSealingPubkey     []byte                 `protobuf:"bytes,5,opt,name=new_device_sealing_pubkey,json=newDeviceSealingPubkey,proto3" json:"new_device_sealing_pubkey,omitempty"`
+	NewDeviceSealingBindingSig []byte                 `protobuf:"bytes,6,opt,name=new_device_sealing_binding_sig,json=newDeviceSealingBindingSig,proto3" json:"new_device_sealing_binding_sig,omitempty"`
+	SealingCreatedAtMs         int64                  `protobuf:"varint,7,opt,name=sealing_created_at_ms,json=sealingCreatedAtMs,proto3" json:"sealing_created_at_ms,omitempty"`
+	unknownFields              protoimpl.UnknownFields
+	sizeCache                  protoimpl.SizeCache
 }
 
 func (x *TPairClaim) Reset() {
 	*x = TPairClaim{}
-	mi := &file_quickring_proto_msgTypes[21]
+	mi := &file_quickring_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1965,7 +2295,7 @@ func (x *TPairClaim) String() string {
 func (*TPairClaim) ProtoMessage() {}
 
 func (x *TPairClaim) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[21]
+	mi := &file_quickring_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1978,7 +2308,7 @@ func (x *TPairClaim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TPairClaim.ProtoReflect.Descriptor instead.
 func (*TPairClaim) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{21}
+	return file_quickring_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *TPairClaim) GetPairSessionId() string {
@@ -2009,17 +2339,39 @@ func (x *TPairClaim) GetProposedDeviceName() string {
 	return ""
 }
 
+func (x *TPairClaim) GetNewDeviceSealingPubkey() []byte {
+	if x != nil {
+		return x.NewDeviceSealingPubkey
+	}
+	return nil
+}
+
+func (x *TPairClaim) GetNewDeviceSealingBindingSig() []byte {
+	if x != nil {
+		return x.NewDeviceSealingBindingSig
+	}
+	return nil
+}
+
+func (x *TPairClaim) GetSealingCreatedAtMs() int64 {
+	if x != nil {
+		return x.SealingCreatedAtMs
+	}
+	return 0
+}
+
 type TPairApprove struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PairSessionId string                 `protobuf:"bytes,1,opt,name=pair_session_id,json=pairSessionId,proto3" json:"pair_session_id,omitempty"`
 	Signature     []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	SignedAtMs    int64                  `protobuf:"varint,3,opt,name=signed_at_ms,json=signedAtMs,proto3" json:"signed_at_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TPairApprove) Reset() {
 	*x = TPairApprove{}
-	mi := &file_quickring_proto_msgTypes[22]
+	mi := &file_quickring_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2031,7 +2383,7 @@ func (x *TPairApprove) String() string {
 func (*TPairApprove) ProtoMessage() {}
 
 func (x *TPairApprove) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[22]
+	mi := &file_quickring_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2044,7 +2396,7 @@ func (x *TPairApprove) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TPairApprove.ProtoReflect.Descriptor instead.
 func (*TPairApprove) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{22}
+	return file_quickring_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *TPairApprove) GetPairSessionId() string {
@@ -2059,6 +2411,13 @@ func (x *TPairApprove) GetSignature() []byte {
 		return x.Signature
 	}
 	return nil
+}
+
+func (x *TPairApprove) GetSignedAtMs() int64 {
+	if x != nil {
+		return x.SignedAtMs
+	}
+	return 0
 }
 
 type RPair struct {
@@ -2076,7 +2435,7 @@ type RPair struct {
 
 func (x *RPair) Reset() {
 	*x = RPair{}
-	mi := &file_quickring_proto_msgTypes[23]
+	mi := &file_quickring_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2088,7 +2447,7 @@ func (x *RPair) String() string {
 func (*RPair) ProtoMessage() {}
 
 func (x *RPair) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[23]
+	mi := &file_quickring_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2101,7 +2460,7 @@ func (x *RPair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RPair.ProtoReflect.Descriptor instead.
 func (*RPair) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{23}
+	return file_quickring_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RPair) GetStep() PairStep {
@@ -2178,7 +2537,7 @@ type RPairInitiated struct {
 
 func (x *RPairInitiated) Reset() {
 	*x = RPairInitiated{}
-	mi := &file_quickring_proto_msgTypes[24]
+	mi := &file_quickring_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2190,7 +2549,7 @@ func (x *RPairInitiated) String() string {
 func (*RPairInitiated) ProtoMessage() {}
 
 func (x *RPairInitiated) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[24]
+	mi := &file_quickring_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2203,7 +2562,7 @@ func (x *RPairInitiated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RPairInitiated.ProtoReflect.Descriptor instead.
 func (*RPairInitiated) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{24}
+	return file_quickring_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RPairInitiated) GetPairSessionId() string {
@@ -2237,7 +2596,7 @@ type RPairClaimed struct {
 
 func (x *RPairClaimed) Reset() {
 	*x = RPairClaimed{}
-	mi := &file_quickring_proto_msgTypes[25]
+	mi := &file_quickring_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2249,7 +2608,7 @@ func (x *RPairClaimed) String() string {
 func (*RPairClaimed) ProtoMessage() {}
 
 func (x *RPairClaimed) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[25]
+	mi := &file_quickring_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2262,7 +2621,7 @@ func (x *RPairClaimed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RPairClaimed.ProtoReflect.Descriptor instead.
 func (*RPairClaimed) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{25}
+	return file_quickring_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RPairClaimed) GetPairSessionId() string {
@@ -2289,7 +2648,7 @@ type RPairComplete struct {
 
 func (x *RPairComplete) Reset() {
 	*x = RPairComplete{}
-	mi := &file_quickring_proto_msgTypes[26]
+	mi := &file_quickring_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2301,7 +2660,7 @@ func (x *RPairComplete) String() string {
 func (*RPairComplete) ProtoMessage() {}
 
 func (x *RPairComplete) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[26]
+	mi := &file_quickring_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2314,7 +2673,7 @@ func (x *RPairComplete) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RPairComplete.ProtoReflect.Descriptor instead.
 func (*RPairComplete) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{26}
+	return file_quickring_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RPairComplete) GetNewDeviceId() string {
@@ -2332,18 +2691,22 @@ func (x *RPairComplete) GetNewDeviceName() string {
 }
 
 type DPairClaim struct {
-	state               protoimpl.MessageState `protogen:"open.v1"`
-	PairSessionId       string                 `protobuf:"bytes,1,opt,name=pair_session_id,json=pairSessionId,proto3" json:"pair_session_id,omitempty"`
-	NewDevicePubkey     []byte                 `protobuf:"bytes,2,opt,name=new_device_pubkey,json=newDevicePubkey,proto3" json:"new_device_pubkey,omitempty"`
-	ProposedDeviceName  string                 `protobuf:"bytes,3,opt,name=proposed_device_name,json=proposedDeviceName,proto3" json:"proposed_device_name,omitempty"`
-	NewDeviceClientInfo *ClientInfo            `protobuf:"bytes,4,opt,name=new_device_client_info,json=newDeviceClientInfo,proto3" json:"new_device_client_info,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	state                      protoimpl.MessageState `protogen:"open.v1"`
+	PairSessionId              string                 `protobuf:"bytes,1,opt,name=pair_session_id,json=pairSessionId,proto3" json:"pair_session_id,omitempty"`
+	NewDevicePubkey            []byte                 `protobuf:"bytes,2,opt,name=new_device_pubkey,json=newDevicePubkey,proto3" json:"new_device_pubkey,omitempty"`
+	ProposedDeviceName         string                 `protobuf:"bytes,3,opt,name=proposed_device_name,json=proposedDeviceName,proto3" json:"proposed_device_name,omitempty"`
+	NewDeviceClientInfo        *ClientInfo            `protobuf:"bytes,4,opt,name=new_device_client_info,json=newDeviceClientInfo,proto3" json:"new_device_client_info,omitempty"`
+	NewDeviceSealingPubkey     []byte                 `protobuf:"bytes,5,opt,name=new_device_sealing_pubkey,json=newDeviceSealingPubkey,proto3" json:"new_device_sealing_pubkey,omitempty"`
+	NewDeviceSealingBindingSig []byte                 `protobuf:"bytes,6,opt,name=new_device_sealing_binding_sig,json=newDeviceSealingBindingSig,proto3" json:"new_device_sealing_binding_sig,omitempty"`
+	SealingCreatedAtMs         int64                  `protobuf:"varint,7,opt,name=sealing_created_at_ms,json=sealingCreatedAtMs,proto3" json:"sealing_created_at_ms,omitempty"`
+	NewDeviceId                string                 `protobuf:"bytes,8,opt,name=new_device_id,json=newDeviceId,proto3" json:"new_device_id,omitempty"`
+	unknownFields              protoimpl.UnknownFields
+	sizeCache                  protoimpl.SizeCache
 }
 
 func (x *DPairClaim) Reset() {
 	*x = DPairClaim{}
-	mi := &file_quickring_proto_msgTypes[27]
+	mi := &file_quickring_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2355,7 +2718,7 @@ func (x *DPairClaim) String() string {
 func (*DPairClaim) ProtoMessage() {}
 
 func (x *DPairClaim) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[27]
+	mi := &file_quickring_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2368,7 +2731,7 @@ func (x *DPairClaim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DPairClaim.ProtoReflect.Descriptor instead.
 func (*DPairClaim) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{27}
+	return file_quickring_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DPairClaim) GetPairSessionId() string {
@@ -2399,6 +2762,34 @@ func (x *DPairClaim) GetNewDeviceClientInfo() *ClientInfo {
 	return nil
 }
 
+func (x *DPairClaim) GetNewDeviceSealingPubkey() []byte {
+	if x != nil {
+		return x.NewDeviceSealingPubkey
+	}
+	return nil
+}
+
+func (x *DPairClaim) GetNewDeviceSealingBindingSig() []byte {
+	if x != nil {
+		return x.NewDeviceSealingBindingSig
+	}
+	return nil
+}
+
+func (x *DPairClaim) GetSealingCreatedAtMs() int64 {
+	if x != nil {
+		return x.SealingCreatedAtMs
+	}
+	return 0
+}
+
+func (x *DPairClaim) GetNewDeviceId() string {
+	if x != nil {
+		return x.NewDeviceId
+	}
+	return ""
+}
+
 type DPairResult struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PairSessionId string                 `protobuf:"bytes,1,opt,name=pair_session_id,json=pairSessionId,proto3" json:"pair_session_id,omitempty"`
@@ -2410,7 +2801,7 @@ type DPairResult struct {
 
 func (x *DPairResult) Reset() {
 	*x = DPairResult{}
-	mi := &file_quickring_proto_msgTypes[28]
+	mi := &file_quickring_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2422,7 +2813,7 @@ func (x *DPairResult) String() string {
 func (*DPairResult) ProtoMessage() {}
 
 func (x *DPairResult) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[28]
+	mi := &file_quickring_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2435,7 +2826,7 @@ func (x *DPairResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DPairResult.ProtoReflect.Descriptor instead.
 func (*DPairResult) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{28}
+	return file_quickring_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DPairResult) GetPairSessionId() string {
@@ -2471,7 +2862,7 @@ type PairCredentials struct {
 
 func (x *PairCredentials) Reset() {
 	*x = PairCredentials{}
-	mi := &file_quickring_proto_msgTypes[29]
+	mi := &file_quickring_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2483,7 +2874,7 @@ func (x *PairCredentials) String() string {
 func (*PairCredentials) ProtoMessage() {}
 
 func (x *PairCredentials) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[29]
+	mi := &file_quickring_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2496,7 +2887,7 @@ func (x *PairCredentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PairCredentials.ProtoReflect.Descriptor instead.
 func (*PairCredentials) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{29}
+	return file_quickring_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PairCredentials) GetDeviceId() string {
@@ -2527,6 +2918,362 @@ func (x *PairCredentials) GetResumeToken() []byte {
 	return nil
 }
 
+type TRoster struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	DeviceIds     []string               `protobuf:"bytes,1,rep,name=device_ids,json=deviceIds,proto3" json:"device_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TRoster) Reset() {
+	*x = TRoster{}
+	mi := &file_quickring_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TRoster) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TRoster) ProtoMessage() {}
+
+func (x *TRoster) ProtoReflect() protoreflect.Message {
+	mi := &file_quickring_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TRoster.ProtoReflect.Descriptor instead.
+func (*TRoster) Descriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *TRoster) GetDeviceIds() []string {
+	if x != nil {
+		return x.DeviceIds
+	}
+	return nil
+}
+
+type RRoster struct {
+	state                        protoimpl.MessageState `protogen:"open.v1"`
+	Entries                      []*RosterEntry         `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	HouseholdAuthorityRootPubkey []byte                 `protobuf:"bytes,2,opt,name=household_authority_root_pubkey,json=householdAuthorityRootPubkey,proto3" json:"household_authority_root_pubkey,omitempty"`
+	AuthorityTransition          *TransitionAttestation `protobuf:"bytes,3,opt,name=authority_transition,json=authorityTransition,proto3,oneof" json:"authority_transition,omitempty"`
+	Truncated                    bool                   `protobuf:"varint,4,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	ServerTimeMs                 int64                  `protobuf:"varint,5,opt,name=server_time_ms,json=serverTimeMs,proto3" json:"server_time_ms,omitempty"`
+	unknownFields                protoimpl.UnknownFields
+	sizeCache                    protoimpl.SizeCache
+}
+
+func (x *RRoster) Reset() {
+	*x = RRoster{}
+	mi := &file_quickring_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RRoster) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RRoster) ProtoMessage() {}
+
+func (x *RRoster) ProtoReflect() protoreflect.Message {
+	mi := &file_quickring_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RRoster.ProtoReflect.Descriptor instead.
+func (*RRoster) Descriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *RRoster) GetEntries() []*RosterEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *RRoster) GetHouseholdAuthorityRootPubkey() []byte {
+	if x != nil {
+		return x.HouseholdAuthorityRootPubkey
+	}
+	return nil
+}
+
+func (x *RRoster) GetAuthorityTransition() *TransitionAttestation {
+	if x != nil {
+		return x.AuthorityTransition
+	}
+	return nil
+}
+
+func (x *RRoster) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+func (x *RRoster) GetServerTimeMs() int64 {
+	if x != nil {
+		return x.ServerTimeMs
+	}
+	return 0
+}
+
+type RosterEntry struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	DeviceId           string                 `protobuf:"bytes,1,opt,name=device_id,json=deviceId,proto3" json:"device_id,omitempty"`
+	Ed25519Pubkey      []byte                 `protobuf:"bytes,2,opt,name=ed25519_pubkey,json=ed25519Pubkey,proto3" json:"ed25519_pubkey,omitempty"`
+	X25519Pubkey       []byte                 `protobuf:"bytes,3,opt,name=x25519_pubkey,json=x25519Pubkey,proto3" json:"x25519_pubkey,omitempty"`
+	SealingBindingSig  []byte                 `protobuf:"bytes,4,opt,name=sealing_binding_sig,json=sealingBindingSig,proto3" json:"sealing_binding_sig,omitempty"`
+	SealingCreatedAtMs int64                  `protobuf:"varint,5,opt,name=sealing_created_at_ms,json=sealingCreatedAtMs,proto3" json:"sealing_created_at_ms,omitempty"`
+	Attestation        *PairingAttestation    `protobuf:"bytes,6,opt,name=attestation,proto3,oneof" json:"attestation,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *RosterEntry) Reset() {
+	*x = RosterEntry{}
+	mi := &file_quickring_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RosterEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RosterEntry) ProtoMessage() {}
+
+func (x *RosterEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_quickring_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RosterEntry.ProtoReflect.Descriptor instead.
+func (*RosterEntry) Descriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *RosterEntry) GetDeviceId() string {
+	if x != nil {
+		return x.DeviceId
+	}
+	return ""
+}
+
+func (x *RosterEntry) GetEd25519Pubkey() []byte {
+	if x != nil {
+		return x.Ed25519Pubkey
+	}
+	return nil
+}
+
+func (x *RosterEntry) GetX25519Pubkey() []byte {
+	if x != nil {
+		return x.X25519Pubkey
+	}
+	return nil
+}
+
+func (x *RosterEntry) GetSealingBindingSig() []byte {
+	if x != nil {
+		return x.SealingBindingSig
+	}
+	return nil
+}
+
+func (x *RosterEntry) GetSealingCreatedAtMs() int64 {
+	if x != nil {
+		return x.SealingCreatedAtMs
+	}
+	return 0
+}
+
+func (x *RosterEntry) GetAttestation() *PairingAttestation {
+	if x != nil {
+		return x.Attestation
+	}
+	return nil
+}
+
+type PairingAttestation struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Version          uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	ApproverDeviceId string                 `protobuf:"bytes,2,opt,name=approver_device_id,json=approverDeviceId,proto3" json:"approver_device_id,omitempty"`
+	ApproverPubkey   []byte                 `protobuf:"bytes,3,opt,name=approver_pubkey,json=approverPubkey,proto3" json:"approver_pubkey,omitempty"`
+	Signature        []byte                 `protobuf:"bytes,4,opt,name=signature,proto3" json:"signature,omitempty"`
+	SignedAtMs       int64                  `protobuf:"varint,5,opt,name=signed_at_ms,json=signedAtMs,proto3" json:"signed_at_ms,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *PairingAttestation) Reset() {
+	*x = PairingAttestation{}
+	mi := &file_quickring_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PairingAttestation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PairingAttestation) ProtoMessage() {}
+
+func (x *PairingAttestation) ProtoReflect() protoreflect.Message {
+	mi := &file_quickring_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PairingAttestation.ProtoReflect.Descriptor instead.
+func (*PairingAttestation) Descriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *PairingAttestation) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *PairingAttestation) GetApproverDeviceId() string {
+	if x != nil {
+		return x.ApproverDeviceId
+	}
+	return ""
+}
+
+func (x *PairingAttestation) GetApproverPubkey() []byte {
+	if x != nil {
+		return x.ApproverPubkey
+	}
+	return nil
+}
+
+func (x *PairingAttestation) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+func (x *PairingAttestation) GetSignedAtMs() int64 {
+	if x != nil {
+		return x.SignedAtMs
+	}
+	return 0
+}
+
+type TransitionAttestation struct {
+	state                        protoimpl.MessageState `protogen:"open.v1"`
+	ApproverDeviceId             string                 `protobuf:"bytes,1,opt,name=approver_device_id,json=approverDeviceId,proto3" json:"approver_device_id,omitempty"`
+	ApproverPubkey               []byte                 `protobuf:"bytes,2,opt,name=approver_pubkey,json=approverPubkey,proto3" json:"approver_pubkey,omitempty"`
+	HouseholdAuthorityRootPubkey []byte                 `protobuf:"bytes,3,opt,name=household_authority_root_pubkey,json=householdAuthorityRootPubkey,proto3" json:"household_authority_root_pubkey,omitempty"`
+	Signature                    []byte                 `protobuf:"bytes,4,opt,name=signature,proto3" json:"signature,omitempty"`
+	SignedAtMs                   int64                  `protobuf:"varint,5,opt,name=signed_at_ms,json=signedAtMs,proto3" json:"signed_at_ms,omitempty"`
+	unknownFields                protoimpl.UnknownFields
+	sizeCache                    protoimpl.SizeCache
+}
+
+func (x *TransitionAttestation) Reset() {
+	*x = TransitionAttestation{}
+	mi := &file_quickring_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TransitionAttestation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TransitionAttestation) ProtoMessage() {}
+
+func (x *TransitionAttestation) ProtoReflect() protoreflect.Message {
+	mi := &file_quickring_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TransitionAttestation.ProtoReflect.Descriptor instead.
+func (*TransitionAttestation) Descriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *TransitionAttestation) GetApproverDeviceId() string {
+	if x != nil {
+		return x.ApproverDeviceId
+	}
+	return ""
+}
+
+func (x *TransitionAttestation) GetApproverPubkey() []byte {
+	if x != nil {
+		return x.ApproverPubkey
+	}
+	return nil
+}
+
+func (x *TransitionAttestation) GetHouseholdAuthorityRootPubkey() []byte {
+	if x != nil {
+		return x.HouseholdAuthorityRootPubkey
+	}
+	return nil
+}
+
+func (x *TransitionAttestation) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+func (x *TransitionAttestation) GetSignedAtMs() int64 {
+	if x != nil {
+		return x.SignedAtMs
+	}
+	return 0
+}
+
 type RError struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Code          ErrorCode              `protobuf:"varint,1,opt,name=code,proto3,enum=quickring.v1.ErrorCode" json:"code,omitempty"`
@@ -2538,7 +3285,7 @@ type RError struct {
 
 func (x *RError) Reset() {
 	*x = RError{}
-	mi := &file_quickring_proto_msgTypes[30]
+	mi := &file_quickring_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2550,7 +3297,7 @@ func (x *RError) String() string {
 func (*RError) ProtoMessage() {}
 
 func (x *RError) ProtoReflect() protoreflect.Message {
-	mi := &file_quickring_proto_msgTypes[30]
+	mi := &file_quickring_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2563,7 +3310,7 @@ func (x *RError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RError.ProtoReflect.Descriptor instead.
 func (*RError) Descriptor() ([]byte, []int) {
-	return file_quickring_proto_rawDescGZIP(), []int{30}
+	return file_quickring_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RError) GetCode() ErrorCode {
@@ -2587,11 +3334,130 @@ func (x *RError) GetDetails() []byte {
 	return nil
 }
 
+type ErrorDetails struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Detail:
+	//
+	//	*ErrorDetails_RateLimit
+	Detail        isErrorDetails_Detail `protobuf_oneof:"detail"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ErrorDetails) Reset() {
+	*x = ErrorDetails{}
+	mi := &file_quickring_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ErrorDetails) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ErrorDetails) ProtoMessage() {}
+
+func (x *ErrorDetails) ProtoReflect() protoreflect.Message {
+	mi := &file_quickring_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ErrorDetails.ProtoReflect.Descriptor instead.
+func (*ErrorDetails) Descriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *ErrorDetails) GetDetail() isErrorDetails_Detail {
+	if x != nil {
+		return x.Detail
+	}
+	return nil
+}
+
+func (x *ErrorDetails) GetRateLimit() *RateLimitDetails {
+	if x != nil {
+		if x, ok := x.Detail.(*ErrorDetails_RateLimit); ok {
+			return x.RateLimit
+		}
+	}
+	return nil
+}
+
+type isErrorDetails_Detail interface {
+	isErrorDetails_Detail()
+}
+
+type ErrorDetails_RateLimit struct {
+	RateLimit *RateLimitDetails `protobuf:"bytes,1,opt,name=rate_limit,json=rateLimit,proto3,oneof"`
+}
+
+func (*ErrorDetails_RateLimit) isErrorDetails_Detail() {}
+
+type RateLimitDetails struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RetryAfterMs  uint32                 `protobuf:"varint,1,opt,name=retry_after_ms,json=retryAfterMs,proto3" json:"retry_after_ms,omitempty"`
+	Scope         RateLimitScope         `protobuf:"varint,2,opt,name=scope,proto3,enum=quickring.v1.RateLimitScope" json:"scope,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RateLimitDetails) Reset() {
+	*x = RateLimitDetails{}
+	mi := &file_quickring_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RateLimitDetails) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RateLimitDetails) ProtoMessage() {}
+
+func (x *RateLimitDetails) ProtoReflect() protoreflect.Message {
+	mi := &file_quickring_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RateLimitDetails.ProtoReflect.Descriptor instead.
+func (*RateLimitDetails) Descriptor() ([]byte, []int) {
+	return file_quickring_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *RateLimitDetails) GetRetryAfterMs() uint32 {
+	if x != nil {
+		return x.RetryAfterMs
+	}
+	return 0
+}
+
+func (x *RateLimitDetails) GetScope() RateLimitScope {
+	if x != nil {
+		return x.Scope
+	}
+	return RateLimitScope_RATE_LIMIT_SCOPE_UNKNOWN
+}
+
 var File_quickring_proto protoreflect.FileDescriptor
 
 const file_quickring_proto_rawDesc = "" +
 	"\n" +
-	"\x0fquickring.proto\x12\fquickring.v1\"\xa9\t\n" +
+	"\x0fquickring.proto\x12\fquickring.v1\"\xde\n" +
+	"\n" +
 	"\bEnvelope\x12\x10\n" +
 	"\x03tag\x18\x01 \x01(\rR\x03tag\x125\n" +
 	"\tt_version\x18\n" +
@@ -2612,27 +3478,33 @@ const file_quickring_proto_rawDesc = "" +
 	"\tt_catchup\x18\x1e \x01(\v2\x16.quickring.v1.TCatchUpH\x00R\btCatchup\x125\n" +
 	"\tr_catchup\x18\x1f \x01(\v2\x16.quickring.v1.RCatchUpH\x00R\brCatchup\x12,\n" +
 	"\x06t_pair\x18( \x01(\v2\x13.quickring.v1.TPairH\x00R\x05tPair\x12,\n" +
-	"\x06r_pair\x18) \x01(\v2\x13.quickring.v1.RPairH\x00R\x05rPair\x12/\n" +
+	"\x06r_pair\x18) \x01(\v2\x13.quickring.v1.RPairH\x00R\x05rPair\x122\n" +
+	"\bt_roster\x182 \x01(\v2\x15.quickring.v1.TRosterH\x00R\atRoster\x122\n" +
+	"\br_roster\x183 \x01(\v2\x15.quickring.v1.RRosterH\x00R\arRoster\x12/\n" +
 	"\ar_error\x18c \x01(\v2\x14.quickring.v1.RErrorH\x00R\x06rError\x125\n" +
 	"\td_deliver\x18d \x01(\v2\x16.quickring.v1.DDeliverH\x00R\bdDeliver\x128\n" +
 	"\n" +
 	"d_presence\x18e \x01(\v2\x17.quickring.v1.DPresenceH\x00R\tdPresence\x12<\n" +
 	"\fd_pair_claim\x18f \x01(\v2\x18.quickring.v1.DPairClaimH\x00R\n" +
 	"dPairClaim\x12?\n" +
-	"\rd_pair_result\x18h \x01(\v2\x19.quickring.v1.DPairResultH\x00R\vdPairResultB\x06\n" +
+	"\rd_pair_result\x18h \x01(\v2\x19.quickring.v1.DPairResultH\x00R\vdPairResult\x12K\n" +
+	"\x11d_session_revoked\x18i \x01(\v2\x1d.quickring.v1.DSessionRevokedH\x00R\x0fdSessionRevokedB\x06\n" +
 	"\x04body\"P\n" +
 	"\bTVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12*\n" +
-	"\x11max_envelope_size\x18\x02 \x01(\rR\x0fmaxEnvelopeSize\"P\n" +
+	"\x11max_envelope_size\x18\x02 \x01(\rR\x0fmaxEnvelopeSize\"\xa0\x01\n" +
 	"\bRVersion\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12*\n" +
-	"\x11max_envelope_size\x18\x02 \x01(\rR\x0fmaxEnvelopeSize\"\xc6\x01\n" +
+	"\x11max_envelope_size\x18\x02 \x01(\rR\x0fmaxEnvelopeSize\x12'\n" +
+	"\x0fhello_challenge\x18\x03 \x01(\fR\x0ehelloChallenge\x12%\n" +
+	"\x0eserver_version\x18\x04 \x01(\tR\rserverVersion\"\xf8\x01\n" +
 	"\x06THello\x12#\n" +
 	"\fbearer_token\x18\x01 \x01(\tH\x00R\vbearerToken\x12\x1b\n" +
 	"\tdevice_id\x18\x02 \x01(\tR\bdeviceId\x12&\n" +
 	"\fresume_token\x18\x03 \x01(\fH\x01R\vresumeToken\x88\x01\x01\x129\n" +
 	"\vclient_info\x18\x04 \x01(\v2\x18.quickring.v1.ClientInfoR\n" +
-	"clientInfoB\x06\n" +
+	"clientInfo\x120\n" +
+	"\x14device_key_signature\x18\x06 \x01(\fR\x12deviceKeySignatureB\x06\n" +
 	"\x04authB\x0f\n" +
 	"\r_resume_token\"\x7f\n" +
 	"\n" +
@@ -2654,7 +3526,13 @@ const file_quickring_proto_rawDesc = "" +
 	"\x0eclient_time_ms\x18\x01 \x01(\x03R\fclientTimeMs\"S\n" +
 	"\x05RPing\x12$\n" +
 	"\x0eserver_time_ms\x18\x01 \x01(\x03R\fserverTimeMs\x12$\n" +
-	"\x0eclient_time_ms\x18\x02 \x01(\x03R\fclientTimeMs\"\xbd\x01\n" +
+	"\x0eclient_time_ms\x18\x02 \x01(\x03R\fclientTimeMs\"\xac\x01\n" +
+	"\x0fDSessionRevoked\x12\x1b\n" +
+	"\tdevice_id\x18\x01 \x01(\tR\bdeviceId\x12\x1d\n" +
+	"\n" +
+	"account_id\x18\x02 \x01(\tR\taccountId\x129\n" +
+	"\x06reason\x18\x03 \x01(\x0e2!.quickring.v1.SessionRevokeReasonR\x06reason\x12\"\n" +
+	"\rrevoked_at_ms\x18\x04 \x01(\x03R\vrevokedAtMs\"\xbd\x01\n" +
 	"\x0eDevicePresence\x12\x1b\n" +
 	"\tdevice_id\x18\x01 \x01(\tR\bdeviceId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.quickring.v1.PresenceStateR\x05state\x12 \n" +
@@ -2684,18 +3562,21 @@ const file_quickring_proto_rawDesc = "" +
 	"\x0eserver_time_ms\x18\x03 \x01(\x03R\fserverTimeMs\"7\n" +
 	"\fTUnsubscribe\x12'\n" +
 	"\x0fsubscription_id\x18\x01 \x01(\tR\x0esubscriptionId\"\x0e\n" +
-	"\fRUnsubscribe\"\xba\x01\n" +
+	"\fRUnsubscribe\"\xbd\x02\n" +
 	"\bTPublish\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12/\n" +
 	"\x11client_message_id\x18\x03 \x01(\tH\x00R\x0fclientMessageId\x88\x01\x01\x12&\n" +
-	"\fpayload_type\x18\x04 \x01(\tH\x01R\vpayloadType\x88\x01\x01B\x14\n" +
+	"\fpayload_type\x18\x04 \x01(\tH\x01R\vpayloadType\x88\x01\x01\x12E\n" +
+	"\x0fretention_class\x18\x05 \x01(\x0e2\x1c.quickring.v1.RetentionClassR\x0eretentionClass\x12(\n" +
+	"\rretention_key\x18\x06 \x01(\tH\x02R\fretentionKey\x88\x01\x01B\x14\n" +
 	"\x12_client_message_idB\x0f\n" +
-	"\r_payload_type\"O\n" +
+	"\r_payload_typeB\x10\n" +
+	"\x0e_retention_key\"O\n" +
 	"\bRPublish\x12\x1d\n" +
 	"\n" +
 	"message_id\x18\x01 \x01(\tR\tmessageId\x12$\n" +
-	"\x0eserver_time_ms\x18\x02 \x01(\x03R\fserverTimeMs\"\xb7\x02\n" +
+	"\x0eserver_time_ms\x18\x02 \x01(\x03R\fserverTimeMs\"\xd3\x02\n" +
 	"\bDDeliver\x12'\n" +
 	"\x0fsubscription_id\x18\x01 \x01(\tR\x0esubscriptionId\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x1d\n" +
@@ -2705,7 +3586,8 @@ const file_quickring_proto_rawDesc = "" +
 	"\x11sender_account_id\x18\x05 \x01(\tR\x0fsenderAccountId\x12$\n" +
 	"\x0eserver_time_ms\x18\x06 \x01(\x03R\fserverTimeMs\x12\x18\n" +
 	"\apayload\x18\a \x01(\fR\apayload\x12&\n" +
-	"\fpayload_type\x18\b \x01(\tH\x00R\vpayloadType\x88\x01\x01B\x0f\n" +
+	"\fpayload_type\x18\b \x01(\tH\x00R\vpayloadType\x88\x01\x01\x12\x1a\n" +
+	"\bretained\x18\t \x01(\bR\bretainedB\x0f\n" +
 	"\r_payload_type\"d\n" +
 	"\bTCatchUp\x12'\n" +
 	"\x0fsubscription_id\x18\x01 \x01(\tR\x0esubscriptionId\x12\x19\n" +
@@ -2724,17 +3606,22 @@ const file_quickring_proto_rawDesc = "" +
 	"\aapprove\x18\x04 \x01(\v2\x1a.quickring.v1.TPairApproveH\x00R\aapproveB\v\n" +
 	"\tstep_body\"%\n" +
 	"\rTPairInitiate\x12\x14\n" +
-	"\x05label\x18\x01 \x01(\tR\x05label\"\xcd\x01\n" +
+	"\x05label\x18\x01 \x01(\tR\x05label\"\xff\x02\n" +
 	"\n" +
 	"TPairClaim\x12&\n" +
 	"\x0fpair_session_id\x18\x01 \x01(\tR\rpairSessionId\x12*\n" +
 	"\x11new_device_pubkey\x18\x02 \x01(\fR\x0fnewDevicePubkey\x129\n" +
 	"\vclient_info\x18\x03 \x01(\v2\x18.quickring.v1.ClientInfoR\n" +
 	"clientInfo\x120\n" +
-	"\x14proposed_device_name\x18\x04 \x01(\tR\x12proposedDeviceName\"T\n" +
+	"\x14proposed_device_name\x18\x04 \x01(\tR\x12proposedDeviceName\x129\n" +
+	"\x19new_device_sealing_pubkey\x18\x05 \x01(\fR\x16newDeviceSealingPubkey\x12B\n" +
+	"\x1enew_device_sealing_binding_sig\x18\x06 \x01(\fR\x1anewDeviceSealingBindingSig\x121\n" +
+	"\x15sealing_created_at_ms\x18\a \x01(\x03R\x12sealingCreatedAtMs\"v\n" +
 	"\fTPairApprove\x12&\n" +
 	"\x0fpair_session_id\x18\x01 \x01(\tR\rpairSessionId\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xf1\x01\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\x12 \n" +
+	"\fsigned_at_ms\x18\x03 \x01(\x03R\n" +
+	"signedAtMs\"\xf1\x01\n" +
 	"\x05RPair\x12*\n" +
 	"\x04step\x18\x01 \x01(\x0e2\x16.quickring.v1.PairStepR\x04step\x12<\n" +
 	"\tinitiated\x18\x02 \x01(\v2\x1c.quickring.v1.RPairInitiatedH\x00R\tinitiated\x126\n" +
@@ -2751,13 +3638,17 @@ const file_quickring_proto_rawDesc = "" +
 	"\rexpires_at_ms\x18\x02 \x01(\x03R\vexpiresAtMs\"[\n" +
 	"\rRPairComplete\x12\"\n" +
 	"\rnew_device_id\x18\x01 \x01(\tR\vnewDeviceId\x12&\n" +
-	"\x0fnew_device_name\x18\x02 \x01(\tR\rnewDeviceName\"\xe1\x01\n" +
+	"\x0fnew_device_name\x18\x02 \x01(\tR\rnewDeviceName\"\xb7\x03\n" +
 	"\n" +
 	"DPairClaim\x12&\n" +
 	"\x0fpair_session_id\x18\x01 \x01(\tR\rpairSessionId\x12*\n" +
 	"\x11new_device_pubkey\x18\x02 \x01(\fR\x0fnewDevicePubkey\x120\n" +
 	"\x14proposed_device_name\x18\x03 \x01(\tR\x12proposedDeviceName\x12M\n" +
-	"\x16new_device_client_info\x18\x04 \x01(\v2\x18.quickring.v1.ClientInfoR\x13newDeviceClientInfo\"\xc0\x01\n" +
+	"\x16new_device_client_info\x18\x04 \x01(\v2\x18.quickring.v1.ClientInfoR\x13newDeviceClientInfo\x129\n" +
+	"\x19new_device_sealing_pubkey\x18\x05 \x01(\fR\x16newDeviceSealingPubkey\x12B\n" +
+	"\x1enew_device_sealing_binding_sig\x18\x06 \x01(\fR\x1anewDeviceSealingBindingSig\x121\n" +
+	"\x15sealing_created_at_ms\x18\a \x01(\x03R\x12sealingCreatedAtMs\x12\"\n" +
+	"\rnew_device_id\x18\b \x01(\tR\vnewDeviceId\"\xc0\x01\n" +
 	"\vDPairResult\x12&\n" +
 	"\x0fpair_session_id\x18\x01 \x01(\tR\rpairSessionId\x123\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x19.quickring.v1.PairOutcomeR\aoutcome\x12D\n" +
@@ -2768,16 +3659,65 @@ const file_quickring_proto_rawDesc = "" +
 	"\n" +
 	"account_id\x18\x02 \x01(\tR\taccountId\x12!\n" +
 	"\fbearer_token\x18\x03 \x01(\tR\vbearerToken\x12!\n" +
-	"\fresume_token\x18\x04 \x01(\fR\vresumeToken\"i\n" +
+	"\fresume_token\x18\x04 \x01(\fR\vresumeToken\"(\n" +
+	"\aTRoster\x12\x1d\n" +
+	"\n" +
+	"device_ids\x18\x01 \x03(\tR\tdeviceIds\"\xbf\x02\n" +
+	"\aRRoster\x123\n" +
+	"\aentries\x18\x01 \x03(\v2\x19.quickring.v1.RosterEntryR\aentries\x12E\n" +
+	"\x1fhousehold_authority_root_pubkey\x18\x02 \x01(\fR\x1chouseholdAuthorityRootPubkey\x12[\n" +
+	"\x14authority_transition\x18\x03 \x01(\v2#.quickring.v1.TransitionAttestationH\x00R\x13authorityTransition\x88\x01\x01\x12\x1c\n" +
+	"\ttruncated\x18\x04 \x01(\bR\ttruncated\x12$\n" +
+	"\x0eserver_time_ms\x18\x05 \x01(\x03R\fserverTimeMsB\x17\n" +
+	"\x15_authority_transition\"\xb2\x02\n" +
+	"\vRosterEntry\x12\x1b\n" +
+	"\tdevice_id\x18\x01 \x01(\tR\bdeviceId\x12%\n" +
+	"\x0eed25519_pubkey\x18\x02 \x01(\fR\red25519Pubkey\x12#\n" +
+	"\rx25519_pubkey\x18\x03 \x01(\fR\fx25519Pubkey\x12.\n" +
+	"\x13sealing_binding_sig\x18\x04 \x01(\fR\x11sealingBindingSig\x121\n" +
+	"\x15sealing_created_at_ms\x18\x05 \x01(\x03R\x12sealingCreatedAtMs\x12G\n" +
+	"\vattestation\x18\x06 \x01(\v2 .quickring.v1.PairingAttestationH\x00R\vattestation\x88\x01\x01B\x0e\n" +
+	"\f_attestation\"\xc5\x01\n" +
+	"\x12PairingAttestation\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\rR\aversion\x12,\n" +
+	"\x12approver_device_id\x18\x02 \x01(\tR\x10approverDeviceId\x12'\n" +
+	"\x0fapprover_pubkey\x18\x03 \x01(\fR\x0eapproverPubkey\x12\x1c\n" +
+	"\tsignature\x18\x04 \x01(\fR\tsignature\x12 \n" +
+	"\fsigned_at_ms\x18\x05 \x01(\x03R\n" +
+	"signedAtMs\"\xf5\x01\n" +
+	"\x15TransitionAttestation\x12,\n" +
+	"\x12approver_device_id\x18\x01 \x01(\tR\x10approverDeviceId\x12'\n" +
+	"\x0fapprover_pubkey\x18\x02 \x01(\fR\x0eapproverPubkey\x12E\n" +
+	"\x1fhousehold_authority_root_pubkey\x18\x03 \x01(\fR\x1chouseholdAuthorityRootPubkey\x12\x1c\n" +
+	"\tsignature\x18\x04 \x01(\fR\tsignature\x12 \n" +
+	"\fsigned_at_ms\x18\x05 \x01(\x03R\n" +
+	"signedAtMs\"i\n" +
 	"\x06RError\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.quickring.v1.ErrorCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
-	"\adetails\x18\x03 \x01(\fR\adetails*c\n" +
+	"\adetails\x18\x03 \x01(\fR\adetails\"Y\n" +
+	"\fErrorDetails\x12?\n" +
+	"\n" +
+	"rate_limit\x18\x01 \x01(\v2\x1e.quickring.v1.RateLimitDetailsH\x00R\trateLimitB\b\n" +
+	"\x06detail\"l\n" +
+	"\x10RateLimitDetails\x12$\n" +
+	"\x0eretry_after_ms\x18\x01 \x01(\rR\fretryAfterMs\x122\n" +
+	"\x05scope\x18\x02 \x01(\x0e2\x1c.quickring.v1.RateLimitScopeR\x05scope*w\n" +
+	"\x13SessionRevokeReason\x12!\n" +
+	"\x1dSESSION_REVOKE_REASON_UNKNOWN\x10\x00\x12\x14\n" +
+	"\x10REVOKED_BY_OWNER\x10\x01\x12\x12\n" +
+	"\x0eDEVICE_REMOVED\x10\x02\x12\x13\n" +
+	"\x0fSESSION_EXPIRED\x10\x03*c\n" +
 	"\rPresenceState\x12\x14\n" +
 	"\x10PRESENCE_UNKNOWN\x10\x00\x12\x14\n" +
 	"\x10PRESENCE_OFFLINE\x10\x01\x12\x13\n" +
 	"\x0fPRESENCE_ONLINE\x10\x02\x12\x11\n" +
-	"\rPRESENCE_AWAY\x10\x03*e\n" +
+	"\rPRESENCE_AWAY\x10\x03*\x89\x01\n" +
+	"\x0eRetentionClass\x12\x1b\n" +
+	"\x17RETENTION_CLASS_UNKNOWN\x10\x00\x12\x1d\n" +
+	"\x19RETENTION_CLASS_EPHEMERAL\x10\x01\x12\x1e\n" +
+	"\x1aRETENTION_CLASS_LAST_VALUE\x10\x02\x12\x1b\n" +
+	"\x17RETENTION_CLASS_HISTORY\x10\x03*e\n" +
 	"\bPairStep\x12\x15\n" +
 	"\x11PAIR_STEP_UNKNOWN\x10\x00\x12\x16\n" +
 	"\x12PAIR_STEP_INITIATE\x10\x01\x12\x13\n" +
@@ -2787,7 +3727,11 @@ const file_quickring_proto_rawDesc = "" +
 	"\x0fOUTCOME_UNKNOWN\x10\x00\x12\x14\n" +
 	"\x10OUTCOME_APPROVED\x10\x01\x12\x14\n" +
 	"\x10OUTCOME_REJECTED\x10\x02\x12\x13\n" +
-	"\x0fOUTCOME_TIMEOUT\x10\x03*\x8b\x04\n" +
+	"\x0fOUTCOME_TIMEOUT\x10\x03*m\n" +
+	"\x0eRateLimitScope\x12\x1c\n" +
+	"\x18RATE_LIMIT_SCOPE_UNKNOWN\x10\x00\x12\x1f\n" +
+	"\x1bRATE_LIMIT_SCOPE_CONNECTION\x10\x01\x12\x1c\n" +
+	"\x18RATE_LIMIT_SCOPE_ACCOUNT\x10\x02*\xe1\x04\n" +
 	"\tErrorCode\x12\x11\n" +
 	"\rERROR_UNKNOWN\x10\x00\x12\x18\n" +
 	"\x14VERSION_INCOMPATIBLE\x10\x01\x12\x10\n" +
@@ -2805,11 +3749,14 @@ const file_quickring_proto_rawDesc = "" +
 	"\x12TOPIC_UNAUTHORIZED\x10\x15\x12\x1a\n" +
 	"\x16SUBSCRIPTION_NOT_FOUND\x10\x16\x12\x18\n" +
 	"\x14PUBLISH_RATE_LIMITED\x10\x17\x12\x1a\n" +
-	"\x16SUBSCRIBE_RATE_LIMITED\x10\x18\x12\x1c\n" +
+	"\x16SUBSCRIBE_RATE_LIMITED\x10\x18\x12\x19\n" +
+	"\x15RETENTION_KEY_INVALID\x10\x19\x12 \n" +
+	"\x1cRETENTION_KEY_LIMIT_EXCEEDED\x10\x1a\x12\x1c\n" +
 	"\x18CATCHUP_HORIZON_EXCEEDED\x10\x1e\x12\x1a\n" +
 	"\x16PAIR_SESSION_NOT_FOUND\x10(\x12\x18\n" +
 	"\x14PAIR_SESSION_EXPIRED\x10)\x12\x1a\n" +
-	"\x16PAIR_SIGNATURE_INVALID\x10*\x12\f\n" +
+	"\x16PAIR_SIGNATURE_INVALID\x10*\x12\x17\n" +
+	"\x13ROSTER_RATE_LIMITED\x102\x12\f\n" +
 	"\bINTERNAL\x10Z\x12\x1b\n" +
 	"\x17TEMPORARILY_UNAVAILABLE\x10[\x12\x12\n" +
 	"\x0eABUSE_DETECTED\x10\\B&Z$idrelay/node/edge/internal/quickringb\x06proto3"
@@ -2826,92 +3773,113 @@ func file_quickring_proto_rawDescGZIP() []byte {
 	return file_quickring_proto_rawDescData
 }
 
-var file_quickring_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_quickring_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_quickring_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_quickring_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_quickring_proto_goTypes = []any{
-	(PresenceState)(0),      // 0: quickring.v1.PresenceState
-	(PairStep)(0),           // 1: quickring.v1.PairStep
-	(PairOutcome)(0),        // 2: quickring.v1.PairOutcome
-	(ErrorCode)(0),          // 3: quickring.v1.ErrorCode
-	(*Envelope)(nil),        // 4: quickring.v1.Envelope
-	(*TVersion)(nil),        // 5: quickring.v1.TVersion
-	(*RVersion)(nil),        // 6: quickring.v1.RVersion
-	(*THello)(nil),          // 7: quickring.v1.THello
-	(*ClientInfo)(nil),      // 8: quickring.v1.ClientInfo
-	(*RHello)(nil),          // 9: quickring.v1.RHello
-	(*TPing)(nil),           // 10: quickring.v1.TPing
-	(*RPing)(nil),           // 11: quickring.v1.RPing
-	(*DevicePresence)(nil),  // 12: quickring.v1.DevicePresence
-	(*DPresence)(nil),       // 13: quickring.v1.DPresence
-	(*TSubscribe)(nil),      // 14: quickring.v1.TSubscribe
-	(*RSubscribe)(nil),      // 15: quickring.v1.RSubscribe
-	(*TUnsubscribe)(nil),    // 16: quickring.v1.TUnsubscribe
-	(*RUnsubscribe)(nil),    // 17: quickring.v1.RUnsubscribe
-	(*TPublish)(nil),        // 18: quickring.v1.TPublish
-	(*RPublish)(nil),        // 19: quickring.v1.RPublish
-	(*DDeliver)(nil),        // 20: quickring.v1.DDeliver
-	(*TCatchUp)(nil),        // 21: quickring.v1.TCatchUp
-	(*RCatchUp)(nil),        // 22: quickring.v1.RCatchUp
-	(*TPair)(nil),           // 23: quickring.v1.TPair
-	(*TPairInitiate)(nil),   // 24: quickring.v1.TPairInitiate
-	(*TPairClaim)(nil),      // 25: quickring.v1.TPairClaim
-	(*TPairApprove)(nil),    // 26: quickring.v1.TPairApprove
-	(*RPair)(nil),           // 27: quickring.v1.RPair
-	(*RPairInitiated)(nil),  // 28: quickring.v1.RPairInitiated
-	(*RPairClaimed)(nil),    // 29: quickring.v1.RPairClaimed
-	(*RPairComplete)(nil),   // 30: quickring.v1.RPairComplete
-	(*DPairClaim)(nil),      // 31: quickring.v1.DPairClaim
-	(*DPairResult)(nil),     // 32: quickring.v1.DPairResult
-	(*PairCredentials)(nil), // 33: quickring.v1.PairCredentials
-	(*RError)(nil),          // 34: quickring.v1.RError
+	(SessionRevokeReason)(0),      // 0: quickring.v1.SessionRevokeReason
+	(PresenceState)(0),            // 1: quickring.v1.PresenceState
+	(RetentionClass)(0),           // 2: quickring.v1.RetentionClass
+	(PairStep)(0),                 // 3: quickring.v1.PairStep
+	(PairOutcome)(0),              // 4: quickring.v1.PairOutcome
+	(RateLimitScope)(0),           // 5: quickring.v1.RateLimitScope
+	(ErrorCode)(0),                // 6: quickring.v1.ErrorCode
+	(*Envelope)(nil),              // 7: quickring.v1.Envelope
+	(*TVersion)(nil),              // 8: quickring.v1.TVersion
+	(*RVersion)(nil),              // 9: quickring.v1.RVersion
+	(*THello)(nil),                // 10: quickring.v1.THello
+	(*ClientInfo)(nil),            // 11: quickring.v1.ClientInfo
+	(*RHello)(nil),                // 12: quickring.v1.RHello
+	(*TPing)(nil),                 // 13: quickring.v1.TPing
+	(*RPing)(nil),                 // 14: quickring.v1.RPing
+	(*DSessionRevoked)(nil),       // 15: quickring.v1.DSessionRevoked
+	(*DevicePresence)(nil),        // 16: quickring.v1.DevicePresence
+	(*DPresence)(nil),             // 17: quickring.v1.DPresence
+	(*TSubscribe)(nil),            // 18: quickring.v1.TSubscribe
+	(*RSubscribe)(nil),            // 19: quickring.v1.RSubscribe
+	(*TUnsubscribe)(nil),          // 20: quickring.v1.TUnsubscribe
+	(*RUnsubscribe)(nil),          // 21: quickring.v1.RUnsubscribe
+	(*TPublish)(nil),              // 22: quickring.v1.TPublish
+	(*RPublish)(nil),              // 23: quickring.v1.RPublish
+	(*DDeliver)(nil),              // 24: quickring.v1.DDeliver
+	(*TCatchUp)(nil),              // 25: quickring.v1.TCatchUp
+	(*RCatchUp)(nil),              // 26: quickring.v1.RCatchUp
+	(*TPair)(nil),                 // 27: quickring.v1.TPair
+	(*TPairInitiate)(nil),         // 28: quickring.v1.TPairInitiate
+	(*TPairClaim)(nil),            // 29: quickring.v1.TPairClaim
+	(*TPairApprove)(nil),          // 30: quickring.v1.TPairApprove
+	(*RPair)(nil),                 // 31: quickring.v1.RPair
+	(*RPairInitiated)(nil),        // 32: quickring.v1.RPairInitiated
+	(*RPairClaimed)(nil),          // 33: quickring.v1.RPairClaimed
+	(*RPairComplete)(nil),         // 34: quickring.v1.RPairComplete
+	(*DPairClaim)(nil),            // 35: quickring.v1.DPairClaim
+	(*DPairResult)(nil),           // 36: quickring.v1.DPairResult
+	(*PairCredentials)(nil),       // 37: quickring.v1.PairCredentials
+	(*TRoster)(nil),               // 38: quickring.v1.TRoster
+	(*RRoster)(nil),               // 39: quickring.v1.RRoster
+	(*RosterEntry)(nil),           // 40: quickring.v1.RosterEntry
+	(*PairingAttestation)(nil),    // 41: quickring.v1.PairingAttestation
+	(*TransitionAttestation)(nil), // 42: quickring.v1.TransitionAttestation
+	(*RError)(nil),                // 43: quickring.v1.RError
+	(*ErrorDetails)(nil),          // 44: quickring.v1.ErrorDetails
+	(*RateLimitDetails)(nil),      // 45: quickring.v1.RateLimitDetails
 }
 var file_quickring_proto_depIdxs = []int32{
-	5,  // 0: quickring.v1.Envelope.t_version:type_name -> quickring.v1.TVersion
-	6,  // 1: quickring.v1.Envelope.r_version:type_name -> quickring.v1.RVersion
-	7,  // 2: quickring.v1.Envelope.t_hello:type_name -> quickring.v1.THello
-	9,  // 3: quickring.v1.Envelope.r_hello:type_name -> quickring.v1.RHello
-	10, // 4: quickring.v1.Envelope.t_ping:type_name -> quickring.v1.TPing
-	11, // 5: quickring.v1.Envelope.r_ping:type_name -> quickring.v1.RPing
-	14, // 6: quickring.v1.Envelope.t_subscribe:type_name -> quickring.v1.TSubscribe
-	15, // 7: quickring.v1.Envelope.r_subscribe:type_name -> quickring.v1.RSubscribe
-	16, // 8: quickring.v1.Envelope.t_unsubscribe:type_name -> quickring.v1.TUnsubscribe
-	17, // 9: quickring.v1.Envelope.r_unsubscribe:type_name -> quickring.v1.RUnsubscribe
-	18, // 10: quickring.v1.Envelope.t_publish:type_name -> quickring.v1.TPublish
-	19, // 11: quickring.v1.Envelope.r_publish:type_name -> quickring.v1.RPublish
-	21, // 12: quickring.v1.Envelope.t_catchup:type_name -> quickring.v1.TCatchUp
-	22, // 13: quickring.v1.Envelope.r_catchup:type_name -> quickring.v1.RCatchUp
-	23, // 14: quickring.v1.Envelope.t_pair:type_name -> quickring.v1.TPair
-	27, // 15: quickring.v1.Envelope.r_pair:type_name -> quickring.v1.RPair
-	34, // 16: quickring.v1.Envelope.r_error:type_name -> quickring.v1.RError
-	20, // 17: quickring.v1.Envelope.d_deliver:type_name -> quickring.v1.DDeliver
-	13, // 18: quickring.v1.Envelope.d_presence:type_name -> quickring.v1.DPresence
-	31, // 19: quickring.v1.Envelope.d_pair_claim:type_name -> quickring.v1.DPairClaim
-	32, // 20: quickring.v1.Envelope.d_pair_result:type_name -> quickring.v1.DPairResult
-	8,  // 21: quickring.v1.THello.client_info:type_name -> quickring.v1.ClientInfo
-	12, // 22: quickring.v1.RHello.presence_digest:type_name -> quickring.v1.DevicePresence
-	0,  // 23: quickring.v1.DevicePresence.state:type_name -> quickring.v1.PresenceState
-	8,  // 24: quickring.v1.DevicePresence.client_info:type_name -> quickring.v1.ClientInfo
-	0,  // 25: quickring.v1.DPresence.state:type_name -> quickring.v1.PresenceState
-	8,  // 26: quickring.v1.DPresence.client_info:type_name -> quickring.v1.ClientInfo
-	20, // 27: quickring.v1.RCatchUp.deliveries:type_name -> quickring.v1.DDeliver
-	1,  // 28: quickring.v1.TPair.step:type_name -> quickring.v1.PairStep
-	24, // 29: quickring.v1.TPair.initiate:type_name -> quickring.v1.TPairInitiate
-	25, // 30: quickring.v1.TPair.claim:type_name -> quickring.v1.TPairClaim
-	26, // 31: quickring.v1.TPair.approve:type_name -> quickring.v1.TPairApprove
-	8,  // 32: quickring.v1.TPairClaim.client_info:type_name -> quickring.v1.ClientInfo
-	1,  // 33: quickring.v1.RPair.step:type_name -> quickring.v1.PairStep
-	28, // 34: quickring.v1.RPair.initiated:type_name -> quickring.v1.RPairInitiated
-	29, // 35: quickring.v1.RPair.claimed:type_name -> quickring.v1.RPairClaimed
-	30, // 36: quickring.v1.RPair.complete:type_name -> quickring.v1.RPairComplete
-	8,  // 37: quickring.v1.DPairClaim.new_device_client_info:type_name -> quickring.v1.ClientInfo
-	2,  // 38: quickring.v1.DPairResult.outcome:type_name -> quickring.v1.PairOutcome
-	33, // 39: quickring.v1.DPairResult.credentials:type_name -> quickring.v1.PairCredentials
-	3,  // 40: quickring.v1.RError.code:type_name -> quickring.v1.ErrorCode
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	8,  // 0: quickring.v1.Envelope.t_version:type_name -> quickring.v1.TVersion
+	9,  // 1: quickring.v1.Envelope.r_version:type_name -> quickring.v1.RVersion
+	10, // 2: quickring.v1.Envelope.t_hello:type_name -> quickring.v1.THello
+	12, // 3: quickring.v1.Envelope.r_hello:type_name -> quickring.v1.RHello
+	13, // 4: quickring.v1.Envelope.t_ping:type_name -> quickring.v1.TPing
+	14, // 5: quickring.v1.Envelope.r_ping:type_name -> quickring.v1.RPing
+	18, // 6: quickring.v1.Envelope.t_subscribe:type_name -> quickring.v1.TSubscribe
+	19, // 7: quickring.v1.Envelope.r_subscribe:type_name -> quickring.v1.RSubscribe
+	20, // 8: quickring.v1.Envelope.t_unsubscribe:type_name -> quickring.v1.TUnsubscribe
+	21, // 9: quickring.v1.Envelope.r_unsubscribe:type_name -> quickring.v1.RUnsubscribe
+	22, // 10: quickring.v1.Envelope.t_publish:type_name -> quickring.v1.TPublish
+	23, // 11: quickring.v1.Envelope.r_publish:type_name -> quickring.v1.RPublish
+	25, // 12: quickring.v1.Envelope.t_catchup:type_name -> quickring.v1.TCatchUp
+	26, // 13: quickring.v1.Envelope.r_catchup:type_name -> quickring.v1.RCatchUp
+	27, // 14: quickring.v1.Envelope.t_pair:type_name -> quickring.v1.TPair
+	31, // 15: quickring.v1.Envelope.r_pair:type_name -> quickring.v1.RPair
+	38, // 16: quickring.v1.Envelope.t_roster:type_name -> quickring.v1.TRoster
+	39, // 17: quickring.v1.Envelope.r_roster:type_name -> quickring.v1.RRoster
+	43, // 18: quickring.v1.Envelope.r_error:type_name -> quickring.v1.RError
+	24, // 19: quickring.v1.Envelope.d_deliver:type_name -> quickring.v1.DDeliver
+	17, // 20: quickring.v1.Envelope.d_presence:type_name -> quickring.v1.DPresence
+	35, // 21: quickring.v1.Envelope.d_pair_claim:type_name -> quickring.v1.DPairClaim
+	36, // 22: quickring.v1.Envelope.d_pair_result:type_name -> quickring.v1.DPairResult
+	15, // 23: quickring.v1.Envelope.d_session_revoked:type_name -> quickring.v1.DSessionRevoked
+	11, // 24: quickring.v1.THello.client_info:type_name -> quickring.v1.ClientInfo
+	16, // 25: quickring.v1.RHello.presence_digest:type_name -> quickring.v1.DevicePresence
+	0,  // 26: quickring.v1.DSessionRevoked.reason:type_name -> quickring.v1.SessionRevokeReason
+	1,  // 27: quickring.v1.DevicePresence.state:type_name -> quickring.v1.PresenceState
+	11, // 28: quickring.v1.DevicePresence.client_info:type_name -> quickring.v1.ClientInfo
+	1,  // 29: quickring.v1.DPresence.state:type_name -> quickring.v1.PresenceState
+	11, // 30: quickring.v1.DPresence.client_info:type_name -> quickring.v1.ClientInfo
+	2,  // 31: quickring.v1.TPublish.retention_class:type_name -> quickring.v1.RetentionClass
+	24, // 32: quickring.v1.RCatchUp.deliveries:type_name -> quickring.v1.DDeliver
+	3,  // 33: quickring.v1.TPair.step:type_name -> quickring.v1.PairStep
+	28, // 34: quickring.v1.TPair.initiate:type_name -> quickring.v1.TPairInitiate
+	29, // 35: quickring.v1.TPair.claim:type_name -> quickring.v1.TPairClaim
+	30, // 36: quickring.v1.TPair.approve:type_name -> quickring.v1.TPairApprove
+	11, // 37: quickring.v1.TPairClaim.client_info:type_name -> quickring.v1.ClientInfo
+	3,  // 38: quickring.v1.RPair.step:type_name -> quickring.v1.PairStep
+	32, // 39: quickring.v1.RPair.initiated:type_name -> quickring.v1.RPairInitiated
+	33, // 40: quickring.v1.RPair.claimed:type_name -> quickring.v1.RPairClaimed
+	34, // 41: quickring.v1.RPair.complete:type_name -> quickring.v1.RPairComplete
+	11, // 42: quickring.v1.DPairClaim.new_device_client_info:type_name -> quickring.v1.ClientInfo
+	4,  // 43: quickring.v1.DPairResult.outcome:type_name -> quickring.v1.PairOutcome
+	37, // 44: quickring.v1.DPairResult.credentials:type_name -> quickring.v1.PairCredentials
+	40, // 45: quickring.v1.RRoster.entries:type_name -> quickring.v1.RosterEntry
+	42, // 46: quickring.v1.RRoster.authority_transition:type_name -> quickring.v1.TransitionAttestation
+	41, // 47: quickring.v1.RosterEntry.attestation:type_name -> quickring.v1.PairingAttestation
+	6,  // 48: quickring.v1.RError.code:type_name -> quickring.v1.ErrorCode
+	45, // 49: quickring.v1.ErrorDetails.rate_limit:type_name -> quickring.v1.RateLimitDetails
+	5,  // 50: quickring.v1.RateLimitDetails.scope:type_name -> quickring.v1.RateLimitScope
+	51, // [51:51] is the sub-list for method output_type
+	51, // [51:51] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_quickring_proto_init() }
@@ -2936,37 +3904,45 @@ func file_quickring_proto_init() {
 		(*Envelope_RCatchup)(nil),
 		(*Envelope_TPair)(nil),
 		(*Envelope_RPair)(nil),
+		(*Envelope_TRoster)(nil),
+		(*Envelope_RRoster)(nil),
 		(*Envelope_RError)(nil),
 		(*Envelope_DDeliver)(nil),
 		(*Envelope_DPresence)(nil),
 		(*Envelope_DPairClaim)(nil),
 		(*Envelope_DPairResult)(nil),
+		(*Envelope_DSessionRevoked)(nil),
 	}
 	file_quickring_proto_msgTypes[3].OneofWrappers = []any{
 		(*THello_BearerToken)(nil),
 	}
-	file_quickring_proto_msgTypes[9].OneofWrappers = []any{}
 	file_quickring_proto_msgTypes[10].OneofWrappers = []any{}
-	file_quickring_proto_msgTypes[14].OneofWrappers = []any{}
-	file_quickring_proto_msgTypes[16].OneofWrappers = []any{}
-	file_quickring_proto_msgTypes[19].OneofWrappers = []any{
+	file_quickring_proto_msgTypes[11].OneofWrappers = []any{}
+	file_quickring_proto_msgTypes[15].OneofWrappers = []any{}
+	file_quickring_proto_msgTypes[17].OneofWrappers = []any{}
+	file_quickring_proto_msgTypes[20].OneofWrappers = []any{
 		(*TPair_Initiate)(nil),
 		(*TPair_Claim)(nil),
 		(*TPair_Approve)(nil),
 	}
-	file_quickring_proto_msgTypes[23].OneofWrappers = []any{
+	file_quickring_proto_msgTypes[24].OneofWrappers = []any{
 		(*RPair_Initiated)(nil),
 		(*RPair_Claimed)(nil),
 		(*RPair_Complete)(nil),
 	}
-	file_quickring_proto_msgTypes[28].OneofWrappers = []any{}
+	file_quickring_proto_msgTypes[29].OneofWrappers = []any{}
+	file_quickring_proto_msgTypes[32].OneofWrappers = []any{}
+	file_quickring_proto_msgTypes[33].OneofWrappers = []any{}
+	file_quickring_proto_msgTypes[37].OneofWrappers = []any{
+		(*ErrorDetails_RateLimit)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_quickring_proto_rawDesc), len(file_quickring_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   31,
+			NumEnums:      7,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

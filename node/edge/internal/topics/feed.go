@@ -4,13 +4,15 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"idrelay/chain"
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
+	"idrelay/node/internal/accounts"
 )
 
 const (
@@ -36,6 +38,8 @@ type Config struct {
 	Logger *slog.Logger
 	// AccountChanged hears of each change to an account's records.
 	AccountChanged func(id string)
+	// Dropped hears of each message that is lost to a limit.
+	Dropped func(reason string)
 }
 
 // A Feed follows a group's log. It keeps the accounts up to date, and gives each
@@ -48,10 +52,18 @@ type Feed struct {
 	now    func() time.Time
 
 	// The follower's own.
-	judge  Judge
-	saved  uint64
-	later  []uint64
-	reload bool
+	judge    Judge
+	saved    uint64
+	later    []uint64
+	reload   bool
+	followed map[string]progress
+	// changed holds the accounts whose slots are due for review. Nil stands for all.
+	changed map[string]bool
+
+	bindings atomic.Pointer[map[string]*binding]
+	passed   *lru.Cache[string, *claim]
+	life     context.Context
+	carrying sync.WaitGroup
 
 	// stamping is held from choosing stamps until their messages are delivered,
 	// so no time that is given out can pass a message that is not visible yet.
@@ -59,6 +71,8 @@ type Feed struct {
 	clock       clock
 	lastStamps  *simplelru.LRU[string, int64]
 	subscribers map[string]map[*Subscription]struct{}
+	slots       *slots
+	couriers    map[node.MemberID]*courier
 
 	submitted chan *outgoing
 	mu        sync.Mutex
@@ -68,12 +82,18 @@ type Feed struct {
 	claiming  map[string]*outgoing
 }
 
-// Open loads a feed. It does nothing until Run.
-func Open(config Config) (_ *Feed, err error) {
+// Open loads a feed. It does nothing until Run, and ends with ctx.
+func Open(ctx context.Context, config Config) (_ *Feed, err error) {
 	f := &Feed{
 		config: config, notes: config.Group.Notes(notesName), now: config.Now, subscribers: map[string]map[*Subscription]struct{}{},
 		submitted: make(chan *outgoing, 4*batchMessages), advanced: make(chan struct{}),
 		outgoing: map[[16]byte]*outgoing{}, claiming: map[string]*outgoing{},
+		life: ctx, followed: map[string]progress{}, couriers: map[node.MemberID]*courier{},
+	}
+	f.bindings.Store(&map[string]*binding{})
+	f.passed, _ = lru.New[string, *claim](maxPassed)
+	if f.slots, err = loadSlots(f.notes); err != nil {
+		return nil, err
 	}
 	f.lastStamps, _ = simplelru.NewLRU[string, int64](8192, nil)
 	stored := map[byte][]byte{}
@@ -87,6 +107,9 @@ func Open(config Config) (_ *Feed, err error) {
 	_ = chain.Decode(stored[noteLater], &f.later) // there is none at first
 	f.Directory, err = accounts.Open(config.Group)
 	f.judge.Directory = f.Directory
+	if err == nil {
+		err = f.followBindings(ctx, 0) // so that the first client finds them
+	}
 	return f, err
 }
 
@@ -96,8 +119,15 @@ func Followed(g *node.Group) (bool, error) {
 	return len(notes) > 0, err
 }
 
-// Run follows the log until ctx ends.
-func (f *Feed) Run(ctx context.Context) {
+// Run follows the log.
+func (f *Feed) Run() {
+	ctx := f.life
+	defer func() {
+		f.stamping.Lock() // no courier starts after this
+		f.couriers = nil
+		f.stamping.Unlock()
+		f.carrying.Wait()
+	}()
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	helpers.Go(func() { f.awaitCommits(ctx) })
@@ -151,19 +181,31 @@ func (f *Feed) catchUp(ctx context.Context) error {
 		if end = max(end, entry.Cursor); entry.Kind == chain.KindEdgePublish {
 			batch, size = append(batch, entry), size+len(entry.Payload)
 		} else if account := f.Directory.Apply(entry); account != "" {
-			f.reload = true
+			if f.reload = true; f.changed != nil {
+				f.changed[account] = true
+			}
 			f.config.AccountChanged(account)
 		}
 		if len(batch) >= batchMessages || size >= batchBytes {
-			f.Directory.Advance(entry.Cursor)
-			if err := f.accept(batch, entry.Cursor); err != nil {
+			if err := f.settle(ctx, batch, entry.Cursor); err != nil {
 				return err
 			}
 			batch, size = batch[:0], 0
 		}
 	}
-	f.Directory.Advance(end)
-	return f.accept(batch, end)
+	return f.settle(ctx, batch, end)
+}
+
+// settle does all that follows from the log up to a cursor.
+func (f *Feed) settle(ctx context.Context, publishes []node.Entry, cursor uint64) error {
+	f.Directory.Advance(cursor)
+	if err := f.followBindings(ctx, cursor); err != nil {
+		return err
+	}
+	if (f.changed == nil || len(f.changed) > 0) && f.reviewSlots(f.changed) == nil { // on a full disk the next round tries again
+		f.changed = map[string]bool{}
+	}
+	return f.accept(publishes, cursor)
 }
 
 func (f *Feed) advance(cursor uint64) {

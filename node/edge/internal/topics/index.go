@@ -10,12 +10,16 @@ import (
 
 // The edge's notes. Topics and client IDs appear only as hashes.
 const (
-	noteCursor = 'c' // → the cursor up to which the log is indexed
-	noteClock  = 'l' // → a time later than any that has been given out
-	noteStamps = 't' // topic, last stamp → stamps and cursors
-	noteClaims = 'd' // account and client message ID → claim
-	noteLater  = 'w' // → cursors of publishes that are not valid yet
+	noteCursor  = 'c' // → the cursor up to which the log is indexed
+	noteClock   = 'l' // → a time later than any that has been given out
+	noteStamps  = 't' // topic, last stamp → stamps and cursors
+	noteClaims  = 'd' // account and client message ID → claim
+	noteLater   = 'w' // → cursors of publishes that are not valid yet
+	noteHead    = 'h' // topic, key → a last value's head
+	noteValue   = 'v' // topic, key → that value
+	noteBinding = 'b' // account → progress
 
+	domainSlot  chain.Domain = "edge-slot"
 	domainTopic chain.Domain = "edge-topic"
 	domainClaim chain.Domain = "edge-claim"
 

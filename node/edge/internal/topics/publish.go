@@ -9,7 +9,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
+	"idrelay/node/internal/accounts"
 )
 
 // ErrRefused is the answer to a publish whose account this edge stopped hosting meanwhile.
@@ -24,6 +24,8 @@ type outgoing struct {
 	claim   string
 	pending node.Pending
 	answers []Answer
+	// posted says that it goes to a channel.
+	posted bool
 }
 
 type answer struct {
@@ -37,9 +39,16 @@ type answer struct {
 func (f *Feed) Publish(ctx context.Context, m *Message, done Answer) {
 	now := f.now()
 	m.ID = ulid.MustNew(ulid.Timestamp(now), rand.Reader)
-	out := &outgoing{id: m.ID, answers: []Answer{done}}
-	if m.ClientID != "" {
-		out.claim = claimKey(m.Account, m.ClientID)
+	out, gate := &outgoing{id: m.ID, claim: m.claimKey(), answers: []Answer{done}}, f.gateAt(m.Topic)
+	event := node.Message{Channel: accounts.Channel, Kind: chain.KindEdgePublish, Expires: now.Add(Horizon)}
+	switch {
+	case !gate.bound:
+		event.Payload = chain.Encode(m)
+	case gate.binding == nil:
+		done("", 0, ErrBound)
+		return
+	default:
+		event, out.posted = f.post(gate.binding, m), true
 	}
 	first, isNew, err := f.register(out)
 	if first != nil {
@@ -50,10 +59,7 @@ func (f *Feed) Publish(ctx context.Context, m *Message, done Answer) {
 	if !isNew {
 		return
 	}
-	out.pending, err = f.config.Group.Submit(ctx, node.Message{
-		Channel: accounts.Channel, Kind: chain.KindEdgePublish, Payload: chain.Encode(m), Expires: now.Add(Horizon),
-	})
-	if err != nil {
+	if out.pending, err = f.config.Group.Submit(ctx, event); err != nil {
 		f.answer([]answer{{id: out.id, err: err}})
 		return
 	}
@@ -72,8 +78,7 @@ func (f *Feed) register(out *outgoing) (first *claim, isNew bool, err error) {
 			other.answers = append(other.answers, out.answers...)
 			return nil, false, nil
 		}
-		first, err = f.storedClaim(out.claim)
-		if err != nil || first != nil && f.now().UnixMilli()-first.Accepted <= claimTime.Milliseconds() {
+		if first, err = f.recentClaim(out.claim); err != nil || first != nil {
 			return first, false, err
 		}
 		f.claiming[out.claim] = out
@@ -89,11 +94,20 @@ func (f *Feed) awaitCommits(ctx context.Context) {
 		case out := <-f.submitted:
 			if _, err := out.pending.Wait(ctx); err != nil {
 				f.answer([]answer{{id: out.id, err: err}})
+			} else if out.posted && f.awaited(out) && f.Sync(ctx) == nil {
+				// If it is still not stamped, its binding has ended meanwhile. The channel has it all the same.
+				f.answer([]answer{{id: out.id, first: &claim{Message: out.id, Stamp: f.now().UnixMilli()}}})
 			}
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+func (f *Feed) awaited(out *outgoing) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.outgoing[out.id] != nil
 }
 
 func (f *Feed) answer(answers []answer) {

@@ -72,9 +72,13 @@ type topicRound struct {
 	messages []*Message
 }
 
+func (f *Feed) newRound() *round {
+	return &round{Feed: f, now: f.now().UnixMilli(), topics: map[string]*topicRound{}, claims: map[string]*claim{}, later: slices.Clone(f.later)}
+}
+
 // accept stamps a batch, saves that with the cursor, and only then tells anyone.
 func (f *Feed) accept(batch []node.Entry, cursor uint64) error {
-	r := &round{Feed: f, topics: map[string]*topicRound{}, claims: map[string]*claim{}, later: slices.Clone(f.later)}
+	r := f.newRound()
 	if f.reload && len(f.later) > 0 {
 		again, err := f.config.Group.At(f.later...)
 		if err != nil {
@@ -97,13 +101,17 @@ func (f *Feed) accept(batch []node.Entry, cursor uint64) error {
 		}
 	}
 	f.later, f.reload = r.later, false
-	f.answer(r.answers)
-	for topic, t := range r.topics {
-		f.lastStamps.Add(topic, t.last)
-		f.deliverLocked(topic, t)
-	}
+	r.tell()
 	f.advance(cursor)
 	return nil
+}
+
+func (r *round) tell() {
+	r.answer(r.answers)
+	for topic, t := range r.topics {
+		r.lastStamps.Add(topic, t.last)
+		r.deliverLocked(topic, t)
+	}
 }
 
 func (r *round) take(entry node.Entry) error {
@@ -118,6 +126,11 @@ func (r *round) take(entry node.Entry) error {
 		}
 		return nil
 	}
+	return r.admit(m, entry, true)
+}
+
+// admit stamps a message unless it is a retry. Its publisher is answered for the topic that it was published to.
+func (r *round) admit(m *Message, entry node.Entry, ownTopic bool) error {
 	first, key, err := r.earlier(m, entry.Author)
 	if err != nil {
 		return err
@@ -128,7 +141,7 @@ func (r *round) take(entry node.Entry) error {
 			first.Content, r.claims[key] = m.content(), first
 		}
 	}
-	if entry.Author == r.config.Self {
+	if entry.Author == r.config.Self && ownTopic {
 		r.answers = append(r.answers, answer{id: m.ID, first: first})
 	}
 	return err
@@ -136,10 +149,9 @@ func (r *round) take(entry node.Entry) error {
 
 // earlier finds the message of which m is a retry on another host. A host settles its own retries.
 func (r *round) earlier(m *Message, host node.MemberID) (first *claim, key string, err error) {
-	if m.ClientID == "" {
+	if key = m.claimKey(); key == "" {
 		return nil, "", nil
 	}
-	key = claimKey(m.Account, m.ClientID)
 	if first = r.claims[key]; first == nil {
 		first, err = r.storedClaim(key)
 	}
@@ -170,8 +182,8 @@ func (r *round) stamp(m *Message, cursor uint64) (int64, error) {
 	return t.last, nil
 }
 
-func (r *round) save(cursor uint64) error {
-	notes := []node.Note{{Key: []byte{noteCursor}, Value: number(cursor)}}
+func (r *round) save(cursor uint64, notes ...node.Note) error {
+	notes = append(notes, node.Note{Key: []byte{noteCursor}, Value: number(cursor)})
 	if !slices.Equal(r.later, r.Feed.later) {
 		notes = append(notes, node.Note{Key: []byte{noteLater}, Value: chain.Encode(r.later)})
 	}

@@ -6,6 +6,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"idrelay/chain"
+	"idrelay/node"
 	"idrelay/node/edge/internal/quickring"
 	"idrelay/node/edge/internal/socket"
 )
@@ -24,8 +26,12 @@ const (
 type Subscription struct {
 	ID, Topic string
 	Socket    *socket.Socket
+	// Issuers are the members who could have the client's token.
+	Issuers []node.MemberID
 
-	ended bool // guarded by the feed's stamping lock
+	// Guarded by the feed's stamping lock. Only the client's goroutine sets backlog.
+	ended   bool
+	backlog *backlog
 }
 
 func (m *Message) delivery(stamp int64) *quickring.DDeliver {
@@ -57,8 +63,15 @@ func (f *Feed) deliverLocked(topic string, t *topicRound) {
 	for i, m := range t.messages {
 		bodies[i] = encode(m.delivery(t.stamps[i].stamp))
 	}
+	gate := f.gateAt(topic)
 	for s := range f.subscribers[topic] {
-		s.send(bodies)
+		switch {
+		case !gate.admits(s.Issuers...):
+		case s.backlog != nil:
+			s.hold(bodies)
+		default:
+			s.send(bodies)
+		}
 	}
 }
 
@@ -72,15 +85,34 @@ func (f *Feed) attachLocked(s *Subscription) {
 	f.subscribers[s.Topic][s] = struct{}{}
 }
 
-// Subscribe calls confirm with the topic's time, and then, if live, delivers every later message.
-func (f *Feed) Subscribe(s *Subscription, live bool, confirm func(timeMs int64)) error {
+// A Start says what a subscription begins with.
+type Start int
+
+// The starts.
+const (
+	// Retained is for a new subscription. Its caller must go on with SendRetained.
+	Retained Start = iota
+	// Live is for one that is resumed.
+	Live
+	// Replayed is for one whose caller goes on with Replay.
+	Replayed
+)
+
+// Subscribe calls confirm with the topic's time, and then delivers every later message.
+func (f *Feed) Subscribe(s *Subscription, start Start, confirm func(timeMs int64)) error {
 	f.stamping.Lock()
 	defer f.stamping.Unlock()
+	if !f.gateAt(s.Topic).admits(s.Issuers...) {
+		return ErrBound
+	}
 	now, err := f.timeLocked(s.Topic)
 	if err != nil {
 		return err
 	}
-	if confirm(now); live {
+	if start == Retained && len(f.slots.topics[s.Topic]) > 0 {
+		s.backlog = &backlog{values: f.slots.in(s.Topic)}
+	}
+	if confirm(now); start != Replayed {
 		f.attachLocked(s)
 	}
 	return nil
@@ -111,7 +143,7 @@ func (f *Feed) Replay(ctx context.Context, s *Subscription, since int64) (next i
 	if done {
 		return 0, true, err
 	}
-	page, err := f.page(s.Topic, "", since, last, replayPage, replayBytes)
+	page, err := f.page(s, "", since, last, replayPage, replayBytes)
 	if err != nil {
 		return 0, true, err
 	}
@@ -135,11 +167,15 @@ func (f *Feed) CatchUp(s *Subscription, since int64, limit, size int) (*quickrin
 	if err != nil {
 		return nil, err
 	}
-	return f.page(s.Topic, s.ID, since, now, limit, size)
+	return f.page(s, s.ID, since, now, limit, size)
 }
 
 // page reads the stamps in (since, until]. Its time is where the next page begins.
-func (f *Feed) page(topic, subscription string, since, until int64, limit, size int) (*quickring.RCatchUp, error) {
+func (f *Feed) page(s *Subscription, subscription string, since, until int64, limit, size int) (*quickring.RCatchUp, error) {
+	topic, gate := s.Topic, f.gateAt(s.Topic)
+	if !gate.admits(s.Issuers...) {
+		return nil, ErrBound
+	}
 	page, judge := &quickring.RCatchUp{ServerTimeMs: until}, Judge{Directory: f.Directory}
 	for {
 		stamps, err := f.stamps(topic, since, until, readAtOnce)
@@ -158,6 +194,10 @@ func (f *Feed) page(topic, subscription string, since, until int64, limit, size 
 		for _, entry := range entries {
 			// It may have expired since, or been cut off with its host.
 			m, valid := judge.Open(entry)
+			if entry.Kind != chain.KindEdgePublish {
+				m = f.messageOf(gate.binding, entry)
+				valid = m != nil
+			}
 			if !valid || m.Topic != topic {
 				continue
 			}

@@ -11,7 +11,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/node"
-	"idrelay/node/edge/internal/accounts"
+	"idrelay/node/internal/accounts"
 )
 
 const id = `[A-Za-z0-9_-]{1,128}`
@@ -23,6 +23,7 @@ type Topic struct {
 	Name string
 	// first is the account that the topic is under, or one party of a dm, and second the other.
 	first, second string
+	isFeed        bool
 }
 
 // Parse checks a topic's shape. The accounts in it need not exist.
@@ -36,6 +37,7 @@ func Parse(name string) (t Topic, ok bool) {
 		t.second = rest
 		return t, t.first < t.second
 	}
+	t.isFeed = rest == "feed"
 	return t, true
 }
 
@@ -44,17 +46,20 @@ func (t Topic) Readable(account string) bool {
 	return account == t.first || t.second != "" && account == t.second
 }
 
-// Writable reports whether an account may publish. In a dm the other party must have accepted it.
+// Writable reports whether an account may publish now. In a dm the other party must have accepted it.
 func (t Topic) Writable(account string, d *accounts.Directory) bool {
-	if !t.Readable(account) || t.second == "" {
-		return t.Readable(account)
+	if sender := d.Account(account); sender == nil || sender.Removed || !t.Readable(account) {
+		return false
 	}
-	other := t.first
-	if other == account {
-		other = t.second
+	recipient := d.Account(t.other(account))
+	return t.second == "" || recipient != nil && !recipient.Removed && recipient.Contacts[account]
+}
+
+func (t Topic) other(account string) string {
+	if account == t.first {
+		return t.second
 	}
-	recipient := d.Account(other)
-	return recipient != nil && recipient.Contacts[account]
+	return t.first
 }
 
 // A Message is the payload of an edge.publish event. The topic and the IDs are
@@ -67,6 +72,23 @@ type Message struct {
 	ClientID string   `cbor:"5,keyasint,omitempty"`
 	Type     *string  `cbor:"6,keyasint,omitzero"`
 	Payload  []byte   `cbor:"7,keyasint"`
+
+	// claim is the key of a message in a channel, which has no ClientID.
+	claim string
+}
+
+func (m *Message) claimKey() string {
+	if m.ClientID == "" {
+		return m.claim
+	}
+	return claimKey(m.Account, m.ClientID)
+}
+
+// MaxLabel is the longest client_message_id or payload_type.
+const MaxLabel = 512
+
+func (m *Message) withinLimits() bool {
+	return len(m.Payload) <= node.MaxPayload && len(m.ClientID) <= MaxLabel && (m.Type == nil || len(*m.Type) <= MaxLabel)
 }
 
 // ULID returns the message's ID as clients see it.
@@ -93,5 +115,6 @@ func (j *Judge) Open(entry node.Entry) (m *Message, valid bool) {
 		j.last = topic
 	}
 	account := j.Directory.Account(m.Account)
-	return m, account.Honours(entry.Author, entry.Position) && account.Devices[m.Device] != nil && j.last.Writable(m.Account, j.Directory)
+	return m, account.Honours(entry.Author, entry.Position) && account.Devices[m.Device] != nil && j.last.Readable(m.Account) &&
+		(j.last.second == "" || j.Directory.Account(j.last.other(m.Account)).Accepted(m.Account, entry.Position))
 }

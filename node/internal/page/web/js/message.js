@@ -71,7 +71,7 @@ export function messageView(entry, { continues, tabStop }) {
       class: [continues && "continues", feed.fresh.has(entry.id) && "new", isUndelivered(entry) && "undelivered"].filter(Boolean).join(" "),
       onfocus: () => trace(entry), onclick: () => trace(entry), onkeydown,
     },
-    !continues && avatar(entry.author, entry.author_name),
+    !continues && avatar(entry.account ?? entry.author, entry.account_name ?? entry.author_name),
     h("div.body", {},
       h("div.line", { class: continues && "unseen" },
         h("bdi.name", {}, bylineOf(entry)), h("time", {}, time(entry.time_ms)), feed.fresh.has(entry.id) && h("span.unseen", {}, "new")),

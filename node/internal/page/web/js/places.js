@@ -31,7 +31,13 @@ export function whyMute(conversation) {
 }
 
 /** @param {Conversation} conversation */
-export function audienceOf({ private: closed, people = [] }) {
+export function audienceOf(conversation) {
+  const bound = conversation.bound ?? [];
+  return membersReading(conversation) + (bound.length ? `. Also read by the Quickring clients of ${list(bound)}` : "");
+}
+
+/** @param {Conversation} conversation */
+function membersReading({ private: closed, people = [] }) {
   if (!currentGroup()?.encrypted) return "Not encrypted: every member can read it, also one that only relays";
   if (!closed) return `Encrypted for everyone in the group: ${count(readers().length, "reader")}${bridges().length ? ". Bridges cannot read it" : ""}`;
   const others = people.filter(({ id }) => !isOwn(id)).map(({ id, name }) => nameOf(id, name));

@@ -28,7 +28,7 @@
  * @typedef {{members: Member[], people: Person[], peers: Peer[], links: [string, string][], invites: Invite[], labels: Record<string, string>}} Mesh
  *
  * @typedef {{address: string, title: string}} Place
- * @typedef {Place & {mode: string, keep_ms: number, unread: number, private?: boolean, people?: Member[], with?: Member, maker?: Member}} Conversation
+ * @typedef {Place & {mode: string, keep_ms: number, unread: number, private?: boolean, people?: Member[], with?: Member, maker?: Member, bound?: string[]}} Conversation
  * @typedef {Place & {id: string, order: string, author: string, byline: string, to?: string, time_ms: number, expires_ms?: number, text: string}} Excerpt
  * @typedef {Excerpt & {group: string}} Arrival
  * @typedef {{relay: string, prev: string, time_ms: number, verified: boolean}} Hop
@@ -39,6 +39,8 @@
  * @property {string} author
  * @property {string} author_name
  * @property {string} [author_label]
+ * @property {string} [account]
+ * @property {string} [account_name]
  * @property {string} kind
  * @property {number} time_ms
  * @property {number} [expires_ms]

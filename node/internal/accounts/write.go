@@ -1,10 +1,12 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -24,9 +26,12 @@ type Credentials struct {
 
 // A NewDevice describes a device to add.
 type NewDevice struct {
-	Name      string
-	PublicKey ed25519.PublicKey
-	Info      []byte
+	// ID is made if it is empty.
+	ID, Name    string
+	PublicKey   ed25519.PublicKey
+	Info        []byte
+	Attestation *Attestation
+	Sealing     *Sealing
 }
 
 func write(ctx context.Context, g *node.Group, kind string, r record) (node.ID, error) {
@@ -42,7 +47,9 @@ func (d NewDevice) record() (r record, secret string, err error) {
 	if len(d.PublicKey) != ed25519.PublicKeySize {
 		return r, "", errors.New("a device's public key is 32 bytes")
 	}
-	r, secret = record{Device: uuid.NewString(), DeviceName: d.Name, PublicKey: d.PublicKey, Info: d.Info}, newSecret()
+	r, secret = record{
+		Device: cmp.Or(d.ID, uuid.NewString()), DeviceName: d.Name, PublicKey: d.PublicKey, Info: d.Info, Attestation: d.Attestation, Sealing: d.Sealing,
+	}, newSecret()
 	r.Token = hashSecret(r.Device, secret)
 	return r, secret, nil
 }
@@ -60,10 +67,14 @@ func Create(ctx context.Context, g *node.Group, name string, first NewDevice) (C
 	return Credentials{idOf(event), r.Device, bearer(idOf(event), secret)}, err
 }
 
+func (a *Account) notHost() error {
+	return fmt.Errorf("%w: this node is not a host of account %q; run this on one, or [Admin.SetHost] on %s", node.ErrNotAllowed, a.Name, a.Creator)
+}
+
 // asHost writes a record that only a host may.
 func (a *Account) asHost(ctx context.Context, self node.MemberID, kind string, r record) error {
 	if !a.HostedBy(self) {
-		return fmt.Errorf("%w: this node is not a host of account %q; run this on one, or [Admin.SetHost] on %s", node.ErrNotAllowed, a.Name, a.Creator)
+		return a.notHost()
 	}
 	r.Account = a.ID
 	_, err := write(ctx, a.group, kind, r)
@@ -112,6 +123,43 @@ func (a *Account) Accept(ctx context.Context, self node.MemberID, other string) 
 		return errors.New("an account cannot be its own contact")
 	}
 	return a.asHost(ctx, self, kindContact, record{Contact: other})
+}
+
+// Withdraw takes back the consent to receive from another account. What that one's hosts have written so far still counts.
+func (a *Account) Withdraw(ctx context.Context, self node.MemberID, other *Account) error {
+	if !a.Contacts[other.ID] {
+		return fmt.Errorf("%q is not a contact of %q; see [Admin.Accounts]", other.Name, a.Name)
+	}
+	var cut []node.Position
+	for _, host := range other.Hosts() {
+		cut = append(cut, a.group.Cut(host)...)
+	}
+	for consents := range slices.Chunk(a.consents[other.ID], grantsPerRecord) {
+		if err := a.asHost(ctx, self, kindUncontact, record{Contact: other.ID, Grants: consents, Cut: cut[:min(len(cut), cutsPerRecord)]}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove ends the account for good. It also revokes each device, which is all that a host of the first release understands.
+func (a *Account) Remove(ctx context.Context, self node.MemberID) error {
+	notice, bound := a.Notice()
+	if err := a.asHost(ctx, self, kindRemove, record{}); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx) // the account can no longer be named, to try again
+	for _, d := range a.SortedDevices() {
+		if !d.Revoked {
+			if err := a.Revoke(ctx, self, d); err != nil {
+				return err
+			}
+		}
+	}
+	if bound {
+		a.announceEnd(ctx, notice)
+	}
+	return nil
 }
 
 // SetHost names a member as a host, or takes that away with a cut.

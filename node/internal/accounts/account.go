@@ -1,34 +1,12 @@
 package accounts
 
 import (
-	"cmp"
 	"crypto/ed25519"
-	"errors"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"idrelay/node"
 )
-
-var (
-	// ErrInvalid is returned for a token that was never good for a device, or whose device is revoked.
-	ErrInvalid = errors.New("the token is not valid for this device on this edge")
-	// ErrExpired is returned for a token that was good.
-	ErrExpired = errors.New("the token has expired")
-)
-
-// A Device is one of an account's clients.
-type Device struct {
-	ID, Name  string
-	PublicKey ed25519.PublicKey
-	// Info is the client info that it was paired with, as protobuf.
-	Info    []byte
-	Revoked bool
-
-	tokens map[node.ID]int64 // hash → expiry, or 0
-}
 
 // An Account is what its records amount to. It is never changed.
 type Account struct {
@@ -37,10 +15,19 @@ type Account struct {
 	Devices  map[string]*Device
 	// Contacts holds the accounts from which this one has agreed to receive.
 	Contacts map[string]bool
+	// Root is the first device's key, to which clients trace the others' attestations.
+	Root    ed25519.PublicKey
+	Binding *Binding
+	// Removed says that the account has ended. All its devices are then revoked.
+	Removed bool
 
 	group  *node.Group
 	grants map[node.MemberID][]node.ID // not taken away
 	cuts   map[node.MemberID][]node.Position
+	// consents holds the records that stand for each contact, and consented the cuts of those that were withdrawn.
+	consents  map[string][]node.ID
+	consented map[string][]node.Position
+	binds     []node.ID
 }
 
 // A signed is a record and where it came from.
@@ -49,6 +36,7 @@ type signed struct {
 	kind     string
 	author   node.MemberID
 	position node.Position
+	byBridge bool
 }
 
 // evaluate returns nil if the account's creation is not among the records.
@@ -60,26 +48,61 @@ func evaluate(g *node.Group, id string, records map[node.ID]*signed) *Account {
 	}
 	a := &Account{
 		ID: id, Name: all[i].Name, Creator: all[i].author, Devices: map[string]*Device{}, Contacts: map[string]bool{},
+		Root: all[i].PublicKey, consents: map[string][]node.ID{}, consented: map[string][]node.Position{},
 		group: g, grants: map[node.MemberID][]node.ID{}, cuts: map[node.MemberID][]node.Position{},
 	}
 	a.findHosts(all)
 	all = slices.DeleteFunc(all, func(r *signed) bool { return !a.Honours(r.author, r.position) })
 	for _, r := range all {
 		if (r.kind == kindCreate || r.kind == kindDevice) && len(r.PublicKey) == ed25519.PublicKeySize && a.Devices[r.Device] == nil {
-			a.Devices[r.Device] = &Device{ID: r.Device, Name: r.DeviceName, PublicKey: r.PublicKey, Info: r.Info, tokens: map[node.ID]int64{}}
+			a.Devices[r.Device] = &Device{
+				ID: r.Device, Name: r.DeviceName, PublicKey: r.PublicKey, Info: r.Info, Attestation: r.Attestation, Sealing: r.Sealing,
+				addedBy: r.author, tokens: map[node.ID]*signed{},
+			}
 		}
+		a.Removed = a.Removed || r.kind == kindRemove
 	}
+	taken := withdrawn(all, func(r *signed) bool { return r.kind == kindUncontact })
 	for _, r := range all {
 		switch d := a.Devices[r.Device]; {
 		case r.kind == kindContact:
-			a.Contacts[r.Contact] = true
+			if !taken[r.position.ID] {
+				a.Contacts[r.Contact], a.consents[r.Contact] = true, append(a.consents[r.Contact], r.position.ID)
+			}
+		case r.kind == kindUncontact:
+			a.consented[r.Contact] = append(a.consented[r.Contact], r.Cut...)
 		case d != nil && r.kind == kindRevoke:
 			d.Revoked = true
 		case d != nil && r.Token != nil:
-			d.tokens[*r.Token] = r.ExpiresMs
+			d.tokens[*r.Token] = r
 		}
 	}
+	for _, d := range a.Devices {
+		d.Revoked = d.Revoked || a.Removed
+	}
+	a.findBinding(all)
 	return a
+}
+
+// withdrawn returns the records that some of these take back.
+func withdrawn(all []*signed, withdraws func(*signed) bool) map[node.ID]bool {
+	taken := map[node.ID]bool{}
+	for _, r := range all {
+		if withdraws(r) {
+			for _, grant := range r.Grants {
+				taken[grant] = true
+			}
+		}
+	}
+	return taken
+}
+
+// Ended reports whether the account is known to be removed.
+func (a *Account) Ended() bool { return a != nil && a.Removed }
+
+// Accepted reports whether a direct message from another account came with this one's consent, which may have been withdrawn since.
+func (a *Account) Accepted(sender string, at node.Position) bool {
+	return a != nil && (a.Contacts[sender] || a.group.Within(at, a.consented[sender]))
 }
 
 func (a *Account) findHosts(all []*signed) {
@@ -111,6 +134,9 @@ func (a *Account) EverHostedBy(member node.MemberID) bool {
 
 // Hosts returns the creator, then the other hosts.
 func (a *Account) Hosts() []node.MemberID {
+	if a == nil {
+		return nil
+	}
 	others := slices.SortedFunc(maps.Keys(a.grants), node.MemberID.Compare)
 	return append([]node.MemberID{a.Creator}, slices.DeleteFunc(others, func(m node.MemberID) bool { return m == a.Creator })...)
 }
@@ -118,33 +144,4 @@ func (a *Account) Hosts() []node.MemberID {
 // Honours reports whether an event speaks for the account: it is a host's, or within the cut of a former one.
 func (a *Account) Honours(author node.MemberID, at node.Position) bool {
 	return a != nil && (a.HostedBy(author) || a.group.Within(at, a.cuts[author]))
-}
-
-// SortedDevices returns the devices, revoked ones too, by name.
-func (a *Account) SortedDevices() []*Device {
-	return slices.SortedFunc(maps.Values(a.Devices), func(x, y *Device) int { return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.ID, y.ID)) })
-}
-
-// Device returns a device that is not revoked, or nil.
-func (a *Account) Device(id string) *Device {
-	if a == nil || a.Devices[id] == nil || a.Devices[id].Revoked {
-		return nil
-	}
-	return a.Devices[id]
-}
-
-// Authenticate checks a bearer token for a device. The account may be nil.
-func (a *Account) Authenticate(token, device string, now time.Time) error {
-	d := a.Device(device)
-	if d == nil {
-		return ErrInvalid
-	}
-	expires, ok := d.tokens[*hashSecret(device, strings.TrimPrefix(token, a.ID+"."))]
-	switch {
-	case !ok:
-		return ErrInvalid
-	case expires != 0 && expires <= now.UnixMilli():
-		return ErrExpired
-	}
-	return nil
 }

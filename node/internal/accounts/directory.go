@@ -67,7 +67,15 @@ func (d *Directory) Account(id string) *Account {
 	return e.account
 }
 
-// All returns every account, by name.
+// Bound returns the accounts whose feeds are bound to a channel.
+func (d *Directory) Bound() []*Account {
+	d.ledger.mu.Lock()
+	ids := slices.Collect(maps.Keys(d.ledger.bound))
+	d.ledger.mu.Unlock()
+	return slices.DeleteFunc(d.sorted(ids), func(a *Account) bool { return a.Binding == nil })
+}
+
+// All returns every account that has not ended, by name.
 func (d *Directory) All() []*Account {
 	d.ledger.mu.Lock()
 	ids := slices.Collect(maps.Keys(d.ledger.files))
@@ -77,7 +85,7 @@ func (d *Directory) All() []*Account {
 
 func (d *Directory) sorted(ids []string) (all []*Account) {
 	for _, id := range ids {
-		if a := d.Account(id); a != nil {
+		if a := d.Account(id); a != nil && !a.Removed {
 			all = append(all, a)
 		}
 	}
@@ -88,7 +96,7 @@ func (d *Directory) sorted(ids []string) (all []*Account) {
 // Find returns an account by its ID, a unique prefix of that, or its name.
 func (d *Directory) Find(who string) (*Account, error) {
 	key := names.Key(who)
-	if a := d.Account(key); a != nil {
+	if a := d.Account(key); a != nil && !a.Removed {
 		return a, nil
 	}
 	d.ledger.mu.Lock()

@@ -26,6 +26,13 @@ const (
 	kindContact    = Prefix + "contact"
 	kindHostAdd    = Prefix + "host-add"
 	kindHostRemove = Prefix + "host-remove"
+	kindUncontact  = Prefix + "contact-remove"
+	kindRemove     = Prefix + "remove"
+	kindBind       = Prefix + "bind"
+	kindUnbind     = Prefix + "unbind"
+
+	// These keep a record that withdraws others within its size.
+	grantsPerRecord, cutsPerRecord = 32, 32
 
 	// Channel is the channel of all the edge's events.
 	Channel = names.EdgeChannel
@@ -51,6 +58,10 @@ type record struct {
 	Host   *node.MemberID  `cbor:"10,keyasint,omitempty"`
 	Grants []node.ID       `cbor:"11,keyasint,omitempty"`
 	Cut    []node.Position `cbor:"12,keyasint,omitempty"`
+
+	Attestation *Attestation `cbor:"13,keyasint,omitempty"`
+	Sealing     *Sealing     `cbor:"14,keyasint,omitempty"`
+	Notice      *node.ID     `cbor:"15,keyasint,omitempty"`
 }
 
 // idOf returns the ID of the account that an event creates.

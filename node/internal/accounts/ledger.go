@@ -42,6 +42,8 @@ type index struct {
 	total   int
 	// called lists the accounts that have a name, or an ID that begins so.
 	called map[string][]string
+	// bound holds the accounts whose feeds have ever been bound.
+	bound map[string]bool
 }
 
 // A file is one account's records. A change gives it a new edition.
@@ -51,7 +53,7 @@ type file struct {
 }
 
 func newIndex() index {
-	return index{files: map[string]*file{}, written: map[node.MemberID]int{}, called: map[string][]string{}}
+	return index{files: map[string]*file{}, written: map[node.MemberID]int{}, called: map[string][]string{}, bound: map[string]bool{}}
 }
 
 func ledgerOf(g *node.Group) *ledger {
@@ -128,7 +130,7 @@ func parse(entry node.Entry) (account string, r *signed) {
 	if !strings.HasPrefix(entry.Kind, Prefix) || len(entry.Payload) > maxRecord {
 		return "", nil
 	}
-	r = &signed{kind: entry.Kind, author: entry.Author, position: entry.Position}
+	r = &signed{kind: entry.Kind, author: entry.Author, position: entry.Position, byBridge: entry.ByBridge}
 	if cbor.Unmarshal(entry.Payload, &r.record) != nil {
 		return "", nil
 	}
@@ -149,7 +151,9 @@ func (x *index) add(account string, r *signed) {
 	}
 	f.records[r.position.ID], f.edition = r, new(byte)
 	x.written[r.author]++
-	x.total++
+	if x.total++; r.kind == kindBind {
+		x.bound[account] = true
+	}
 	for _, key := range callings(account, r) {
 		x.called[key] = append(x.called[key], account)
 	}
