@@ -53,30 +53,29 @@ func (g gate) admits(members ...node.MemberID) bool {
 func feedOf(account string) string { return "account/" + account + "/feed" }
 
 // noticeOf names the binding that a topic is under, if any.
-func (f *Feed) noticeOf(t Topic) node.ID {
-	if account := f.Directory.Account(t.first); t.isFeed && account != nil && account.Binding != nil {
-		return account.Binding.Notice
+func (f *Feed) noticeOf(t Topic) (notice node.ID, bound bool) {
+	if !t.isFeed {
+		return notice, false
 	}
-	return node.ID{}
+	if account := f.Directory.Account(t.first); account != nil && account.Binding != nil {
+		return account.Binding.Notice, true
+	}
+	return notice, false
 }
 
 // outlived reports whether a last value was published under a binding that has ended. It is then for nobody, since it was for the channel's readers alone.
 func (f *Feed) outlived(t Topic, under node.ID) bool {
-	return !under.IsZero() && under != f.noticeOf(t)
+	notice, _ := f.noticeOf(t)
+	return !under.IsZero() && under != notice
 }
 
 // gateOf is shut from when the record is here until the follower has looked at it.
 func (f *Feed) gateOf(t Topic) gate {
-	if !t.isFeed {
-		return gate{}
-	}
-	account := f.Directory.Account(t.first)
-	if account == nil || account.Binding == nil {
-		return gate{}
-	} else if b := (*f.bindings.Load())[t.first]; b != nil && b.notice.ID == account.Binding.Notice {
+	notice, bound := f.noticeOf(t)
+	if b := (*f.bindings.Load())[t.first]; bound && b != nil && b.notice.ID == notice {
 		return gate{true, b}
 	}
-	return gate{bound: true}
+	return gate{bound: bound}
 }
 
 func (f *Feed) gateAt(topic string) gate {

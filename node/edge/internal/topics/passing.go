@@ -35,7 +35,7 @@ func (f *Feed) Pass(m *Message, key *string, done Answer) {
 	if key != nil {
 		at := slotOf(m.Topic, *key)
 		topic, _ := Parse(m.Topic)
-		p.Under = f.noticeOf(topic)
+		p.Under, _ = f.noticeOf(topic)
 		// It comes after the value that it replaces, whatever the clocks say.
 		if p.Key, p.Version = at.Key, max(now.UnixMilli(), 1); f.slots.get(at) != nil {
 			p.Version = max(p.Version, f.slots.get(at).Edition.Version+1)
