@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,25 @@ func expect(t *testing.T, got any, parts ...string) {
 		if !strings.Contains(fmt.Sprint(got), part) {
 			t.Errorf("got %q, want %q in it", got, part)
 		}
+	}
+}
+
+func TestADriverThatFindsItsPortTakenIsStartedAgain(t *testing.T) {
+	program, err := find(Name())
+	if err != nil || runtime.GOOS == "windows" {
+		t.Skip("needs a browser, on Unix")
+	}
+	unlucky := filepath.Join(t.TempDir(), "driver")
+	script := fmt.Sprintf(`mkdir "$0.tried" && { echo 'IPv4 port not available. Exiting...'; exit 1; }; exec %q "$@"`, program)
+	if err := os.WriteFile(unlucky, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	_, stop, err := start(unlucky)
+	if stop != nil {
+		stop()
+	}
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

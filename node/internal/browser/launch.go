@@ -19,6 +19,9 @@ var preferences string
 // Either program picks its own port, and says which.
 var listening = regexp.MustCompile(`(?:BiDi listening on ws://127\.0\.0\.1:|started successfully on port )(\d+)\D`)
 
+// chromedriver picks a port that is free for IPv6, and ends if another program has it for IPv4.
+var errPortTaken = errors.New("port not available")
+
 // The sweeper's input closes however the tests end, even by a panic or a kill.
 // A dying browser may write once more, hence the second try.
 const sweeper = `read _; kill -s KILL -- "-$1"; rm -rf "$2" || { sleep 1; rm -rf "$2"; }`
@@ -39,6 +42,15 @@ func find(name string) (string, error) {
 
 // start runs a browser with all its files in one temporary directory. Call stop, if not nil, even after an error.
 func start(program string) (s *session, stop func(), err error) {
+	for tries := 1; ; tries++ {
+		if s, stop, err = launch(program); !errors.Is(err, errPortTaken) || tries == 20 {
+			return s, stop, err
+		}
+		stop()
+	}
+}
+
+func launch(program string) (s *session, stop func(), err error) {
 	dir, err := os.MkdirTemp("", "browser")
 	if err != nil {
 		return nil, nil, err
@@ -80,8 +92,11 @@ func start(program string) (s *session, stop func(), err error) {
 	}
 
 	var output []byte
-	if !poll(func() bool { output, _ = os.ReadFile(log.Name()); return listening.Match(output) }) {
+	taken := func() bool { return strings.Contains(string(output), errPortTaken.Error()) }
+	if !poll(func() bool { output, _ = os.ReadFile(log.Name()); return listening.Match(output) || taken() }) {
 		return nil, stop, fmt.Errorf("it named no port:\n%s", output)
+	} else if !listening.Match(output) {
+		return nil, stop, errPortTaken
 	}
 	s, err = connect(fmt.Sprintf("ws://127.0.0.1:%s/session", listening.FindSubmatch(output)[1]), capabilities)
 	return s, stop, err
