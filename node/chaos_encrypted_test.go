@@ -27,7 +27,7 @@ const mostFurtherDevices = 4
 
 func TestEncryptedChaos(t *testing.T) {
 	eachSeed(t, func(w *world, seed uint64) {
-		c := &intrigue{chaos: newChaos(w, seed, w.foundEncrypted("m0")), words: map[chain.ID]string{}, recoveredFrom: map[*member]*member{}}
+		c := &intrigue{chaos: newChaos(w, seed, w.foundEncrypted), words: map[chain.ID]string{}, recoveredFrom: map[*member]*member{}}
 		for _, m := range c.running() {
 			c.words[m.person()] = m.saveWords()
 		}

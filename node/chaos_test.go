@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"testing/cryptotest"
 	"testing/synctest"
 	"time"
 
@@ -25,11 +26,12 @@ var (
 	starters  = flag.Int("chaos-members", 5, "how many members it starts with")
 )
 
-// A chaos does random things to a group. The seed fixes what is done; keys and
-// goroutine scheduling still differ from run to run.
+// A chaos does random things to a group. The seed fixes what is done, and the keys.
+// Only the order in which goroutines run differs from run to run.
 type chaos struct {
 	*world
 	*rand.Rand
+	seed    uint64
 	founder *member
 	ticket  string
 	// acked holds each acknowledged message's author. What a removed one wrote may rightly be cut off.
@@ -42,36 +44,71 @@ type chaos struct {
 
 func TestChaos(t *testing.T) {
 	eachSeed(t, func(w *world, seed uint64) {
-		c := newChaos(w, seed, w.found("m0"))
+		c := newChaos(w, seed, w.found)
 		c.run(c.step, func() {})
 	})
 }
 
+func TestASeedFixesTheKeys(t *testing.T) {
+	keys := func(seed uint64) (all string) {
+		simulateSeed(t, seed, func(w *world) {
+			c := newChaos(w, seed, w.foundEncrypted)
+			for _, m := range c.members {
+				all += fmt.Sprintln(m.g.ID(), m.ID(), m.saveWords())
+			}
+			c.reseed(-1)
+			c.publish(c.founder, 1)
+			all += fmt.Sprintln(c.founder.key().Secret)
+		})
+		return all
+	}
+	if first, again, other := keys(1), keys(1), keys(2); first != again || first == other {
+		t.Errorf("one seed gave\n%sand\n%sand another\n%s", first, again, other)
+	}
+}
+
+// eachSeed runs one at a time, since a process has one source of keys.
 func eachSeed(t *testing.T, story func(w *world, seed uint64)) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			t.Parallel()
 			simulateSeed(t, seed, func(w *world) { story(w, seed) })
 		})
 	}
 }
 
-func newChaos(w *world, seed uint64, founder *member) *chaos {
+func newChaos(w *world, seed uint64, found func(string, ...func(*node.Config)) *member) *chaos {
 	c := &chaos{
-		world: w, Rand: rand.New(rand.NewPCG(seed, 7)), founder: founder,
+		world: w, seed: seed,
 		acked: map[node.ID]*member{}, told: map[*member]*tally[node.Entry]{}, withheld: map[*member][]*chain.Event{},
 	}
-	c.keepFollowing(founder)
-	for range *starters - 1 {
+	c.reseed(0)
+	c.founder = found("m0")
+	c.keepFollowing(c.founder)
+	for i := range *starters - 1 {
+		c.reseed(1 + i)
 		c.join()
 	}
 	return c
 }
 
+// reseed gives each turn its own choices and keys, so that they do not depend on how much the nodes have drawn meanwhile.
+func (c *chaos) reseed(turn int) {
+	c.Rand = rand.New(rand.NewPCG(c.seed, uint64(turn)))
+	c.fixKeys(c.Uint64())
+}
+
+// fixKeys starts the source of keys afresh, at a moment when no other goroutine can draw from it.
+func (c *chaos) fixKeys(seed uint64) {
+	synctest.Wait()
+	cryptotest.SetGlobalRandom(c.T, seed)
+}
+
 func (c *chaos) run(step, help func()) {
-	for range 80 {
+	for i := range 80 {
+		c.reseed(-1 - i)
+		pause := time.Duration(c.ExpFloat64() * float64(400*time.Millisecond))
 		step()
-		c.pass(time.Duration(c.ExpFloat64() * float64(400*time.Millisecond)))
+		c.pass(pause)
 	}
 	members := c.heal(help)
 	for _, m := range members {
@@ -194,12 +231,18 @@ func (c *chaos) join() {
 	} else if c.ticket == "" || c.IntN(2) == 0 {
 		c.ticket = c.founder.ticket(2)
 	}
-	c.enter(func(ctx context.Context, m *member) { m.g, _ = m.Join(ctx, c.ticket, nil) })
+	c.enter(func(ctx context.Context, m *member) {
+		c.check(m.MakeWords()) // before a handshake draws from the same source
+		m.g, _ = m.Join(ctx, c.ticket, nil)
+	})
 }
 
 // enter starts a node, and gives it a while to get into the group.
 func (c *chaos) enter(try func(context.Context, *member)) *member {
+	place := c.seed<<32 + uint64(len(c.members))<<1
+	c.fixKeys(place)
 	m := c.add(fmt.Sprint("m", len(c.members)))
+	c.fixKeys(place + 1)
 	ctx, cancel := context.WithTimeout(c.Context(), 20*time.Second)
 	defer cancel()
 	if try(ctx, m); m.g != nil {

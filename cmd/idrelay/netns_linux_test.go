@@ -2,13 +2,20 @@ package main
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
+	"maps"
 	"os/exec"
 	"runtime"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+)
+
+var (
+	overIPv6    = flag.Bool("ipv6", false, "build TestNetworks' networks with IPv6 alone")
+	lostPercent = flag.Int("loss", 0, "the `percent` of packets that each cable in TestNetworks loses")
 )
 
 // TestNetworks runs real nodes on real kernel networks. Each scenario builds
@@ -23,24 +30,37 @@ func TestNetworks(t *testing.T) {
 	}
 	var all sync.WaitGroup
 	defer all.Wait()
-	for name, scenario := range map[string]func(*testing.T, *segment){
+	scenarios := map[string]func(*testing.T, *segment){
 		"HolePunching":   homesPunchADirectLink,
 		"RandomPorts":    bridgeCarriesAllWherePunchingFails,
 		"BlindBridge":    homesShareAllThroughABlindBridge,
 		"UDPBlocked":     bridgeCarriesAllWithoutUDP,
-		"Announce":       announcedAddressIsUsed,
-		"NAT-PMP":        routerIsAskedForAPort(serveNATPMP),
-		"UPnP":           routerIsAskedForAPort(serveUPnP),
-		"ShortLease":     aShortLeaseIsKeptUp,
-		"UPnPAfterAMove": upnpIsLookedForAfterAMove,
 		"MoveOverQUIC":   aMoveIsActedOn("meta l4proto tcp drop"),
 		"MoveOverTCP":    aMoveIsActedOn("meta l4proto udp drop"),
 		"MDNS":           membersThatMovedFindEachOther,
 		"PrivacyOverUDP": privateMemberTalksOnlyToItsRelay("/quic-v1/"),
 		"PrivacyOverTCP": privateMemberTalksOnlyToItsRelay("/tcp/"),
-	} {
+	}
+	if !*overIPv6 { // which has no ports to forward
+		maps.Copy(scenarios, map[string]func(*testing.T, *segment){
+			"Announce":       announcedAddressIsUsed,
+			"NAT-PMP":        routerIsAskedForAPort(serveNATPMP),
+			"UPnP":           routerIsAskedForAPort(serveUPnP),
+			"ShortLease":     aShortLeaseIsKeptUp,
+			"UPnPAfterAMove": upnpIsLookedForAfterAMove,
+		})
+	}
+	for name, scenario := range scenarios {
 		all.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, newSegment(newNamespace(t))) }) })
 	}
+}
+
+// byFamily picks the form for the networks' version of IP.
+func byFamily(four, six string) string {
+	if *overIPv6 {
+		return six
+	}
+	return four
 }
 
 // A namespace is a network stack that one thread holds. It has no name to clash
@@ -68,7 +88,21 @@ func newNamespace(t *testing.T) *namespace {
 	if err := n.try("", "ip", "link", "set", "lo", "up"); err != nil {
 		t.Skip(err)
 	}
+	if *overIPv6 {
+		n.set("ipv6/conf/default/accept_dad", "0") // so that an address works at once
+	}
 	return n
+}
+
+func (n *namespace) set(parameter, value string) {
+	n.t.Helper()
+	check(n.t, n.try(value, "tee", "/proc/sys/net/"+parameter))
+}
+
+// take gives eth0 one address in place of those that it has.
+func (n *namespace) take(address string) {
+	n.t.Helper()
+	n.ip("address flush dev eth0 scope global; address add %s/%s dev eth0; link set eth0 up", address, byFamily("24", "64"))
 }
 
 func (n *namespace) enter(f func()) {
@@ -117,7 +151,9 @@ func (n *namespace) packets(counter string) int {
 // A segment is an Ethernet switch.
 type segment struct {
 	*namespace
-	ports int
+	plugged []*namespace
+	// routes lead to the homes whose addresses are public.
+	routes []string
 }
 
 func newSegment(n *namespace) *segment {
@@ -128,15 +164,25 @@ func newSegment(n *namespace) *segment {
 // plug connects a new namespace by its eth0.
 func (s *segment) plug(address string) *namespace {
 	n := newNamespace(s.t)
-	s.ports++
-	s.ip("link add name port%d type veth peer name eth0 netns %d; link set port%[1]d master sw up", s.ports, n.thread)
-	n.ip("link set eth0 addrgenmode none; address add %s/24 dev eth0; link set eth0 up", address)
+	s.ip("link add name port%d type veth peer name eth0 netns %d; link set port%[1]d master sw up", len(s.plugged)+1, n.thread)
+	n.ip("link set eth0 addrgenmode %s", byFamily("none", "eui64"))
+	if n.take(address); *lostPercent > 0 {
+		n.nft("table inet cable { chain in { type filter hook prerouting priority raw; iifname eth0 numgen random mod 100 < %d drop; }; }", *lostPercent)
+	}
+	s.plugged = append(s.plugged, n)
+	for _, route := range s.routes {
+		n.ip("%s", route)
+	}
 	return n
 }
 
-// publicIP is in a block that belongs to no host. The blocks for documentation
+// publicIP is in a block that belongs to no host. The older blocks for documentation
 // will not do, since libp2p knows that they are not public.
-func publicIP(host int) string { return fmt.Sprintf("192.0.0.%d", 100+host) }
+func publicIP(host int) string { return fmt.Sprintf(byFamily("192.0.0.%d", "3fff::%d"), 100+host) }
+
+func lanIP(network, host int) string {
+	return fmt.Sprintf(byFamily("10.0.%d.%d", "fd00:%d::%d"), network, host)
+}
 
 // A machine is a site with a network stack of its own.
 type machine struct {
@@ -161,21 +207,31 @@ const routerRules = `table inet test {
 	counter refused {}
 	chain forwarded { type nat hook prerouting priority dstnat; }
 	chain outward { type nat hook postrouting priority srcnat; oifname eth0 masquerade %s; }
-	chain own { type filter hook input priority filter; iifname eth0 counter name refused drop; }
+	chain own { type filter hook input priority filter; icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert } accept; iifname eth0 counter name refused drop; }
 	chain through { type filter hook forward priority filter; iifname eth0 ct state new ct status ! dnat drop; }
 }`
 
 // Every home has the same addresses inside, as real ones do.
 const routerIP, homeIP = "192.168.1.1", "192.168.1.2"
 
-// home returns a machine behind a NAT of its own.
+// home returns a machine behind a NAT of its own. With IPv6 it has a public address behind a firewall instead, unless flags are given.
 func (s *segment) home(name, address, masqueradeFlags string) (m machine, router *namespace) {
 	router = s.plug(address)
-	m = newSegment(router).machine(name, homeIP)
-	router.ip("address add %s/24 dev sw", routerIP)
 	router.nft(routerRules, masqueradeFlags)
-	check(s.t, router.try("1", "tee", "/proc/sys/net/ipv4/ip_forward"))
-	m.net.ip("route add default via %s", routerIP)
+	gateway, inside := byFamily(routerIP, "fd00::1"), byFamily(homeIP, "fd00::2")
+	if *overIPv6 && masqueradeFlags == "" {
+		prefix := fmt.Sprintf("3fff:%d::", len(s.plugged))
+		gateway, inside = prefix+"1", prefix+"2"
+		router.nft("flush chain inet test outward")
+		s.routes = append(s.routes, fmt.Sprintf("route add %s/64 via %s", prefix, address))
+		for _, other := range s.plugged[:len(s.plugged)-1] {
+			other.ip("%s", s.routes[len(s.routes)-1])
+		}
+	}
+	m = newSegment(router).machine(name, inside)
+	router.ip("address add %s/%s dev sw", gateway, byFamily("24", "64"))
+	router.set(byFamily("ipv4/ip_forward", "ipv6/conf/all/forwarding"), "1")
+	m.net.ip("route add default via %s", gateway)
 	return m, router
 }
 

@@ -23,11 +23,11 @@ func (s *site) awaitPorts(words string) {
 
 func aMoveIsActedOn(rule string) func(*testing.T, *segment) {
 	return func(t *testing.T, lan *segment) {
-		ana, ben := lan.machine("ana", "10.0.1.1"), lan.machine("ben", "10.0.1.2")
+		ana, ben := lan.machine("ana", lanIP(1, 1)), lan.machine("ben", lanIP(1, 2))
 		ana.net.nft("table inet test { chain in { type filter hook input priority filter; %s; }; }", rule)
 		ana.boot().founds(ben.boot())
-		for _, move := range [][2]string{{"10.0.1.2", "10.0.1.3"}, {"10.0.1.3", "10.0.1.4"}, {"10.0.1.4", "10.0.1.2"}} {
-			ben.net.ip("address flush dev eth0; address add %s/24 dev eth0", move[1])
+		for _, move := range [][2]string{{lanIP(1, 2), lanIP(1, 3)}, {lanIP(1, 3), lanIP(1, 4)}, {lanIP(1, 4), lanIP(1, 2)}} {
+			ben.net.take(move[1])
 			ben.poll("it has only its new address", func() bool { return ben.advertises(move[1]) && !ben.advertises(move[0]) })
 			ana.poll("its tickets have ben's new address", func() bool { return holdsIP(ana.ticketBytes(), move[1]) })
 			ana.tells(ben.site)

@@ -43,7 +43,7 @@ func homesPunchADirectLink(_ *testing.T, internet *segment) {
 func bridgeCarriesAllWherePunchingFails(_ *testing.T, internet *segment) {
 	ana, ben, _, routers := twoHomes(internet, "fully-random", "")
 	for i, router := range routers {
-		router.nft("add counter inet test punches; insert rule inet test own ip saddr %s counter name punches", publicIP(3-i))
+		router.nft("add counter inet test punches; insert rule inet test own %s saddr %s meta l4proto != icmpv6 counter name punches", byFamily("ip", "ip6"), publicIP(3-i))
 	}
 	ana.poll("both have tried to punch", func() bool { return routers[0].packets("punches") > 0 && routers[1].packets("punches") > 0 })
 	ana.sharesAllWith(ben, "forwarder")
@@ -70,17 +70,17 @@ func announcedAddressIsUsed(_ *testing.T, internet *segment) {
 
 // Both move, or the one that had would simply dial the other.
 func membersThatMovedFindEachOther(_ *testing.T, lan *segment) {
-	ana, ben := lan.machine("ana", "10.0.1.1"), lan.machine("ben", "10.0.1.2")
+	ana, ben := lan.machine("ana", lanIP(1, 1)), lan.machine("ben", lanIP(1, 2))
 	ana.boot("--mdns").founds(ben.boot("--mdns"))
-	ana.net.ip("address flush dev eth0; address add 10.0.2.1/24 dev eth0")
-	ben.net.ip("address flush dev eth0; address add 10.0.2.2/24 dev eth0")
+	ana.net.take(lanIP(2, 1))
+	ben.net.take(lanIP(2, 2))
 	ana.tells(ben.site)
 
 	// Nor does it matter if there is no network when a node starts.
 	ben.stop()
-	ana.net.ip("address flush dev eth0; address add 10.0.3.1/24 dev eth0")
+	ana.net.take(lanIP(3, 1))
 	ben.net.ip("address flush dev eth0; link set eth0 down")
 	ben.boot("--mdns")
-	ben.net.ip("address add 10.0.3.2/24 dev eth0; link set eth0 up")
+	ben.net.take(lanIP(3, 2))
 	ben.tells(ana.site)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base32"
 	"io/fs"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -15,15 +16,16 @@ import (
 )
 
 // Whatever does not go to the relay's port strays, name lookups and multicast
-// too. Only the call's RTP, from and to 127.0.0.1, is let off.
+// too. Only the call's RTP, from and to 127.0.0.1, and the kernel's own IPv6 housekeeping are let off.
 const privacyRules = `table inet test {
 	counter relayed {}
 	counter strays {}
 	chain leaving {
 		type filter hook output priority filter;
-		ip daddr %s th dport 7420 counter name relayed accept
+		%s daddr %s th dport 7420 counter name relayed accept
 		ip daddr 127.0.0.1 udp dport != { 53, 7420 } accept
-		ip daddr %[1]s meta l4proto icmp accept
+		%[1]s daddr %[2]s meta l4proto { icmp, icmpv6 } accept
+		icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert, nd-router-solicit, mld2-listener-report } accept
 		counter name strays
 	}
 }`
@@ -33,9 +35,9 @@ func privateMemberTalksOnlyToItsRelay(transport string) func(*testing.T, *segmen
 		relayIP, temptingIP, privateIP := publicIP(1), publicIP(2), publicIP(3)
 		relay, other, private := internet.machine("relay", relayIP), internet.machine("other", temptingIP), internet.machine("private", privateIP)
 		private.net.ip("route add default via %s", temptingIP) // so that a stray to anywhere is counted
-		private.net.nft(privacyRules, relayIP)
+		private.net.nft(privacyRules, byFamily("ip", "ip6"), relayIP)
 
-		other.boot("--mdns", "--announce", temptingIP+":9000", "--announce", "bait.invalid:7420").founds(relay.boot("--serve-privacy-relay"))
+		other.boot("--mdns", "--announce", net.JoinHostPort(temptingIP, "9000"), "--announce", "bait.invalid:7420").founds(relay.boot("--serve-privacy-relay"))
 		private.boot("--privacy-relay", relay.address(transport), "--mdns", "--port-map")
 		private.do("join", other.ticket())
 		other.sharesAllWith(private.site, "hairpin")
@@ -50,7 +52,7 @@ func privateMemberTalksOnlyToItsRelay(transport string) func(*testing.T, *segmen
 
 		// Even the relay's own word that it is elsewhere too changes nothing.
 		relay.stop()
-		relay.boot("--serve-privacy-relay", "--announce", temptingIP+":7420", "--announce", "bait.invalid:7420")
+		relay.boot("--serve-privacy-relay", "--announce", net.JoinHostPort(temptingIP, "7420"), "--announce", "bait.invalid:7420")
 		other.tells(private.site)
 
 		// The system's error for a broken TCP connection names both its ends.
@@ -106,7 +108,7 @@ func (s *site) address(transport string) string {
 
 // holdsIP looks for an address as text, and as the start of a binary multiaddr.
 func holdsIP(content []byte, ip string) bool {
-	return bytes.Contains(content, []byte(ip)) || bytes.Contains(content, append([]byte{4}, netip.MustParseAddr(ip).AsSlice()...))
+	return bytes.Contains(content, []byte(ip)) || bytes.Contains(content, append([]byte(byFamily("\x04", "\x29")), netip.MustParseAddr(ip).AsSlice()...))
 }
 
 // placesHolding stops the node, and searches all that it has kept or shown.
