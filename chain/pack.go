@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// MaxPacked is how many events Unpack reads at once. Packed, an event can take a tenth of what it does in memory.
-const MaxPacked = 4096
+// maxPacked is how many events Unpack reads at once. Packed, an event can take a tenth of what it does in memory.
+const maxPacked = 4096
 
 // What an event in a packed run spells out.
 const (
@@ -95,7 +95,7 @@ func (e *Event) pack(buf []byte, before *Header) []byte {
 func Unpack(group ID, data []byte) (events []*Event, err error) {
 	in := unpacker{rest: data}
 	for len(in.rest) > 0 {
-		count := in.number(uint64(MaxPacked - len(events)))
+		count := in.number(uint64(maxPacked - len(events)))
 		position := Header{Version: Version, Author: Key(in.id()), Seq: in.number(maxNumber)}
 		if position.Seq > 0 {
 			position.Tenure, position.Prev = in.id(), in.id()

@@ -66,7 +66,7 @@ func batchVerification(count int) side {
 }
 
 func blobTransfer(size int) contest {
-	return contest{rows: []row{{"blob", "MB/s", "a bare libp2p QUIC stream", false, 0.7}}, sides: func(shared *stage) (ours, peer side) {
+	return contest{rows: []row{{"blob", "MB/s", "a bare libp2p QUIC stream", false, 0.75}}, sides: func(shared *stage) (ours, peer side) {
 		sender := found(shared)
 		_, file, err := sender.group.PublishFile(shared.ctx, node.Message{}, io.LimitReader(rand.NewChaCha8([32]byte{}), int64(size)))
 		check(err)

@@ -13,7 +13,7 @@ import (
 )
 
 // release is the version of this source tree. Release archives are named by it.
-const release = "1.0.0"
+const release = "1.1.0"
 
 type versionInfo struct {
 	Version     string `json:"version"`
