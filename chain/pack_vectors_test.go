@@ -80,7 +80,7 @@ func TestPackedVectors(t *testing.T) {
 
 func TestTheLimitOnPackedEventsIsExact(t *testing.T) {
 	e := signed(at(1), chat)
-	for n, want := range map[int]error{MaxPacked: nil, MaxPacked + 1: ErrMalformed} {
+	for n, want := range map[int]error{maxPacked: nil, maxPacked + 1: ErrMalformed} {
 		if _, err := Unpack(e.Group, bytes.Repeat(Pack(nil, e), n)); !errors.Is(err, want) {
 			t.Errorf("%d events: %v", n, err)
 		}

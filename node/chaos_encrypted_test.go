@@ -90,7 +90,7 @@ func (c *intrigue) step() {
 func (c *intrigue) link(parent *member) {
 	ctx, cancel := context.WithCancel(c.Context())
 	defer cancel()
-	if link, err := parent.LinkDevice(ctx); err == nil && c.devices < mostFurtherDevices {
+	if link, err := parent.LinkDevice(ctx, node.LinkOptions{}); err == nil && c.devices < mostFurtherDevices {
 		c.devices++
 		c.enter(func(ctx context.Context, m *member) { m.g, _ = m.Join(ctx, link.Ticket, nil) })
 	}

@@ -129,14 +129,17 @@ type DeviceLink struct {
 	release context.CancelFunc
 }
 
+// LinkOptions are those of LinkDevice.
+type LinkOptions struct {
+	// Page is as in InviteOptions.
+	Page string
+}
+
 // LinkDevice makes a ticket that brings another node into every encrypted group in which this one reads, as the
 // same person, with the whole history. It needs no admin. The ticket is good once, for 10 minutes or until ctx
 // ends, and only while this node runs: it is stored nowhere. The two nodes need only both reach some member.
-func (n *Node) LinkDevice(ctx context.Context) (*DeviceLink, error) { return n.LinkDeviceAt(ctx, "") }
-
-// LinkDeviceAt is LinkDevice with a page for its link, as in InviteOptions.
-func (n *Node) LinkDeviceAt(ctx context.Context, page string) (*DeviceLink, error) {
-	page, err := checkPage(page)
+func (n *Node) LinkDevice(ctx context.Context, options LinkOptions) (*DeviceLink, error) {
+	page, err := checkPage(options.Page)
 	if err != nil {
 		return nil, err
 	}

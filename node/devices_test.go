@@ -20,7 +20,7 @@ func (m *member) linkDevice(name string, options ...func(*node.Config)) *member 
 
 func (m *member) linkTo(other *member) *member {
 	m.w.Helper()
-	link, err := m.LinkDevice(m.w.Context())
+	link, err := m.LinkDevice(m.w.Context(), node.LinkOptions{})
 	m.w.check(err)
 	other.join(link.Ticket)
 	device, err := link.Wait()
@@ -79,7 +79,7 @@ func TestAMemberLinksADeviceThroughABridgeAndRevokesIt(t *testing.T) {
 		ann.stop()
 		w.pass(time.Minute)
 
-		link, err := bob.LinkDevice(w.Context())
+		link, err := bob.LinkDevice(w.Context(), node.LinkOptions{})
 		w.check(err)
 		desktop := w.add("desktop", noListen).join(link.Ticket)
 		same(w, "what the new device reads at once", desktop.texts(), "before the link")
@@ -112,7 +112,7 @@ func TestALinkTicketEnds(t *testing.T) {
 		bridge := ann.addBridge("bridge")
 		desktop := w.add("desktop")
 		offer := func(ctx context.Context) *node.DeviceLink {
-			link, err := ann.LinkDevice(ctx)
+			link, err := ann.LinkDevice(ctx, node.LinkOptions{})
 			w.check(err)
 			return link
 		}
@@ -140,7 +140,7 @@ func TestALinkTicketEnds(t *testing.T) {
 		if len(desktop.Groups()) > 0 || len(ann.deviceNames()) != 1 {
 			w.Fatal("a refused ticket left something behind")
 		}
-		if _, err = bridge.LinkDevice(w.Context()); !errors.Is(err, node.ErrNotAllowed) {
+		if _, err = bridge.LinkDevice(w.Context(), node.LinkOptions{}); !errors.Is(err, node.ErrNotAllowed) {
 			w.Fatalf("a bridge links: %v", err)
 		}
 	})
@@ -179,10 +179,10 @@ func TestASeventeenthDeviceIsRefused(t *testing.T) {
 		for i := range 14 {
 			ann.linkDevice(fmt.Sprint("device ", i), noListen).stop()
 		}
-		spare, err := ann.LinkDevice(w.Context())
+		spare, err := ann.LinkDevice(w.Context(), node.LinkOptions{})
 		w.check(err)
 		sixteenth := ann.linkDevice("sixteenth", noListen)
-		_, err = ann.LinkDevice(w.Context())
+		_, err = ann.LinkDevice(w.Context(), node.LinkOptions{})
 		w.refused(err, "at most 16 devices")
 		seventeenth := w.add("seventeenth", noListen)
 		_, err = seventeenth.Join(w.Context(), spare.Ticket, nil)

@@ -21,16 +21,11 @@ func (g *Group) Invite(ctx context.Context, uses int, expires time.Time) (id cha
 	return g.InviteOn(ctx, Terms{Uses: uses, Expires: expires})
 }
 
-// InviteApproached is Invite for a joiner that this node has approached. The ticket names this node even if it has no address.
-func (g *Group) InviteApproached(ctx context.Context, uses int, expires time.Time) (id chain.ID, text string, err error) {
-	return g.InviteOn(ctx, Terms{Uses: uses, Expires: expires, Approached: true})
-}
-
 // Terms are those of an invite.
 type Terms struct {
 	Uses    int
 	Expires time.Time
-	// Approached is as in InviteApproached. Bridge invites one that can never read.
+	// Approached is for a joiner that this node has dialled: the ticket names this node even if it has no address. Bridge invites one that can never read.
 	Approached, Bridge bool
 }
 

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// LinkTicketLife is how long a link ticket is good for.
-	LinkTicketLife = 10 * time.Minute
+	// linkTicketLife is how long a link ticket is good for.
+	linkTicketLife = 10 * time.Minute
 	// maxLinkTickets is how many a host remembers. Those that have ended make room first.
 	maxLinkTickets = 16
 	// enrolTime is how long a link may take once its ticket has been shown.
@@ -62,7 +62,7 @@ type parent struct {
 	tickets []*Linking
 }
 
-// OfferLink makes a ticket that is good for one device, for LinkTicketLife or until ctx ends.
+// OfferLink makes a ticket that is good for one device, for linkTicketLife or until ctx ends.
 func (h *Host) OfferLink(ctx context.Context, terms LinkTerms) (*Linking, error) {
 	if len(terms.Groups) > enrol.MaxGroups {
 		return nil, fmt.Errorf("a link brings a device into at most %d groups; leave some", enrol.MaxGroups)
@@ -82,11 +82,11 @@ func (h *Host) OfferLink(ctx context.Context, terms LinkTerms) (*Linking, error)
 	secret := chain.GenerateSigner()
 	t.Secret = secret.Seed()
 	l := &Linking{
-		Ticket: t.String(), Expires: h.config.Now().Add(LinkTicketLife).Round(0), // by the wall clock, which also runs while a laptop sleeps
+		Ticket: t.String(), Expires: h.config.Now().Add(linkTicketLife).Round(0), // by the wall clock, which also runs while a laptop sleeps
 		terms: terms, key: secret.Key(), group: t.Group, turn: make(chan struct{}, 1), used: make(chan struct{}),
 	}
 	var cancel context.CancelFunc
-	l.ctx, cancel = context.WithTimeoutCause(ctx, LinkTicketLife, errLinkExpired)
+	l.ctx, cancel = context.WithTimeoutCause(ctx, linkTicketLife, errLinkExpired)
 	stop := context.AfterFunc(h.ctx, cancel)
 	context.AfterFunc(l.ctx, func() { stop() })
 	if err := h.parent.add(l); err != nil {

@@ -105,5 +105,5 @@ func idleNode(watch time.Duration) contest {
 	return between(
 		func(s *stage) []float64 { return idle(s, startChild(s, "join:"+found(s).ticket(s, 1))) },
 		func(s *stage) []float64 { return idle(s, startChild(s, "gossipsub")) },
-		row{"idle-memory", "MiB", against, true, 0}, row{"idle-cpu", "% of a core", against, true, 0}, row{"idle-traffic", "B/s", against, true, 0})
+		row{"idle-memory", "MiB", against, true, 0}, row{"idle-cpu", "% of a core", against, true, 3}, row{"idle-traffic", "B/s", against, true, 0})
 }

@@ -27,7 +27,7 @@ var DeviceLink = declare(ops.One(ops.Spec{
 	Name: "device/link", Console: true, NodeWide: true, Also: []reflect.Type{reflect.TypeFor[LinkTicket]()},
 	Doc: "Make a ticket for a further device of this person, and wait until it is used",
 }, func(c *ops.Call, a DeviceLinkArgs) (node.Device, error) {
-	link, err := c.Node.LinkDeviceAt(c, a.Page)
+	link, err := c.Node.LinkDevice(c, node.LinkOptions{Page: a.Page})
 	if err == nil {
 		err = c.Emit(LinkTicket{link.Ticket, link.ExpiresMs, link.BrowserLink})
 	}
