@@ -34,7 +34,7 @@ func homesPunchADirectLink(_ *testing.T, internet *segment) {
 	ben.reaches(ana, node.Direct)
 	ana.reaches(ben, node.Direct)
 	bridge.diagnosed("reachability", true, "can bridge")
-	ana.diagnosed("reachability", true, "no public address")
+	ana.diagnosed("reachability", true, byFamily("no public address", "has a public address"))
 
 	bridge.stop()
 	ana.sharesAllWith(ben, "direct")
