@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,8 +25,10 @@ const (
 	// paced is the backlog above which Await holds a sender back.
 	paced      = 256 << 10
 	writeChunk = 64 << 10
-	lingerTime = time.Second
-	readBuffer = 1 << 10
+	// A smaller burst is copied, so that it can share a write with what follows.
+	worthSharing = 8 << 10
+	lingerTime   = time.Second
+	readBuffer   = 1 << 10
 )
 
 var (
@@ -44,7 +47,9 @@ type Socket struct {
 	conn   net.Conn
 	reader wsutil.Reader
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// shared holds bursts that other sockets send too, and goes before the queue.
+	shared   [][]byte
 	queue    *bytes.Buffer
 	unsent   int
 	writing  bool
@@ -114,14 +119,22 @@ func (s *Socket) Send(message []byte) {
 	s.enqueue(func(out *bytes.Buffer) { frame(out, ws.OpBinary, message) })
 }
 
-// SendEach queues n messages, each made of a head and a body. It never blocks.
-func (s *Socket) SendEach(n int, message func(i int) (head, body []byte)) {
-	s.enqueue(func(out *bytes.Buffer) {
-		for i := range n {
-			head, body := message(i)
-			frame(out, ws.OpBinary, head, body)
-		}
-	})
+// A Burst is messages that are framed once, for many sockets. It must not change once it has been sent.
+type Burst struct{ frames bytes.Buffer }
+
+// Add appends a message that is made of parts.
+func (b *Burst) Add(parts ...[]byte) { frame(&b.frames, ws.OpBinary, parts...) }
+
+// SendBurst queues a burst's messages. It never blocks.
+func (s *Socket) SendBurst(b *Burst) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if frames := b.frames.Bytes(); s.closing || s.queue != nil || len(frames) < worthSharing {
+		s.enqueueLocked(func(out *bytes.Buffer) { out.Write(frames) })
+	} else {
+		s.shared = append(s.shared, frames)
+		s.grewLocked(len(frames))
+	}
 }
 
 func (s *Socket) enqueue(fill func(*bytes.Buffer)) {
@@ -139,7 +152,11 @@ func (s *Socket) enqueueLocked(fill func(*bytes.Buffer)) {
 	}
 	before := s.queue.Len()
 	fill(s.queue)
-	if s.unsent += s.queue.Len() - before; s.unsent > maxQueued {
+	s.grewLocked(s.queue.Len() - before)
+}
+
+func (s *Socket) grewLocked(by int) {
+	if s.unsent += by; s.unsent > maxQueued {
 		s.dropLocked(ErrSlow)
 	} else if !s.writing {
 		s.writing = true
@@ -150,26 +167,40 @@ func (s *Socket) enqueueLocked(fill func(*bytes.Buffer)) {
 func (s *Socket) write() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.queue != nil {
-		batch := s.queue
-		for s.queue = nil; batch.Len() > 0 && s.failure == nil; {
-			s.mu.Unlock()
-			_ = s.conn.SetWriteDeadline(time.Now().Add(stallTime))
-			n, err := s.conn.Write(batch.Next(writeChunk))
-			s.mu.Lock()
-			if s.unsent -= n; isTimeout(err) {
-				err = ErrSlow
-			}
-			if s.announceLocked(); err != nil {
-				s.dropLocked(err)
-			}
+	for s.queue != nil || s.shared != nil {
+		shared, own := s.shared, s.queue
+		s.shared, s.queue = nil, nil
+		for _, frames := range shared {
+			s.writeLocked(frames)
 		}
-		if batch.Reset(); batch.Cap() <= paced {
-			buffers.Put(batch)
+		if own != nil {
+			s.writeLocked(own.Bytes())
+			if own.Reset(); own.Cap() <= paced {
+				buffers.Put(own)
+			}
 		}
 	}
 	s.writing = false
 	s.announceLocked()
+}
+
+// writeLocked lets go of the lock while it waits.
+func (s *Socket) writeLocked(frames []byte) {
+	for chunk := range slices.Chunk(frames, writeChunk) {
+		if s.failure != nil {
+			return
+		}
+		s.mu.Unlock()
+		_ = s.conn.SetWriteDeadline(time.Now().Add(stallTime))
+		n, err := s.conn.Write(chunk)
+		s.mu.Lock()
+		if s.unsent -= n; isTimeout(err) {
+			err = ErrSlow
+		}
+		if s.announceLocked(); err != nil {
+			s.dropLocked(err)
+		}
+	}
 }
 
 func isTimeout(err error) bool {
@@ -186,7 +217,7 @@ func (s *Socket) announceLocked() {
 
 func (s *Socket) dropLocked(why error) {
 	if s.failure == nil {
-		s.failure, s.closing, s.queue = why, true, nil
+		s.failure, s.closing, s.shared, s.queue = why, true, nil, nil
 		// Closing a TLS connection could block; an expired deadline ends both directions at once.
 		_ = s.conn.SetDeadline(time.Unix(1, 0))
 		s.announceLocked()

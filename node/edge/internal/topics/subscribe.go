@@ -47,13 +47,16 @@ func encode(d *quickring.DDeliver) []byte {
 	return body
 }
 
-func (s *Subscription) send(bodies [][]byte) {
-	id := protowire.AppendString(protowire.AppendTag(make([]byte, 0, 32), fieldSubscriptionID, protowire.BytesType), s.ID)
-	head := protowire.AppendTag(make([]byte, 0, 48), fieldDeliver, protowire.BytesType)
-	s.Socket.SendEach(len(bodies), func(i int) ([]byte, []byte) {
-		return append(protowire.AppendVarint(head, uint64(len(id)+len(bodies[i]))), id...), bodies[i]
-	})
+func burstOf(subscription string, bodies [][]byte) *socket.Burst {
+	id := protowire.AppendString(protowire.AppendTag(nil, fieldSubscriptionID, protowire.BytesType), subscription)
+	burst, head := new(socket.Burst), protowire.AppendTag(make([]byte, 0, 16), fieldDeliver, protowire.BytesType)
+	for _, body := range bodies {
+		burst.Add(protowire.AppendVarint(head, uint64(len(id)+len(body))), id, body)
+	}
+	return burst
 }
+
+func (s *Subscription) send(bodies [][]byte) { s.Socket.SendBurst(burstOf(s.ID, bodies)) }
 
 func (f *Feed) deliverLocked(topic string, t *topicRound) {
 	if len(f.subscribers[topic]) == 0 {
@@ -63,14 +66,18 @@ func (f *Feed) deliverLocked(topic string, t *topicRound) {
 	for i, m := range t.messages {
 		bodies[i] = encode(m.delivery(t.stamps[i].stamp))
 	}
-	gate := f.gateAt(topic)
+	// Each connection numbers its subscriptions from 1, so most subscribers get the same bytes.
+	gate, bursts := f.gateAt(topic), map[string]*socket.Burst{}
 	for s := range f.subscribers[topic] {
 		switch {
 		case !gate.admits(s.Issuers...):
 		case s.backlog != nil:
 			s.hold(bodies)
 		default:
-			s.send(bodies)
+			if bursts[s.ID] == nil {
+				bursts[s.ID] = burstOf(s.ID, bodies)
+			}
+			s.Socket.SendBurst(bursts[s.ID])
 		}
 	}
 }
