@@ -9,12 +9,16 @@ import (
 	"github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 )
 
-// minShare is the least work worth handing to another core.
-const minShare = 32
+const (
+	// minShare is the least work worth handing to another core.
+	minShare = 32
+	// The library verifies fewer signatures than cheapBatch by a method that allocates five times as much. That pays only with cores to spare.
+	cheapBatch = 96
+)
 
 // SignEvents signs events that came from Compose, on all cores.
 func (s *Signer) SignEvents(events ...*Event) {
-	spread(events, func(share []*Event) bool {
+	spread(events, minShare, func(share []*Event) bool {
 		for _, e := range share {
 			e.Signature = s.Sign(domainEvent, e.ID[:])
 		}
@@ -25,7 +29,11 @@ func (s *Signer) SignEvents(events ...*Event) {
 // Verify checks the events' signatures in batches, on all cores. The error
 // names the first event that fails.
 func Verify(events ...*Event) error {
-	if len(events) > 1 && spread(events, verifyBatch) {
+	least := cheapBatch
+	if runtime.GOMAXPROCS(0) > 2 {
+		least = minShare
+	}
+	if len(events) > 1 && spread(events, least, verifyBatch) {
 		return nil
 	}
 	for _, e := range events {
@@ -49,8 +57,8 @@ func verifyBatch(events []*Event) bool {
 }
 
 // spread divides events among the cores and reports whether work held for all.
-func spread(events []*Event, work func([]*Event) bool) bool {
-	shares := min(runtime.GOMAXPROCS(0), len(events)/minShare)
+func spread(events []*Event, least int, work func([]*Event) bool) bool {
+	shares := min(runtime.GOMAXPROCS(0), len(events)/least)
 	if shares < 2 {
 		return work(events)
 	}

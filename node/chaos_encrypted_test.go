@@ -148,7 +148,7 @@ func (c *intrigue) help() {
 		}
 	}
 	for _, p := range c.founder.g.People() {
-		if p.Role == "waiting" {
+		if p.Waits != "" {
 			c.check(c.founder.g.Approve(c.Context(), p.ID))
 		}
 	}

@@ -81,8 +81,11 @@ func (w *world) describe() (text string) {
 	for _, m := range w.members {
 		if m.Node != nil && m.g != nil {
 			s := m.g.Status()
-			text += fmt.Sprintf("%s: role %q, %d members, %d events, %d waiting, %d links, digest %s, drops %v\n",
-				m.name, s.Role, s.Members, s.Events, s.Waiting, m.links(), s.Digest.Short(), m.Drops())
+			text += fmt.Sprintf("%s: role %q, %d members, %d events, %d waiting, %d unopened, %d links, digest %s, drops %v\n",
+				m.name, s.Role, s.Members, s.Events, s.Waiting, s.Unopened, m.links(), s.Digest.Short(), m.Drops())
+			if s.Unopened > 0 {
+				text += fmt.Sprintln("\t", m.Status().Warnings)
+			}
 		}
 	}
 	return text

@@ -21,8 +21,12 @@ type Erasure struct {
 
 // ParseErasure reports whether an event is an erasure that could have any effect. One that names a message of
 // another tenure must cite it, so that the message is linked first on every node, those of the first release included.
-func ParseErasure(e *chain.Event) (er Erasure, ok bool) {
-	if e.Kind != KindErase || chain.Decode(e.Payload(), &er) != nil || basis(er.Basis).check() != nil {
+func ParseErasure(e *chain.Event) (Erasure, bool) {
+	if e.Kind != KindErase {
+		return Erasure{}, false
+	}
+	var er Erasure // only now, since decoding puts it on the heap
+	if chain.Decode(e.Payload(), &er) != nil || basis(er.Basis).check() != nil {
 		return er, false
 	}
 	if er.All {

@@ -126,11 +126,13 @@ func Needs(e *chain.Event) (needs []chain.Ref, err error) {
 
 // read returns the payload of an event of one kind, or nil for any other.
 func read[B any](e *chain.Event, kind string) *B {
-	b := new(B)
-	if e == nil || e.Kind != kind || chain.Decode(e.Payload(), b) != nil {
+	if e == nil || e.Kind != kind {
 		return nil
 	}
-	return b
+	if b := new(B); chain.Decode(e.Payload(), b) == nil {
+		return b
+	}
+	return nil
 }
 
 // CircleOf returns the circle of a key's event.

@@ -32,7 +32,7 @@ func sealed(data []byte) bool {
 type frame []byte
 
 func (j *Journal) newFrame(at, copyAt Pos, outline, content []byte) frame {
-	f := append(make([]byte, 0, frameHead+len(outline)+crc32.Size+len(content)), j.magic...)
+	f := append(make([]byte, 0, frameHead+len(outline)+crc32.Size), j.magic...)
 	f = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(f, uint64(at)), uint64(copyAt))
 	for _, n := range []uint32{uint32(len(outline)), uint32(len(content)), Checksum(content)} {
 		f = binary.BigEndian.AppendUint32(f, n)

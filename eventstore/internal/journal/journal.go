@@ -169,8 +169,10 @@ func (j *Journal) Append(outline, content []byte) (Pos, error) {
 	if err != nil {
 		return 0, err
 	}
-	f := j.newFrame(at, j.copyEnd, outline, content)
-	if err := j.store(file, at, append(f, content...)); err != nil {
+	f, whole := j.newFrame(at, j.copyEnd, outline, content), commits.Get().(*[]byte)
+	defer commits.Put(whole)
+	*whole = append(append((*whole)[:0], f...), content...)
+	if err := j.store(file, at, *whole); err != nil {
 		return 0, err
 	}
 	if j.writeAt(f.copyAt(), f) != nil {
@@ -180,6 +182,9 @@ func (j *Journal) Append(outline, content []byte) (Pos, error) {
 	j.end.Store(uint64(f.end()))
 	return f.contentAt(), nil
 }
+
+// commits holds the buffers in which a frame is joined to its content, for one write.
+var commits = sync.Pool{New: func() any { return new([]byte) }}
 
 var errFull = errors.New("the segment is full")
 
