@@ -106,17 +106,12 @@ func (a *Account) Accepted(sender string, at node.Position) bool {
 }
 
 func (a *Account) findHosts(all []*signed) {
-	taken := map[node.ID]bool{}
+	removes := func(r *signed) bool { return r.kind == kindHostRemove && r.author == a.Creator && r.Host != nil }
+	taken := withdrawn(all, removes)
 	for _, r := range all {
-		if r.kind == kindHostRemove && r.author == a.Creator && r.Host != nil {
+		if removes(r) {
 			a.cuts[*r.Host] = append(a.cuts[*r.Host], r.Cut...)
-			for _, grant := range r.Grants {
-				taken[grant] = true
-			}
-		}
-	}
-	for _, r := range all {
-		if r.kind == kindHostAdd && r.author == a.Creator && r.Host != nil && !taken[r.position.ID] {
+		} else if r.kind == kindHostAdd && r.author == a.Creator && r.Host != nil && !taken[r.position.ID] {
 			a.grants[*r.Host] = append(a.grants[*r.Host], r.position.ID)
 		}
 	}
