@@ -82,7 +82,7 @@ func (n *Node) checkReach(status Status, seen relay.Reachability) Check {
 	case fault != nil:
 		c.OK, c.Detail, c.Remedy = false, fault.Error(), "start the relay, or leave privacy mode with [Config.PrivacyRelay set to off]"
 	case seen.Links == 0 && slices.ContainsFunc(n.allGroups(), func(g *Group) bool { return g.IsMember() && g.state().Size() > 1 }):
-		c.OK, c.Detail, c.Remedy = false, "no other member can be reached", "check that one is running; then "+remedy
+		c.OK, c.Detail, c.Remedy = false, "no other member can be reached", "check that one is running, and what [Node.Status] says of it; then "+remedy
 	case len(stranded) > 0:
 		c.OK, c.Detail, c.Remedy = false, strings.Join(stranded, "; "), strandedRemedy
 	case status.PrivacyRelay != "":

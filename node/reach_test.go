@@ -128,6 +128,22 @@ func TestAPathInAnotherGroupIsNoPathInThisOne(t *testing.T) {
 	})
 }
 
+func TestANodeInAMembersPlaceIsNamed(t *testing.T) {
+	simulate(t, func(w *world) {
+		old := w.found("old")
+		ana := w.add("ana", noListen).join(old.ticket(1))
+		address := old.Status().Addrs[0]
+		old.stop()
+		old.config.Home += "-again"
+		old.start()
+		w.within(time.Minute, "the cause", func() bool {
+			return strings.Contains(ana.g.Peers()[0].Tried, "a node with another ID answers at "+old.config.Listen[0])
+		})
+		_, _, err := ana.Connect(w.Context(), address, nil)
+		w.refused(err, "a node with another ID answers")
+	})
+}
+
 func TestAFounderWhoLeavesIsToldWhatIsLeft(t *testing.T) {
 	for admin, want := range map[bool]string{false: "no admin is left", true: "never again as the founder"} {
 		t.Run(want, func(t *testing.T) {

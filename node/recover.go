@@ -284,14 +284,15 @@ func (g *Group) activities(p *people.Person, most int) (all []Activity) {
 	current := slices.DeleteFunc(slices.Clone(devices), (*people.Device).Revoked)
 	devices = slices.Concat(current, slices.DeleteFunc(devices, func(d *people.Device) bool { return !d.Revoked() }))
 	for _, d := range devices[:min(len(devices), most)] {
-		all = append(all, Activity{Device: g.node.deviceOf(d), Last: lastEvents(g.log.View(), d.ID)})
+		all = append(all, Activity{Device: g.node.deviceOf(d), Last: g.lastEvents(d.ID)})
 	}
 	return all
 }
 
 // lastEvents walks back from the end of each branch that counts, and gives up on a long stretch of keys and shares.
-func lastEvents(v *eventstore.View, tenure ID) (entries []Entry) {
-	maker := &entryMaker{view: v}
+func (g *Group) lastEvents(tenure ID) (entries []Entry) {
+	v := g.log.View()
+	maker, _ := newEntryMaker(g, v) // an error leaves the channels' names bare
 	seen := map[ID]bool{}
 	for _, at := range v.Cut(tenure) {
 		for steps, shown := 0, 0; at.Seq > 0 && !seen[at.ID] && shown < lastShown && steps < 50*lastShown; steps++ {

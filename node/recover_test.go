@@ -336,3 +336,14 @@ func TestTheWordsOfSomeoneRemovedAddOnlySoManyDevices(t *testing.T) {
 		}
 	})
 }
+
+func TestARecoveryNamesChannelsAsTheLogDoes(t *testing.T) {
+	simulate(t, func(w *world) {
+		thief, bridge, bob, words := stolen(w)
+		thief.makeChannel("plans", bob)
+		thief.mustPost(node.Message{Channel: "plans~public"}, "in the open")
+		w.converge(time.Minute, thief, bridge)
+		last := w.add("new laptop", noListen).recoverFrom(bridge, words, node.RecoverOptions{}).Others[0].Last
+		same(w, "the channel", []string{last[len(last)-1].Channel}, "plans~public")
+	})
+}

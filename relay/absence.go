@@ -13,6 +13,7 @@ import (
 
 	"idrelay/chain"
 	"idrelay/relay/internal/dial"
+	"idrelay/relay/internal/p2p"
 )
 
 // An Absence is what is known of a member that has no route.
@@ -40,6 +41,8 @@ func describeFailure(err error, addrs []ma.Multiaddr) string {
 	switch _, undialled := errors.AsType[dialFailure](err); {
 	case errors.Is(err, errNoConsent) || errors.Is(err, errRelayAbsent):
 		return err.Error()
+	case errors.Is(err, p2p.ErrOtherNode):
+		return fmt.Sprintf("%v at %s; if that has replaced it, give its address to [Node.Connect]", p2p.ErrOtherNode, strings.Join(places, " or "))
 	case undialled && len(places) > 0:
 		return "no answer at " + strings.Join(places, ", ")
 	case undialled:

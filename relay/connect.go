@@ -34,7 +34,9 @@ func (h *Host) dialAddress(ctx context.Context, address string) (*p2p.Pin, p2p.C
 		return nil, nil, errors.New("that is this node's own address; copy one from [Node.Status] on the other node")
 	}
 	conn, err := h.p2p.Dial(ctx, target.Key, []ma.Multiaddr{target.Addr})
-	if err != nil {
+	if errors.Is(err, p2p.ErrOtherNode) {
+		return nil, nil, fmt.Errorf("%w at %s; copy the address again from [Node.Status] there", err, target.Addr)
+	} else if err != nil {
 		return nil, nil, fmt.Errorf("that node does not answer at %s; check that it is running, and that the port is open", target.Addr)
 	}
 	return target, conn, nil

@@ -21,6 +21,8 @@ type narration struct {
 	*cli
 	// latest holds, for a message that was printed as edited, the edit that it was printed with.
 	latest map[node.ID]node.ID
+	// withEdits prints those edits too, so that one by a thief can be found.
+	withEdits bool
 	// lastDeleted is the author of the last entry if that was a deleted one, and skipped how many more of those were left out.
 	lastDeleted string
 	skipped     int
@@ -43,7 +45,7 @@ func (t *narration) print(e control.Entry) {
 	if t.pause(); gone {
 		t.lastDeleted = e.Author
 	}
-	if e.LatestText != nil && len(t.latest) < maxEdited {
+	if e.LatestText != nil && !t.withEdits && len(t.latest) < maxEdited {
 		t.latest[e.ID] = e.LatestEdit
 	}
 	t.printEntry(e)

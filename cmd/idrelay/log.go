@@ -36,7 +36,7 @@ func (c *cli) logCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		empty, shown := true, &narration{cli: c, latest: map[node.ID]node.ID{}}
+		empty, shown := true, &narration{cli: c, latest: map[node.ID]node.ID{}, withEdits: f.All}
 		reading := c.startReading(ctx, &f)
 		err = each(ctx, c, api.Log, args, nil, func(line []byte) error {
 			if bytes.HasPrefix(line, []byte(`{"damaged":`)) {
@@ -71,7 +71,7 @@ It is local unless it ends in Z or an offset. --until includes all of a day that
 	c.personFlag(command, &f.With, "with", "show only your direct conversation with `WHO`")
 	flags.BoolVar(&f.Unread, "unread", false, "show only what you have not read, and mark it as read")
 	flags.BoolVar(&f.peek, "peek", false, "with --unread, mark nothing")
-	flags.BoolVar(&f.All, "all", false, "add the protocol's own events")
+	flags.BoolVar(&f.All, "all", false, "add edits and the protocol's own events")
 	flags.IntVarP(&f.Last, "last", "n", 0, "show only the last `N` that match; with --follow, 0 starts from now")
 	flags.StringVar(&f.since, "since", "", "show only what was written from this `TIME` on")
 	flags.StringVar(&f.until, "until", "", "show only what was written up to this `TIME`")

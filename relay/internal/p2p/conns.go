@@ -11,6 +11,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/connmgr"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peerstore"
+	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	ma "github.com/multiformats/go-multiaddr"
 
@@ -71,6 +72,9 @@ func (h *Host) Dial(ctx context.Context, key chain.Key, addrs []ma.Multiaddr) (n
 	// The callers have their own backoff, which knows when something has changed.
 	h.Network().(*swarm.Swarm).Backoff().Clear(key.PeerID())
 	conn, err := h.Network().DialPeer(ctx, key.PeerID())
+	if _, mismatch := errors.AsType[sec.ErrPeerIDMismatch](err); mismatch {
+		return nil, ErrOtherNode
+	}
 	if err == nil && !Direct(conn.RemoteMultiaddr()) {
 		return nil, errors.New("there is only a circuit")
 	}

@@ -3,6 +3,7 @@
 package p2p
 
 import (
+	"errors"
 	"net"
 	"net/netip"
 	"time"
@@ -59,3 +60,6 @@ type Mapping struct {
 	// Moved says that a mapping was left behind on another network, and none has replaced it.
 	Moved bool
 }
+
+// ErrOtherNode is a dial's failure when the node at one of the addresses has another key.
+var ErrOtherNode = errors.New("a node with another ID answers")

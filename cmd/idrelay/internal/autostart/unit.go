@@ -8,9 +8,10 @@ import (
 // unitTemplate replaces the library's, which never starts at login, waits two minutes
 // to restart, and lets systemd expand what is in an argument.
 func unitTemplate(boot bool) string {
-	after, target := "", "default.target"
+	after, lowPorts, target := "", "", "default.target"
 	if boot {
 		after, target = "Wants=network-online.target\nAfter=network-online.target\n", "multi-user.target"
+		lowPorts = "AmbientCapabilities=CAP_NET_BIND_SERVICE\n" // a bridge serves phones on 443, whoever owns its home
 	}
 	return `[Unit]
 Description={{Description}}
@@ -18,7 +19,7 @@ Description={{Description}}
 [Service]
 ExecStart={{range Arguments}} {{.}}{{end}}
 {{if UserName}}User={{UserName}}
-{{end}}Restart=on-failure
+{{end}}` + lowPorts + `Restart=on-failure
 RestartSec=5
 KillMode=mixed
 
