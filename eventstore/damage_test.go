@@ -193,7 +193,9 @@ func (p *patient) survives(t *testing.T, blows int) (costly bool) {
 		if !slices.EqualFunc(entries, want, same) || l.View().Digest() != p.digest || l.SawDamage() || l.Damage().Held {
 			t.Fatalf("%s: after %+v and healing, %d of %d entries and %+v", story, found, len(entries), len(want), l.Damage())
 		}
-		verifies(t, l)
+		if _, faults, err := l.View().Verify(t.Context(), func(uint64) {}); len(faults) > 0 || err != nil {
+			t.Fatalf("%s: after healing, verify finds %v: %v", story, faults, err)
+		}
 		// The healing is in the journal, and not only in the index.
 		check(t, errors.Join(s.Close(), os.RemoveAll(filepath.Join(dir, indexDir))))
 		s = open(t, dir, p.people[0], p.options)
@@ -278,6 +280,35 @@ func TestAJournalThatHasShrunkIsNoTornWrite(t *testing.T) {
 			}
 			check(t, s.Close())
 		}
+	}
+}
+
+// A segment's table leaves out the bytes at some offsets, so it would swallow whatever was written there again.
+func TestACompactedSegmentThatIsCutTakesNoMoreWrites(t *testing.T) {
+	dir, now := t.TempDir(), epoch
+	options := Options{Now: func() time.Time { return now }}
+	s, l := found(t, dir, options)
+	say(t, l, message("before"))
+	passing := message(strings.Repeat("passing ", 500))
+	passing.Expires = epoch.UnixMilli() + 1
+	say(t, l, passing)
+	now = now.Add(time.Second)
+	_, _, err := s.Compact(t.Context())
+	check(t, errors.Join(err, s.Close(), os.RemoveAll(filepath.Join(dir, indexDir))))
+
+	paths, _ := filepath.Glob(filepath.Join(dir, groupsDir, "*", "events.*"))
+	data, err := os.ReadFile(paths[1])
+	check(t, errors.Join(err, os.Remove(paths[0]), os.Truncate(paths[1], int64(bytes.Index(data, []byte("before"))))))
+	s, l = found(t, dir, options)
+	if !l.SawDamage() {
+		t.Errorf("no word of the loss: %+v", l.Damage())
+	}
+	check(t, l.Resume(t.Context()))
+	after := say(t, l, message(strings.Repeat("after ", 1000)))
+	check(t, s.Close())
+	_, l = found(t, dir, options)
+	if entries := readAll(t, l, l.Read(0)); entries[len(entries)-1].ID != after.ID {
+		t.Fatalf("an acknowledged message is gone: %+v", l.Damage())
 	}
 }
 

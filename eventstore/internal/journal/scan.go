@@ -34,11 +34,16 @@ func (j *Journal) Recover(visit func(Commit) error) (Recovery, error) {
 	if err == nil {
 		err = s.run(math.MaxUint64, visit)
 	}
+	var removedTo Pos
+	if err == nil {
+		removedTo, err = s.lastRemoval()
+	}
 	if err != nil {
 		return Recovery{}, err
 	}
-	// An outline is copied only after its commit's sync, so even the ruins of a copy prove one. What cannot be read may hold one too.
-	r := Recovery{Mended: s.mended, Short: s.copied > s.copyAt || s.last > s.at.file()+1 || j.unreadTo > s.at}
+	// An outline is copied only after its commit's sync, so even the ruins of a copy prove one, as does a removal from one.
+	// What cannot be read may hold one too.
+	r := Recovery{Mended: s.mended, Short: s.copied > s.copyAt || removedTo > s.at || s.last > s.at.file()+1 || j.unreadTo > s.at}
 	if r.Short {
 		s.at, s.copyAt = startOf(max(s.last, s.at.file())+1), max(s.copyAt, s.copied)
 	} else if err := s.trimTail(); err != nil {
@@ -216,6 +221,22 @@ func (s *scan) settle(f frame) (whole bool, err error) {
 }
 
 // trimTail removes what a torn write left, so that none of it can be taken for a part of a later commit.
+// lastRemoval returns the end of the last omission in the segments that would be written next, or 0. What is written before that is lost.
+func (s *scan) lastRemoval() (end Pos, _ error) {
+	for _, n := range []int{s.at.file(), s.last} {
+		file, err := s.open(n, os.O_RDONLY)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return 0, err
+		}
+		if _ = file.Close(); len(file.omissions) > 0 {
+			end = startOf(n) + Pos(file.omissions[len(file.omissions)-1].to)
+		}
+	}
+	return end, nil
+}
+
 func (s *scan) trimTail() error {
 	if s.last > s.at.file() {
 		if err := errors.Join(s.fs.Remove(s.path(s.last)), s.fs.SyncDir(s.dir)); err != nil {
