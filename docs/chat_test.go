@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -13,20 +12,16 @@ import (
 func TestTheChatAppRuns(t *testing.T) {
 	_, source, _ := strings.Cut(read(t, "docs/go-api.md"), "```go\n")
 	source, _, _ = strings.Cut(source, "```")
-	checkout, err := filepath.Abs("..")
-	if err != nil {
+	dir := t.TempDir()
+	file, program := filepath.Join(dir, "main.go"), filepath.Join(dir, "chat")
+	if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	dir := t.TempDir()
-	// Our own requirements and sums spare it the network.
-	module := strings.Replace(read(t, "go.mod"), "module idrelay", "module chat", 1) +
-		"\nrequire idrelay v0.0.0\nreplace idrelay => " + strconv.Quote(checkout) + "\n"
-	for name, text := range map[string]string{"main.go": source, "go.mod": module, "go.sum": read(t, "go.sum")} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+	// A file outside the checkout cannot import what is internal, yet shares the packages that are compiled already.
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, file).CombinedOutput(); err != nil {
+		t.Fatalf("%v:\n%s", err, output)
 	}
-	chat := exec.CommandContext(t.Context(), "go", "run", ".", "laptop")
+	chat := exec.CommandContext(t.Context(), program, "laptop")
 	chat.Dir, chat.Stdin = dir, strings.NewReader("hello\n")
 	if output, err := chat.CombinedOutput(); err != nil || !strings.Contains(string(output), "ticket: idr2") {
 		t.Fatalf("%v:\n%s", err, output)

@@ -50,6 +50,9 @@ func TestChaos(t *testing.T) {
 }
 
 func TestASeedFixesTheKeys(t *testing.T) {
+	if raceDetector {
+		t.Skip("see fixKeys")
+	}
 	keys := func(seed uint64) (all string) {
 		simulateSeed(t, seed, func(w *world) {
 			c := newChaos(w, seed, w.foundEncrypted)
@@ -98,9 +101,11 @@ func (c *chaos) reseed(turn int) {
 }
 
 // fixKeys starts the source of keys afresh, at a moment when no other goroutine can draw from it.
+// The race detector cannot see that, so under it the keys stay random.
 func (c *chaos) fixKeys(seed uint64) {
-	synctest.Wait()
-	cryptotest.SetGlobalRandom(c.T, seed)
+	if synctest.Wait(); !raceDetector {
+		cryptotest.SetGlobalRandom(c.T, seed)
+	}
 }
 
 func (c *chaos) run(step, help func()) {

@@ -130,17 +130,26 @@ func TestAPathInAnotherGroupIsNoPathInThisOne(t *testing.T) {
 
 func TestANodeInAMembersPlaceIsNamed(t *testing.T) {
 	simulate(t, func(w *world) {
-		old := w.found("old")
-		ana := w.add("ana", noListen).join(old.ticket(1))
-		address := old.Status().Addrs[0]
+		old := w.foundEncrypted("old", servesPrivacy)
+		address, ticket := old.Status().Addrs[0], old.ticket(3)
+		link, err := old.LinkDevice(w.Context(), node.LinkOptions{})
+		w.check(err)
+		ana := w.add("ana", noListen).join(ticket)
+		private := w.add("private", func(c *node.Config) { c.PrivacyRelay = address })
 		old.stop()
 		old.config.Home += "-again"
 		old.start()
 		w.within(time.Minute, "the cause", func() bool {
 			return strings.Contains(ana.g.Peers()[0].Tried, "a node with another ID answers at "+old.config.Listen[0])
 		})
-		_, _, err := ana.Connect(w.Context(), address, nil)
+		_, _, err = ana.Connect(w.Context(), address, nil)
 		w.refused(err, "a node with another ID answers")
+		for _, joiner := range []*member{w.add("late"), private} {
+			for _, text := range []string{ticket, link.Ticket} {
+				_, err = joiner.Join(w.Context(), text, nil)
+				w.refused(err, "a node with another ID answers")
+			}
+		}
 	})
 }
 

@@ -22,7 +22,8 @@ import (
 const anotherLink = "make another with [Node.LinkDevice] there"
 
 var (
-	errNoParent = errors.New("the device that made this link ticket is not waiting with it: it is offline, or has restarted since; " + anotherLink)
+	errNoContact = errors.New("no member named in the link ticket answers; check that one is running and reachable, or " + anotherLink)
+	errNoParent  = errors.New("the device that made this link ticket is not waiting with it: it is offline, or has restarted since; " + anotherLink)
 
 	linkRefusals = map[enrol.Verdict]error{
 		enrol.Used:  fmt.Errorf("%w: it has linked a device already, and is good for only one; %s", ErrRefused, anotherLink),
@@ -126,11 +127,14 @@ func (c *child) reachParent(ctx context.Context) (*Stream, error) {
 			return nil, h.ctx.Err()
 		}
 	}
-	failure := errors.New("no member named in the link ticket answers; check that one is running and reachable, or " + anotherLink)
+	failure := errNoContact
 	for range c.ticket.Contacts {
 		d := <-results
 		if d.err != nil && h.pin != nil {
 			return nil, d.err
+		}
+		if errors.Is(d.err, p2p.ErrOtherNode) && errors.Is(failure, errNoContact) {
+			failure = fmt.Errorf("%w in the place of a member named in the link ticket; %s", d.err, anotherLink)
 		}
 		// A route to the parent may be on its way, or the connection may be from before a restart.
 		for round := 1; d.err == nil && round <= knockRounds && (round == 1 || pause(ctx, knockSpacing)); round++ {

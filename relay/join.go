@@ -95,6 +95,8 @@ func (h *Host) knockAround(ctx context.Context, t *ticket.Ticket, name string) (
 		}
 		if err = errNoAnswer; d.err == nil {
 			tenure, err = h.knockPatiently(ctx, d.Contact, t, name)
+		} else if errors.Is(d.err, p2p.ErrOtherNode) {
+			err = fmt.Errorf("%w in its place", d.err)
 		}
 		if err == nil || errors.Is(err, ErrRefused) || ctx.Err() != nil {
 			return tenure, err

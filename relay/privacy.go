@@ -71,6 +71,8 @@ func (h *Host) askConsent(ctx context.Context, tag chain.ID) (conn p2p.Conn, ans
 		_ = s.Close()
 	}
 	switch {
+	case errors.Is(err, p2p.ErrOtherNode):
+		err = fmt.Errorf("%w at the privacy relay's address, %s, so this node is offline", err, h.pin.Addr)
 	case err != nil:
 		err = fmt.Errorf("the privacy relay at %s does not answer, so this node is offline", h.pin.Addr)
 	case !answer.Serves:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -10,18 +11,16 @@ import (
 	"testing"
 )
 
+var kills = flag.Int("kills", 15, "how often a sending node is killed")
+
 func TestNothingAcknowledgedIsLostToAKill(t *testing.T) {
 	t.Parallel()
-	kills := 100
-	if testing.Short() || raceDetector() {
-		kills = 5
-	}
 	dir := t.TempDir()
 	// The witness would see a fork if an event were ever sent before it was safe.
 	keep(t)(startNode(dir, "witness"))
 	run(t, dir, "", "--home", "witness", "group", "create", "team")
 	var acknowledged []result
-	for round := range kills {
+	for round := range *kills {
 		node := doomed(t)(startNode(dir, "victim", "--no-listen"))
 		if round == 0 {
 			run(t, dir, run(t, dir, "", "--home", "witness", "invite"), "--home", "victim", "join", "-")

@@ -220,7 +220,6 @@ func (s *scan) settle(f frame) (whole bool, err error) {
 	return true, errors.Join(s.sync(f.at().file()), s.fs.SyncDir(s.dir))
 }
 
-// trimTail removes what a torn write left, so that none of it can be taken for a part of a later commit.
 // lastRemoval returns the end of the last omission in the segments that would be written next, or 0. What is written before that is lost.
 func (s *scan) lastRemoval() (end Pos, _ error) {
 	for _, n := range []int{s.at.file(), s.last} {
@@ -237,6 +236,7 @@ func (s *scan) lastRemoval() (end Pos, _ error) {
 	return end, nil
 }
 
+// trimTail removes what a torn write left, so that none of it can be taken for a part of a later commit.
 func (s *scan) trimTail() error {
 	if s.last > s.at.file() {
 		if err := errors.Join(s.fs.Remove(s.path(s.last)), s.fs.SyncDir(s.dir)); err != nil {
