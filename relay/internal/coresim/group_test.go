@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"testing/cryptotest"
 	"time"
 
 	"idrelay/relay/internal/reach"
@@ -124,6 +125,8 @@ func median(values []time.Duration) time.Duration {
 
 // story is a calm minute, one in which a tenth withhold and a fiftieth crash, and a calm one long after.
 func story(t *testing.T, seed uint64, size int) (calm, troubled, after report) {
+	// Salts make the events' IDs, and those decide whether a sketch is wide enough.
+	cryptotest.SetGlobalRandom(t, seed)
 	w := newWorld(seed, size)
 	w.form()
 	calm = w.phase(t, 0)
