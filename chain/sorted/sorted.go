@@ -15,7 +15,24 @@ const degree = 8
 
 // A Map takes O(log n) to find, set or delete a key. The zero Map is empty, and can only be read.
 type Map[K, V any] struct {
-	tree *btree.BTreeG[entry[K, V]]
+	tree *tree[entry[K, V]]
+}
+
+// tree keeps the B-tree's type out of Map. Go compiles a generic type's methods again in every package that can reach the type,
+// even through private fields, which would double the time to compile this module. An interface would link the unused methods too.
+type tree[E any] struct {
+	set, delete, get func(E) (E, bool)
+	len              func() int
+	scan             func(yield func(E) bool)
+	ascend           func(first E, yield func(E) bool)
+	copy             func() *tree[E]
+}
+
+func hide[E any](t *btree.BTreeG[E]) *tree[E] {
+	return &tree[E]{t.Set, t.Delete, t.Get, t.Len, t.Scan, t.Ascend, func() *tree[E] {
+		original := *t // Copy writes to its receiver
+		return hide(original.Copy())
+	}}
 }
 
 type entry[K, V any] struct {
@@ -26,21 +43,18 @@ type entry[K, V any] struct {
 // NewMap returns an empty map whose keys are in the order of compare.
 func NewMap[K, V any](compare func(a, b K) int) Map[K, V] {
 	less := func(a, b entry[K, V]) bool { return compare(a.key, b.key) < 0 }
-	return Map[K, V]{btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})}
+	return Map[K, V]{hide(btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true}))}
 }
 
 // Successor returns a copy to make changes in. From then on m must not be changed,
 // but any number of goroutines may read it and make successors of it.
-func (m Map[K, V]) Successor() Map[K, V] {
-	original := *m.tree // Copy writes to its receiver
-	return Map[K, V]{original.Copy()}
-}
+func (m Map[K, V]) Successor() Map[K, V] { return Map[K, V]{m.tree.copy()} }
 
 // Set gives a key a value.
-func (m Map[K, V]) Set(key K, value V) { m.tree.Set(entry[K, V]{key, value}) }
+func (m Map[K, V]) Set(key K, value V) { m.tree.set(entry[K, V]{key, value}) }
 
 // Delete takes a key out.
-func (m Map[K, V]) Delete(key K) { m.tree.Delete(entry[K, V]{key: key}) }
+func (m Map[K, V]) Delete(key K) { m.tree.delete(entry[K, V]{key: key}) }
 
 // Get returns a key's value, or the zero value.
 func (m Map[K, V]) Get(key K) V {
@@ -53,7 +67,7 @@ func (m Map[K, V]) Lookup(key K) (value V, ok bool) {
 	if m.tree == nil {
 		return value, false
 	}
-	found, ok := m.tree.Get(entry[K, V]{key: key})
+	found, ok := m.tree.get(entry[K, V]{key: key})
 	return found.value, ok
 }
 
@@ -62,14 +76,14 @@ func (m Map[K, V]) Len() int {
 	if m.tree == nil {
 		return 0
 	}
-	return m.tree.Len()
+	return m.tree.len()
 }
 
 // All iterates over the keys and their values, in order.
 func (m Map[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
 		if m.tree != nil {
-			m.tree.Scan(func(e entry[K, V]) bool { return yield(e.key, e.value) })
+			m.tree.scan(func(e entry[K, V]) bool { return yield(e.key, e.value) })
 		}
 	}
 }
@@ -78,7 +92,7 @@ func (m Map[K, V]) All() iter.Seq2[K, V] {
 func (m Map[K, V]) From(first K) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
 		if m.tree != nil {
-			m.tree.Ascend(entry[K, V]{key: first}, func(e entry[K, V]) bool { return yield(e.key, e.value) })
+			m.tree.ascend(entry[K, V]{key: first}, func(e entry[K, V]) bool { return yield(e.key, e.value) })
 		}
 	}
 }
