@@ -151,3 +151,5 @@ require (
 	golang.org/x/telemetry v0.0.0-20261116191925-e77a43154acb // indirect
 	golang.org/x/tools v0.53.0 // indirect
 )
+
+tool google.golang.org/protobuf/cmd/protoc-gen-go

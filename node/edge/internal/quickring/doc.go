@@ -1,4 +1,4 @@
 // Package quickring is the Quickring v1 wire format, generated from quickring.proto.
 package quickring
 
-//go:generate go run github.com/bufbuild/buf/cmd/buf@v1.75.0 generate
+//go:generate sh -c "protoc --plugin=protoc-gen-go=$(go tool -n protoc-gen-go) --go_out=paths=source_relative:. quickring.proto"
