@@ -192,37 +192,43 @@ func TestPowerCutsLoseNothingAcknowledgedAndForkNothing(t *testing.T) {
 	}
 }
 
+// Each kind is counted by itself: how writes are batched varies, so a count of them all could step over the only rename.
 func TestEachOperationMayFailBeforeOrAfterItTakesEffect(t *testing.T) {
-	for _, effect := range []bool{false, true} {
-		t.Run(fmt.Sprint("effect=", effect), func(t *testing.T) {
-			t.Parallel()
-			failed := map[string]bool{}
-			for victim, reached := int64(0), true; reached; victim++ {
-				w := newWitness(t, 5)
-				var count atomic.Int64
-				w.disk.Inject(func(op, _ string) (bool, error) {
-					if count.Add(1)-1 != victim {
-						return true, nil
-					}
-					failed[op] = true
-					return effect, errInjected
-				})
-				for range 24 {
-					w.step()
+	for _, kind := range []string{"create", "write", "truncate", "sync", "syncdir", "rename", "remove"} {
+		for _, effect := range []bool{false, true} {
+			t.Run(fmt.Sprint(kind, ",effect=", effect), func(t *testing.T) {
+				t.Parallel()
+				var victim int64
+				for failOne(t, kind, victim, effect) {
+					victim++
 				}
-				reached = count.Load() > victim
-				w.disk.Inject(nil)
-				// The process starts again on what the system still holds, and only then is the power lost.
-				w.restart(w.disk, fmt.Sprint("operation ", victim))
-				w.step()
-				w.restart(w.disk.PowerCut(w.Rand), fmt.Sprint("a cut after operation ", victim))
-				w.close()
-			}
-			for _, op := range []string{"create", "write", "sync", "syncdir", "rename", "remove"} {
-				if !failed[op] {
-					t.Errorf("no %s was failed", op)
+				if victim == 0 {
+					t.Errorf("no %s was failed", kind)
 				}
-			}
-		})
+			})
+		}
 	}
+}
+
+// failOne fails one operation of a workload and checks the store. It reports whether the workload came that far.
+func failOne(t *testing.T, kind string, victim int64, effect bool) (reached bool) {
+	w := newWitness(t, 5)
+	defer w.close()
+	var count atomic.Int64
+	w.disk.Inject(func(op, _ string) (bool, error) {
+		if op != kind || count.Add(1)-1 != victim {
+			return true, nil
+		}
+		return effect, errInjected
+	})
+	for range 24 {
+		w.step()
+	}
+	reached = count.Load() > victim
+	w.disk.Inject(nil)
+	// The process starts again on what the system still holds, and only then is the power lost.
+	w.restart(w.disk, fmt.Sprint("operation ", victim))
+	w.step()
+	w.restart(w.disk.PowerCut(w.Rand), fmt.Sprint("a cut after operation ", victim))
+	return reached
 }
